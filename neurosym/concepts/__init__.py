@@ -1,0 +1,1 @@
+"""Layer-level concept methods, and the evidence for their claims."""

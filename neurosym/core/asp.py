@@ -1,0 +1,26 @@
+"""Write values as ASP terms. A user's text is always a string, never code."""
+
+from neurosym.core.errors import InputError, LimitError
+
+Atom = tuple[str | int, ...]
+"""A ground fact: the predicate, then its arguments."""
+
+MAX_INTEGER = 2**31 - 1
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
+
+
+def term(value: str | int) -> str:
+    """A string or an integer as clingo reads it."""
+    if isinstance(value, str):
+        if "\0" in value:
+            raise InputError(f"The name {value!r} holds a NUL character, which ASP cannot store.")
+        return f'"{value.translate(_ESCAPES)}"'
+    if abs(value) > MAX_INTEGER:
+        raise LimitError(f"{value} does not fit clingo's 32-bit integers.")
+    return str(int(value))
+
+
+def fact(atom: Atom) -> str:
+    """`("used", "striped")` -> `used("striped").`"""
+    predicate, *arguments = atom
+    return f"{predicate}({','.join(map(term, arguments))})."

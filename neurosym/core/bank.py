@@ -1,0 +1,232 @@
+"""The concept bank: named linear detectors on a network's layers, whatever method found them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from neurosym.core.arrays import Floats
+from neurosym.core.asp import Atom
+from neurosym.core.errors import InputError, listing, unknown
+from neurosym.core.files import PathLike, load_arrays, save_arrays
+from neurosym.core.stats import Interval
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+
+
+class Tap(NamedTuple):
+    """Where activations are read: a layer, and how its positions are pooled."""
+
+    layer: str
+    pooling: str = "mean"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Why to believe a concept. A verdict is None until it has been tested."""
+
+    auc: Interval | None = None
+    """Of the detector, on examples that it was not fitted on."""
+    readable: bool | None = None
+    used: bool | None = None
+    measures: Mapping[str, Interval] = field(default_factory=dict)
+    """Further figures behind the verdicts, such as effects and their random baselines."""
+    notes: tuple[str, ...] = ()
+    """Cautions, as sentences."""
+    atoms: tuple[Atom, ...] = ()
+    """Further facts about the concept. Its name is left out: it goes in as the first argument."""
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Evidence:
+        return cls(
+            stored["auc"] and _interval(stored["auc"]),
+            stored["readable"],
+            stored["used"],
+            {name: _interval(value) for name, value in stored["measures"].items()},
+            tuple(stored["notes"]),
+            tuple(map(tuple, stored["atoms"])),
+        )
+
+
+def _interval(stored: Mapping[str, float | None]) -> Interval:
+    return Interval(**{key: np.nan if value is None else value for key, value in stored.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Concept:
+    """A concept holds where `activations @ weights >= threshold`."""
+
+    name: str
+    tap: Tap
+    weights: Floats
+    """(channels,): the detector."""
+    threshold: float
+    scale: float = 1.0
+    """The rise in score that multiplies the odds of the concept by e."""
+    direction: Floats | None = None
+    """(channels,): the unit vector along which the concept is added, where it has one."""
+    source: str = ""
+    """The method that made it."""
+    model: str | None = None
+    """A digest of the weights below the layer, to catch a concept from another model."""
+    threshold_from: str = "examples"
+    """`examples`; `data` once calibrated; `labels` when set on labelled samples, and so final."""
+    evidence: Evidence = field(default_factory=Evidence)
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Whatever else the method keeps, as JSON values."""
+
+    def __repr__(self) -> str:
+        return f"<Concept {self.name!r} at {self.tap.layer}, from {self.source}>"
+
+    @property
+    def layer(self) -> str:
+        return self.tap.layer
+
+    def atoms(self) -> Iterator[Atom]:
+        """The concept's evidence, as facts."""
+        evidence = self.evidence
+        yield "layer", self.name, self.layer
+        if evidence.auc and np.isfinite(evidence.auc.value):
+            yield "auc", self.name, round(100 * evidence.auc.value)
+        for verdict, passed in ("readable", evidence.readable), ("used", evidence.used):
+            if passed is not None:
+                yield verdict if passed else f"un{verdict}", self.name
+        yield from ((predicate, self.name, *rest) for predicate, *rest in evidence.atoms)
+
+
+@dataclass(frozen=True, eq=False)
+class ConceptBank:
+    """Concepts by name. Iterating gives `Concept`s; `+` joins two banks."""
+
+    concepts: tuple[Concept, ...]
+
+    def __post_init__(self) -> None:
+        if twice := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise InputError(f"These concept names are used twice: {listing(twice)}.")
+
+    def __len__(self) -> int:
+        return len(self.concepts)
+
+    def __iter__(self) -> Iterator[Concept]:
+        return iter(self.concepts)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __getitem__(self, name: str) -> Concept:
+        if name not in self:
+            raise unknown("concept", name, self.names)
+        return self.concepts[self.names.index(name)]
+
+    def __add__(self, other: ConceptBank) -> ConceptBank:
+        return ConceptBank(self.concepts + other.concepts)
+
+    def __repr__(self) -> str:
+        return f"<ConceptBank: {listing(self.names)}>"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(concept.name for concept in self.concepts)
+
+    @property
+    def taps(self) -> tuple[Tap, ...]:
+        return tuple(dict.fromkeys(concept.tap for concept in self.concepts))
+
+    @property
+    def calibrated(self) -> bool:
+        return all(concept.threshold_from != "examples" for concept in self.concepts)
+
+    def select(self, names: Iterable[str]) -> ConceptBank:
+        """A bank of the named concepts."""
+        return ConceptBank(tuple(self[name] for name in names))
+
+    def rename(self, names: Mapping[str, str]) -> ConceptBank:
+        """A bank in which each key of `names` goes by its value."""
+        renamed = {old: replace(self[old], name=new) for old, new in names.items()}
+        return ConceptBank(tuple(renamed.get(c.name, c) for c in self.concepts))
+
+    def scores(self, activations: Mapping[Tap, Floats]) -> Floats:
+        """(samples, concepts): the detectors' raw scores, from (samples, channels) for each tap."""
+        scores = np.empty((len(activations[self.taps[0]]), len(self)))
+        for tap in self.taps:
+            at = [index for index, concept in enumerate(self.concepts) if concept.tap == tap]
+            weights = np.stack([self.concepts[index].weights for index in at], axis=1)
+            if len(weights) != activations[tap].shape[1]:
+                raise InputError(
+                    f"The bank expects {len(weights)} channels at {tap.layer}, and this model has "
+                    f"{activations[tap].shape[1]}. Learn the concepts on this model."
+                )
+            scores[:, at] = activations[tap] @ weights
+        return scores
+
+    def log_odds(self, activations: Mapping[Tap, Floats]) -> Floats:
+        """(samples, concepts): 0 or more just where the concept holds."""
+        thresholds, scales = np.array([(c.threshold, c.scale) for c in self.concepts]).T
+        odds: Floats = (self.scores(activations) - thresholds) / scales
+        return odds
+
+    def probabilities(self, activations: Mapping[Tap, Floats]) -> Floats:
+        """(samples, concepts): 0.5 or more just where the concept holds."""
+        return (1 + np.tanh(self.log_odds(activations) / 2)) / 2
+
+    def calibrate(self, model: Any, data: Any) -> ConceptBank:
+        """A bank whose thresholds are set on `data`, and frozen from then on."""
+        from neurosym.concepts.calibration import calibrate
+
+        return calibrate(model, self, data)
+
+    def atoms(self) -> tuple[Atom, ...]:
+        """Every concept's evidence, as facts."""
+        return tuple(atom for concept in self.concepts for atom in concept.atoms())
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each concept, with its origin and evidence."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            {
+                "concept": c.name,
+                "layer": c.layer,
+                "source": c.source,
+                "threshold_from": c.threshold_from,
+                "auc": c.evidence.auc.value if c.evidence.auc else np.nan,
+                "readable": c.evidence.readable,
+                "used": c.evidence.used,
+                "notes": " ".join(c.evidence.notes),
+            }
+            for c in self.concepts
+        )
+
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(index=False)
+
+    def save(self, path: PathLike) -> None:
+        """Write the bank as safetensors."""
+        arrays, records = {}, []
+        for index, concept in enumerate(self.concepts):
+            record = asdict(concept)
+            for part in "weights", "direction":
+                if (array := record.pop(part)) is not None:
+                    arrays[f"{index}.{part}"] = array
+            records.append(record)
+        save_arrays(path, "bank", FORMAT, arrays, {"concepts": records})
+
+    @classmethod
+    def load(cls, path: PathLike) -> ConceptBank:
+        """Read what `save` wrote."""
+        arrays, about = load_arrays(path, "bank", FORMAT)
+        for index, record in enumerate(about["concepts"]):
+            record.update(
+                tap=Tap(*record["tap"]),
+                weights=arrays[f"{index}.weights"],
+                direction=arrays.get(f"{index}.direction"),
+                evidence=Evidence.from_json(record["evidence"]),
+            )
+        return cls(tuple(Concept(**record) for record in about["concepts"]))

@@ -1,0 +1,182 @@
+"""Facts: which concepts hold of which samples."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from neurosym.core.arrays import Array, Bools, Words, pack, unpack
+from neurosym.core.asp import Atom, fact, term
+from neurosym.core.errors import InputError, listing, unknown
+from neurosym.core.files import PathLike, load_arrays, replacing, save_arrays
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+OTHER = "other"
+"""The class that pools predictions for which the data has no label."""
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """A Boolean table, samples by concepts, with confidences, predictions and labels."""
+
+    samples: Sequence[str]
+    concepts: tuple[str, ...]
+    bits: Words
+    """(concepts, words), as `core.arrays.pack` lays them out."""
+    confidence: NDArray[np.uint8] | None = None
+    """(samples, concepts): percent that the concept holds, 50 or more just where it does."""
+    predicted: Array | None = None
+    labels: Array | None = None
+    atoms: tuple[Atom, ...] = ()
+    """Facts that are not about one sample, such as evidence: `("used", "striped")`."""
+
+    @classmethod
+    def of(
+        cls,
+        table: ArrayLike,
+        concepts: Sequence[str],
+        *,
+        samples: Sequence[str] | None = None,
+        predicted: ArrayLike | None = None,
+        labels: ArrayLike | None = None,
+        atoms: Sequence[Atom] = (),
+    ) -> Facts:
+        """Facts from a (samples, concepts) table of Booleans, or of probabilities cut at 0.5."""
+        values = np.asarray(table)
+        if values.ndim != 2 or values.shape[1] != len(concepts):
+            raise InputError(f"{len(concepts)} concepts do not fit a table of {values.shape}.")
+        holds = values if values.dtype == np.bool_ else values >= 0.5
+        confidence = None
+        if values.dtype.kind == "f":
+            percent = np.rint(values * 100)
+            confidence = np.where(holds, percent, np.minimum(percent, 49)).astype(np.uint8)
+        names = tuple(map(str, range(len(values)) if samples is None else samples))
+        guesses, truth = (None if c is None else np.asarray(c) for c in (predicted, labels))
+        for kind, column in ("sample names", names), ("predictions", guesses), ("labels", truth):
+            if column is not None and len(column) != len(values):
+                raise InputError(f"There are {len(column)} {kind} for {len(values)} rows.")
+        for kind, given in ("sample", names), ("concept", concepts):
+            if len(set(given)) < len(given):
+                twice = (name for name, count in Counter(given).items() if count > 1)
+                raise InputError(f"These {kind} names are used twice: {listing(twice)}.")
+        return cls(names, tuple(concepts), pack(holds), confidence, guesses, truth, tuple(atoms))
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __repr__(self) -> str:
+        return f"<Facts: {len(self)} samples by {len(self.concepts)} concepts>"
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.concepts)}
+
+    def table(self) -> Bools:
+        """(samples, concepts)."""
+        return unpack(self.bits, len(self))
+
+    def column(self, concept: str) -> Bools:
+        """Where one concept holds."""
+        if concept not in self._columns:
+            raise unknown("concept", concept, self.concepts)
+        return unpack(self.bits[self._columns[concept]], len(self))
+
+    def index(self, sample: str) -> int:
+        """The position of a named sample."""
+        if sample not in self.samples:
+            raise unknown("sample", sample, self.samples)
+        return self.samples.index(sample)
+
+    def row(self, sample: str | int) -> dict[str, bool]:
+        """The concepts of one sample, given by name or by position."""
+        at = self.index(sample) if isinstance(sample, str) else range(len(self))[sample]
+        held = (self.bits[:, at // 64] >> np.uint64(at % 64)) & np.uint64(1)
+        return dict(zip(self.concepts, held.astype(bool).tolist(), strict=True))
+
+    def take(self, rows: ArrayLike) -> Facts:
+        """Some of the samples, chosen by position or by a mask."""
+        chosen = np.arange(len(self))[np.asarray(rows)]
+        parts: dict[str, Any] = {
+            name: column[chosen]
+            for name in ("confidence", "predicted", "labels")
+            if (column := getattr(self, name)) is not None
+        }
+        samples = tuple(self.samples[row] for row in chosen)
+        return replace(self, samples=samples, bits=pack(self.table()[chosen]), **parts)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A Boolean column for each concept, then `predicted` and `label` where known."""
+        import pandas as pd
+
+        index = pd.Index(list(self.samples), name="sample")
+        frame = pd.DataFrame(self.table(), index, list(self.concepts))
+        for name, column in ("predicted", self.predicted), ("label", self.labels):
+            if column is not None:
+                frame.insert(frame.shape[1], name, column, allow_duplicates=True)
+        return frame
+
+    def lines(self) -> Iterator[str]:
+        """The facts in ASP, one a line."""
+        concepts = [term(name) for name in self.concepts]
+        yield from (f"concept({concept})." for concept in concepts)
+        yield from map(fact, self.atoms)
+        for at, held in enumerate(self.table()):
+            sample = term(self.samples[at])
+            yield f"sample({sample})."
+            for predicate, column in ("predicted", self.predicted), ("label", self.labels):
+                if column is not None:
+                    yield f"{predicate}({sample},{term(str(column[at]))})."
+            yield from (f"holds({sample},{concepts[c]})." for c in np.flatnonzero(held))
+            if self.confidence is not None:
+                for concept, percent in zip(concepts, self.confidence[at].tolist(), strict=True):
+                    yield f"confidence({sample},{concept},{percent})."
+
+    def to_asp(self) -> str:
+        """The text of `facts.lp`."""
+        return "".join(f"{line}\n" for line in self.lines())
+
+    def write_asp(self, path: PathLike) -> None:
+        """Stream the facts into a `.lp` file."""
+        with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(f"{line}\n" for line in self.lines())
+
+    def save(self, path: PathLike) -> None:
+        """Write the packed table as safetensors."""
+        arrays: dict[str, Array] = {"bits": self.bits}
+        if self.confidence is not None:
+            arrays["confidence"] = self.confidence
+        about = {
+            "samples": list(self.samples),
+            "concepts": self.concepts,
+            "predicted": self.predicted,
+            "labels": self.labels,
+            "atoms": self.atoms,
+        }
+        save_arrays(path, "facts", FORMAT, arrays, about)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Facts:
+        """Read what `save` wrote."""
+        arrays, about = load_arrays(path, "facts", FORMAT)
+        predicted, labels = (
+            None if about[name] is None else np.array(about[name])
+            for name in ("predicted", "labels")
+        )
+        return cls(
+            tuple(about["samples"]),
+            tuple(about["concepts"]),
+            arrays["bits"],
+            arrays.get("confidence"),
+            predicted,
+            labels,
+            tuple(map(tuple, about["atoms"])),
+        )

@@ -1,0 +1,1 @@
+"""What users bring: photos, masks, text, tables and manifests; and the drawn scenes."""

@@ -1,0 +1,1 @@
+"""Reasoning on facts: induction, abduction, queries and knowledge."""

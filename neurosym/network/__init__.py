@@ -1,0 +1,1 @@
+"""Everything that touches a model: loading, layers, capture, gradients and interventions."""
