@@ -13,7 +13,7 @@ Words = NDArray[np.uint64]
 
 
 def pack(table: Bools) -> Words:
-    """(rows, columns) -> (columns, words). Row i is bit i % 64 of word i // 64; spare bits are 0."""
+    """(rows, columns) -> (columns, words). Row i is bit i % 64 of word i // 64; the rest are 0."""
     rows, columns = table.shape
     packed = np.zeros((columns, -(-rows // 64) * 8), np.uint8)
     packed[:, : -(-rows // 8)] = np.packbits(table.T, axis=1, bitorder="little")
