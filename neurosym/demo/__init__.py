@@ -1,0 +1,1 @@
+"""The demo: a small network that learns a shortcut on drawn scenes, ready to be audited."""
