@@ -1,0 +1,211 @@
+"""Samples from folders, manifests, Datasets and arrays, behind one lazy value."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset, IterableDataset
+
+from neurosym.core.arrays import Array, Ints
+from neurosym.core.errors import InputError, listing
+from neurosym.data.images import find_photos, is_hidden
+from neurosym.data.tables import find_column, read_table
+
+PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "image", "image_path")
+TEXT_COLUMNS = ("text", "sentence")
+LABEL_COLUMNS = ("label", "class", "target")
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Inputs that are read only when asked for, with names and, where known, labels.
+
+    An input is a `Path` to a photo, a PIL image, a text, or a tensor that is already preprocessed.
+    """
+
+    source: Any
+    rows: Ints
+    """Where each sample is in `source`."""
+    names: tuple[str, ...]
+    labels: Array | None = None
+    columns: pd.DataFrame | None = None
+    """A manifest's further columns."""
+    class_order: tuple[str, ...] | None = None
+    """The class names by index, where a Dataset states them."""
+
+    @classmethod
+    def of(cls, source: Any, names: Sequence[str] | None = None, **known: Any) -> Samples:
+        rows = np.arange(len(source))
+        return cls(source, rows, tuple(map(str, rows) if names is None else names), **known)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, position: int) -> Any:
+        item = self.source[int(self.rows[position])]
+        paired = isinstance(self.source, Dataset) and isinstance(item, tuple | list)
+        return item[0] if paired else item
+
+    def file(self, position: int) -> Path | None:
+        """The photo's file, where the sample is one."""
+        item = self.source[self.rows[position]] if isinstance(self.source, list) else None
+        return item if isinstance(item, Path) else None
+
+    def take(self, positions: ArrayLike) -> Samples:
+        """Some of the samples, chosen by position or by a mask."""
+        chosen = (
+            np.arange(len(self))[np.asarray(positions)] if np.size(positions) else self.rows[:0]
+        )
+        return replace(
+            self,
+            rows=self.rows[chosen],
+            names=tuple(self.names[at] for at in chosen),
+            labels=None if self.labels is None else self.labels[chosen],
+            columns=None if self.columns is None else self.columns.iloc[chosen],
+        )
+
+
+def load_inputs(inputs: Any) -> Samples:
+    """Samples from any form of data or of bare inputs. Labels are kept where there are any."""
+    samples = _load(inputs)
+    if not len(samples):
+        where = f" in {inputs}" if isinstance(inputs, str | os.PathLike) else ""
+        raise InputError(f"There are no samples{where}.")
+    return samples
+
+
+def load_labelled(data: Any) -> Samples:
+    """As `load_inputs`, where labels are needed."""
+    samples = load_inputs(data)
+    if samples.labels is None:
+        raise InputError(
+            "The data has no labels. Give a folder with a subfolder for each class, a table with "
+            "`path` and `label` columns, a Dataset of pairs, or (inputs, labels)."
+        )
+    return samples
+
+
+def _load(data: Any) -> Samples:
+    if isinstance(data, Samples):
+        return data
+    if isinstance(data, str | os.PathLike):
+        path = Path(data).expanduser().absolute()
+        if not path.exists():
+            raise InputError(f"{data} does not exist.")
+        if path.is_dir():
+            return _from_folder(path)
+        text = (*PATH_COLUMNS, *TEXT_COLUMNS, *LABEL_COLUMNS)
+        return _from_manifest(read_table(path, text=text), path.parent)
+    if isinstance(data, pd.DataFrame):
+        return _from_manifest(data, Path.cwd())
+    if isinstance(data, DataLoader):
+        return _from_dataset(data.dataset)
+    if isinstance(data, Dataset):
+        return _from_dataset(data)
+    if isinstance(data, tuple) and len(data) == 2 and _is_labels(data[1]):
+        samples, labels = _load(data[0]), _as_labels(data[1])
+        if len(labels) != len(samples):
+            raise InputError(f"There are {len(labels)} labels for {len(samples)} inputs.")
+        return replace(samples, labels=labels)
+    if isinstance(data, Tensor) or (isinstance(data, np.ndarray) and data.dtype.kind not in "OU"):
+        return Samples.of(data)
+    if isinstance(data, Mapping) or not hasattr(data, "__len__"):
+        raise InputError(
+            f"A {type(data).__name__} cannot be used as data. Give a folder, a manifest table, a "
+            "Dataset, a tensor, a list of photos or texts, or (inputs, labels)."
+        )
+    items = list(data)
+    if all(isinstance(item, str | Path) and os.path.isfile(item) for item in items):  # noqa: PTH113
+        items = [Path(item).absolute() for item in items]
+    return Samples.of(items)
+
+
+def _is_labels(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str)
+
+
+def _as_labels(values: Any) -> Array:
+    labels = np.asarray(values.detach().cpu() if isinstance(values, Tensor) else values)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise InputError(f"Give one label a sample, not an array of shape {labels.shape}.")
+    if missing := int(pd.isna(labels).sum()):
+        raise InputError(f"{missing} of the {len(labels)} samples have no label.")
+    if labels.dtype.kind in "bf" and (labels == labels.astype(np.int64)).all():
+        return labels.astype(np.int64)
+    return np.array(labels.tolist())
+
+
+def subfolders(folder: Path) -> dict[str, list[Path]]:
+    """The photos of each subfolder that has any."""
+    inside = (
+        entry for entry in sorted(folder.iterdir()) if entry.is_dir() and not is_hidden(entry)
+    )
+    return {entry.name: photos for entry in inside if (photos := find_photos(entry))}
+
+
+def _from_folder(folder: Path) -> Samples:
+    classes = subfolders(folder)
+    photos = [photo for group in classes.values() for photo in group] or find_photos(folder)
+    labels = np.repeat(list(classes), list(map(len, classes.values()))) if classes else None
+    names = [photo.relative_to(folder).as_posix() for photo in photos]
+    return Samples.of(photos, names, labels=labels)
+
+
+def _first_column(table: pd.DataFrame, wanted: Sequence[str]) -> Any:
+    present = {str(column).strip().casefold() for column in table.columns}
+    return next((find_column(table, name) for name in wanted if name in present), None)
+
+
+def _from_manifest(table: pd.DataFrame, root: Path) -> Samples:
+    path, text, label = (
+        _first_column(table, c) for c in (PATH_COLUMNS, TEXT_COLUMNS, LABEL_COLUMNS)
+    )
+    source = text if path is None else path
+    if source is None:
+        raise InputError(
+            f"A manifest needs a `path` or a `text` column; this one has {listing(table.columns)}."
+        )
+    if missing := int(table[source].isna().sum()):
+        raise InputError(f"{missing} rows of the manifest have no {source}.")
+    cells = [str(cell) for cell in table[source]]
+    known = {
+        "labels": None if label is None else _as_labels(table[label]),
+        "columns": table.drop(columns=[source] if label is None else [source, label]),
+    }
+    if path is None:
+        return Samples.of(cells, **known)
+    names = [cell.strip().replace("\\", "/") for cell in cells]
+    if len(set(names)) < len(names):
+        twice = pd.Index(names)[pd.Index(names).duplicated()]
+        raise InputError(f"The manifest lists these photos twice: {listing(twice)}.")
+    files = [root / Path(name).expanduser() for name in names]
+    if files and not any(file.is_file() for file in files):
+        raise InputError(f"None of the manifest's photos exists; the first would be {files[0]}.")
+    return Samples.of(files, names, **known)
+
+
+def _from_dataset(dataset: Any) -> Samples:
+    if isinstance(dataset, IterableDataset):
+        raise InputError("The data is read more than once, so give a Dataset that has an index.")
+    if not len(dataset) or not isinstance(first := dataset[0], tuple | list) or len(first) < 2:
+        return Samples.of(dataset)
+    as_stored = getattr(dataset, "target_transform", True) is None
+    if as_stored and len(getattr(dataset, "targets", ())) == len(dataset):
+        labels = _as_labels(dataset.targets)
+    else:
+        labels = _as_labels([np.asarray(dataset[at][1]) for at in range(len(dataset))])
+    order = getattr(dataset, "classes", None) if as_stored else None
+    if order is None or labels.dtype.kind != "i":
+        return Samples.of(dataset, labels=labels)
+    names = tuple(map(str, order))
+    return Samples.of(dataset, labels=np.array(names)[labels], class_order=names)

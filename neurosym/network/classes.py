@@ -1,0 +1,203 @@
+"""Match the labels in the data with a model's outputs, by name or id and never by chance."""
+
+from __future__ import annotations
+
+import json
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from neurosym.core.arrays import Array, Ints
+from neurosym.core.errors import InputError, listing
+from neurosym.core.facts import OTHER
+from neurosym.core.files import PathLike
+
+_WORDNET_ID = re.compile(r"^(n\d{8})(?:[\W_]+|$)")
+
+
+@dataclass(frozen=True, eq=False)
+class Matching:
+    """The data's labels in the model's terms."""
+
+    names: dict[int, str]
+    """The name of each output that the data has a label for."""
+    targets: Ints
+    """The output that each sample should get, or -1 where its label is not a class of the model."""
+    labels: Array
+    unmatched: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    def name(self, outputs: Ints) -> Array:
+        """Predictions as class names, with those that the data has no label for pooled."""
+        if self.labels.dtype.kind == "i" and np.isin(outputs, list(self.names)).all():
+            return outputs
+        return np.array([self.names.get(output, OTHER) for output in outputs.tolist()])
+
+
+def imagenet_names() -> tuple[str, ...]:
+    """The 1,000 ILSVRC classes. With timm installed, each has its synonyms."""
+    if find_spec("timm") is None:
+        from torchvision.models import ResNet18_Weights
+
+        return tuple(ResNet18_Weights.IMAGENET1K_V1.meta["categories"])
+    from timm.data.imagenet_info import ImageNetInfo
+
+    info = ImageNetInfo()
+    return tuple(info.index_to_description(index, detailed=False) for index in range(1000))
+
+
+def _wordnet_ids(classes: Sequence[str]) -> list[str]:
+    if len(classes) != 1000 or not classes[0].startswith("tench") or find_spec("timm") is None:
+        return []
+    from timm.data.imagenet_info import ImageNetInfo
+
+    return list(ImageNetInfo().label_names())
+
+
+def read_class_names(classes: PathLike | Sequence[str]) -> tuple[str, ...]:
+    """Names in output order, from a list, a text with commas, a JSON file or a name a line."""
+    if not isinstance(classes, str) and isinstance(classes, Sequence):
+        return tuple(map(str, classes))
+    path = Path(classes)
+    if "," in str(classes) and not path.suffix:
+        return tuple(name.strip() for name in str(classes).split(","))
+    if not path.is_file():
+        raise InputError(f"The classes {str(classes)!r} are neither a file nor a list with commas.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if path.suffix.lower() != ".json":
+            lines = [line.strip() for line in text.splitlines() if line.strip()]
+            return (
+                tuple(name.strip() for name in lines[0].split(","))
+                if len(lines) == 1
+                else (*lines,)
+            )
+        stored = json.loads(text)
+        if isinstance(stored, dict):
+            if all(isinstance(value, int) for value in stored.values()):
+                stored = {str(index): name for name, index in stored.items()}
+            stored = [stored[str(index)] for index in range(len(stored))]
+        return tuple(" ".join(name) if isinstance(name, list) else str(name) for name in stored)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} does not list class names in output order: {error!r}") from error
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_\-]+", " ", unicodedata.normalize("NFC", name)).strip().casefold()
+
+
+def short_name(name: str) -> str:
+    """`n01440764 tench, Tinca tinca` -> `tench`."""
+    return _WORDNET_ID.sub("", name).split(",")[0].strip() or name
+
+
+def find_outputs(labels: Sequence[str], classes: Sequence[str] | None, count: int) -> list[int]:
+    """The output that each label names, or -1. An id wins, then a full name, then a synonym."""
+    exact: dict[str, set[int]] = defaultdict(set)
+    loose: dict[str, set[int]] = defaultdict(set)
+    synonyms: dict[str, set[int]] = defaultdict(set)
+    ids = {wordnet: at for at, wordnet in enumerate(_wordnet_ids(classes or ()))}
+    for at, name in enumerate(classes or ()):
+        if found := _WORDNET_ID.match(name):
+            ids[found[1]] = at
+        exact[name].add(at)
+        loose[_plain(short_name(name))].add(at)
+        for synonym in _WORDNET_ID.sub("", name).split(","):
+            synonyms[_plain(synonym)].add(at)
+
+    def find(label: str) -> int:
+        if ids and (found := _WORDNET_ID.match(label)):
+            return ids.get(found[1], -1)
+        key = _plain(short_name(label))
+        outputs = exact.get(label) or loose.get(key) or synonyms.get(key)
+        if not outputs:
+            return int(label) if label.isdecimal() and int(label) < count else -1
+        if len(outputs) > 1:
+            raise InputError(
+                f"The label {label!r} fits the outputs {listing(sorted(outputs))}. Use its number."
+            )
+        return min(outputs)
+
+    return [find(label) for label in labels]
+
+
+def match_classes(
+    labels: Array,
+    predicted: Ints,
+    count: int,
+    classes: Sequence[str] | None,
+    order: Sequence[str] | None = None,
+) -> Matching:
+    """Match labels with the `count` outputs of a model, whose names are `classes`.
+
+    A model without names is taken to follow `order`, or the sorted labels, as torchvision's
+    ImageFolder does; the match is refused if its predictions contradict that.
+    """
+    if classes is not None and len(classes) != count:
+        raise InputError(f"The model has {count} outputs, but {len(classes)} class names.")
+    values, codes = np.unique(labels, return_inverse=True)
+    texts = [str(value) for value in values]
+    numbered = labels.dtype.kind == "i"
+    outputs = find_outputs(texts, None if numbered else classes, count)
+    notes = []
+    if classes is None and -1 in outputs and len(order := order or texts) == count and not numbered:
+        outputs = [list(order).index(text) for text in texts]
+        _check_order(np.array(outputs)[codes], predicted, order)
+        notes.append(f"The model has no class names, so its outputs were read as {listing(order)}.")
+    if max(outputs) < 0:
+        known = (
+            f"classes are {listing(classes, 4)}" if classes else f"{count} outputs have no names"
+        )
+        raise InputError(
+            f"None of the labels {listing(texts)} is a class of the model, whose {known}. "
+            "Name its outputs in order with --classes."
+        )
+    names: dict[int, str] = {}
+    for text, output in zip(texts, outputs, strict=True):
+        if output >= 0 and output not in names:
+            is_id = text == str(output) or _WORDNET_ID.fullmatch(text)
+            name = short_name(classes[output]) if classes and is_id else _WORDNET_ID.sub("", text)
+            names[output] = f"{name} ({output})" if name in names.values() else name or text
+    shown = [
+        names.get(at) or _unmatched_name(text, names)
+        for text, at in zip(texts, outputs, strict=True)
+    ]
+    unmatched = tuple(text for text, output in zip(texts, outputs, strict=True) if output < 0)
+    if unmatched:
+        notes.append(
+            f"The model has no class for {listing(unmatched)}: those "
+            f"{np.isin(np.array(texts)[codes], unmatched).sum()} samples are not counted as errors."
+        )
+    if pooled := int((~np.isin(predicted, list(names))).sum()):
+        notes.append(
+            f"{pooled} predictions are of classes that the data has no label for; they are pooled "
+            f"as {OTHER!r}."
+        )
+    named = labels if numbered and classes is None else np.array(shown)[codes]
+    return Matching(names, np.array(outputs)[codes], named, unmatched, tuple(notes))
+
+
+def _unmatched_name(text: str, names: dict[int, str]) -> str:
+    short = _WORDNET_ID.sub("", text)
+    return short if short and short not in names.values() else text
+
+
+def _check_order(targets: Ints, predicted: Ints, order: Sequence[str]) -> None:
+    """Refuse an assumed order when another one would clearly explain the predictions."""
+    from scipy.optimize import linear_sum_assignment
+
+    confusion = np.zeros((len(order), len(order)))
+    np.add.at(confusion, (predicted, targets), 1)
+    outputs, best = linear_sum_assignment(confusion, maximize=True)
+    gain = confusion[outputs, best].sum() - np.trace(confusion)
+    if gain > max(0.25 * len(targets), 3 * len(targets) ** 0.5):
+        raise InputError(
+            f"The model has no class names, and its outputs do not follow {listing(order)}: they "
+            f"look like {listing(order[at] for at in best)}. Name them in order with --classes."
+        )

@@ -1,0 +1,67 @@
+"""The only forward hooks of the package. They live in `with` blocks and always come off."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from torch import Tensor, nn
+
+from neurosym.network.layers import Layer, first_tensor, map_tensors
+
+Edit = Callable[[Tensor], Tensor | None]
+"""Takes maps (samples, channels, *positions), and returns their replacement or None."""
+Watcher = Callable[[str, int, bool, Any], Any]
+"""Takes a module's name, the call's number, whether this is the input, and the value."""
+
+
+@contextmanager
+def watching(model: nn.Module, names: Iterable[str], watcher: Watcher) -> Iterator[None]:
+    """Show `watcher` the inputs and outputs of the named modules; what it returns replaces them.
+
+    Calls are counted from 1, afresh in each pass of `model`.
+    """
+    calls: Counter[str] = Counter()
+
+    def before(name: str, _: nn.Module, args: Any, kwargs: Any) -> Any:
+        calls[name] += 1
+        return watcher(name, calls[name], True, (args, kwargs))
+
+    def after(name: str, _: nn.Module, __: Any, output: Any) -> Any:
+        return watcher(name, calls[name], False, output)
+
+    with ExitStack() as hooks:
+        hooks.enter_context(model.register_forward_pre_hook(lambda *_: calls.clear()))
+        for name in dict.fromkeys(names):
+            module = model.get_submodule(name)
+            entering = partial(before, name)
+            hooks.enter_context(module.register_forward_pre_hook(entering, with_kwargs=True))
+            hooks.enter_context(module.register_forward_hook(partial(after, name)))
+        yield
+
+
+@contextmanager
+def editing(model: nn.Module, edits: Iterable[tuple[Layer, Edit]]) -> Iterator[None]:
+    """Apply each edit to its layer, in the order given, in every pass inside the block."""
+    edits = list(edits)
+
+    def apply(name: str, call: int, before: bool, value: Any) -> Any:
+        for layer, edit in edits:
+            if (layer.module, layer.call, layer.before) == (name, call, before):
+                value = _edited(value, layer, edit)
+        return value
+
+    with watching(model, (layer.module for layer, _ in edits), apply):
+        yield
+
+
+def _edited(value: Any, layer: Layer, edit: Edit) -> Any:
+    old = first_tensor(value)
+    if old is None or (maps := edit(layer.maps(old))) is None:
+        return value
+    new = layer.raw(maps)
+    new = new.contiguous() if old.is_contiguous() else new
+    return map_tensors(value, lambda tensor: new if tensor is old else tensor)

@@ -1,0 +1,118 @@
+"""Run the part of a network above a layer again and again, without the part below it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from neurosym.network.hooks import Edit, watching
+from neurosym.network.layers import Layer, map_tensors
+from neurosym.network.model import Batch
+from neurosym.network.traced import Traced
+
+
+class Replay:
+    """One batch, with the outputs of the modules below `layer` recorded.
+
+    In later passes those modules return their record at once. The model's own `forward` still
+    runs, so skip connections and functional steps are all kept.
+    """
+
+    def __init__(self, network: Traced, batch: Batch, layer: Layer) -> None:
+        self.network, self.batch = network, batch
+        recorder, kept = _Recorder(), []
+        with watching(network.module, _finished_by(network, layer), recorder.watch), recorder:
+            self.logits = network.forward(batch, [(layer, lambda maps: kept.append(maps.clone()))])
+        self._records = recorder.records()
+        self.maps: Tensor = kept[0]
+        """The layer's activations, (samples, channels, *positions)."""
+
+    def __call__(self, edits: Sequence[tuple[Layer, Edit]], rows: Tensor | None = None) -> Tensor:
+        """The logits under edits at or above the layer. `rows` picks samples, and may repeat."""
+
+        def select(tensor: Tensor) -> Tensor:
+            if rows is None or tensor.shape[:1] != self.logits.shape[:1]:
+                return tensor.clone() if any(tensor.stride()) else tensor
+            if any(tensor.stride()):
+                return tensor[rows]
+            return tensor[:1].expand(len(rows), *tensor.shape[1:])
+
+        def playback(outputs: list[Any]) -> Callable[..., Any]:
+            calls = iter(outputs)
+            return lambda *_, **__: map_tensors(next(calls), select)
+
+        with ExitStack() as stack:
+            for name, outputs in self._records.items():
+                module = self.network.module.get_submodule(name)
+                stack.enter_context(_standing_in(module, playback(outputs)))
+            batch = self.batch if rows is None else map_tensors(self.batch, select)
+            return self.network.forward(batch, edits)
+
+
+class _Recorder(TorchFunctionMode):
+    """Copies an output of a watched module only once something outside those modules uses it."""
+
+    def __init__(self) -> None:
+        self._outputs: dict[str, list[Any]] = defaultdict(list)
+        self._copies: dict[int, Tensor | None] = {}
+        self._depth = 0
+
+    def watch(self, name: str, _: int, before: bool, value: Any) -> None:
+        self._depth += 1 if before else -1
+        if not before:
+            self._outputs[name].append(value)
+            map_tensors(value, lambda tensor: self._copies.setdefault(id(tensor), None))
+
+    def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if not self._depth:
+            map_tensors((args, kwargs), self._copy)
+        return func(*args, **kwargs or {})
+
+    def _copy(self, tensor: Tensor) -> None:
+        if self._copies.get(id(tensor), tensor) is None:
+            self._copies[id(tensor)] = tensor.clone()
+
+    def records(self) -> dict[str, list[Any]]:
+        """Each module's outputs. One that nothing outside used is a shape that takes no memory."""
+
+        def record(tensor: Tensor) -> Tensor:
+            copy = self._copies[id(tensor)]
+            return tensor.new_zeros(()).expand(tensor.shape) if copy is None else copy
+
+        return {name: map_tensors(outputs, record) for name, outputs in self._outputs.items()}
+
+
+def _finished_by(network: Traced, layer: Layer) -> list[str]:
+    """The outermost modules whose every call, and their parts' calls, are over by `layer`."""
+    later = {c.module for c in network.layers.values() if c.order > layer.order}
+    busy = {name.rsplit(".", depth)[0] for name in later for depth in range(name.count(".") + 1)}
+    finished = {
+        c.module
+        for c in network.layers.values()
+        if not c.before and c.axes[0] == 0 and c.module not in busy
+    }
+    return [
+        name
+        for name in finished
+        if not any(
+            name.rsplit(".", depth)[0] in finished for depth in range(1, name.count(".") + 1)
+        )
+    ]
+
+
+@contextmanager
+def _standing_in(module: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
+    own = vars(module).get("forward")
+    module.forward = forward
+    try:
+        yield
+    finally:
+        if own is None:
+            del module.forward
+        else:
+            module.forward = own

@@ -1,0 +1,177 @@
+"""A network whose layers are known: batches go in, logits and activations come out."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from neurosym.core.arrays import Floats
+from neurosym.core.errors import InputError, unknown
+from neurosym.data.images import UnreadablePhotoError
+from neurosym.data.samples import Samples
+from neurosym.network.hooks import Edit, editing
+from neurosym.network.layers import INPUT, Layer, first_tensor, map_tensors
+from neurosym.network.model import Batch, Network, evaluating
+
+_BATCH_VALUES = 16 * 3 * 224 * 224
+"""Inputs in a batch on the CPU, where larger batches leave the cache and run slower."""
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """A last linear layer whose output is the logits: `activations @ weight.T + bias`."""
+
+    layer: Layer
+    weight: Floats
+    """(classes, channels). A single logit z stands for the two classes (0, z)."""
+    bias: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Traced(Network):
+    """A network whose layers are known. Every function that takes a model takes this too."""
+
+    layers: Mapping[str, Layer]
+    example: Batch
+    """The traced batch."""
+    head_layer: Layer | None
+    squashing: type[nn.Module] | None
+    """The sigmoid or softmax that the model ends in, if it does."""
+    channels_last: bool
+
+    def layer(self, name: str | None = None) -> Layer:
+        """The named layer. By default, the input of the last linear layer."""
+        if name is None:
+            for kind in nn.Linear, nn.modules.conv._ConvNd:
+                for layer in reversed(list(self.layers.values())):
+                    if layer.before and isinstance(self.module.get_submodule(layer.module), kind):
+                        return layer
+            raise InputError("The model has no linear layer to read in front of. Name a layer.")
+        if name in self.layers:
+            return self.layers[name]
+        module = name.removesuffix(INPUT)
+        calls = max((c.call for c in self.layers.values() if c.module == module), default=0)
+        if calls > 1:
+            raise InputError(
+                f"{module!r} runs {calls} times in one pass. Choose a call, from '{module}#1' to "
+                f"'{module}#{calls}'."
+            )
+        outputs = (
+            known for known, layer in self.layers.items() if layer.before == (name != module)
+        )
+        raise unknown("layer", name, outputs)
+
+    def head(self) -> Head | None:
+        """The linear map from the default layer to the logits, where it is one."""
+        if self.head_layer is None:
+            return None
+        linear: Any = self.module.get_submodule(self.head_layer.module)
+        weight = to_numpy(linear.weight)
+        bias = np.zeros(len(weight), np.float32) if linear.bias is None else to_numpy(linear.bias)
+        if len(weight) == 1:
+            weight, bias = np.vstack([0 * weight, weight]), np.append(0 * bias, bias)
+        return Head(self.head_layer, weight, bias)
+
+    def digest(self, layer: Layer) -> str:
+        """Identifies the weights below a layer. Made of their signs, it survives half precision."""
+        below = (c for c in self.layers.values() if not c.before and c.order <= layer.order)
+        digest = hashlib.sha256()
+        for name in dict.fromkeys(c.module for c in below):
+            for weight in self.module.get_submodule(name).parameters(recurse=False):
+                digest.update(np.packbits(weight.detach().signbit().cpu().numpy()))
+        return digest.hexdigest()[:16]
+
+    def forward(self, batch: Batch, edits: Sequence[tuple[Layer, Edit]] = ()) -> Tensor:
+        """The logits, (samples, classes), with each edit applied to its layer.
+
+        Gradients are off until an edit turns them on, so that no graph is kept below it.
+        """
+        if self.channels_last and isinstance(batch, Tensor):
+            batch = batch.clone(memory_format=torch.channels_last)
+        else:
+            batch = map_tensors(batch, Tensor.clone)
+        with evaluating(self.module), editing(self.module, edits), torch.no_grad():
+            return as_logits(self.call(batch), self.squashing)
+
+    def read(self, batch: Batch, layers: Sequence[Layer]) -> tuple[Tensor, list[Tensor]]:
+        """The logits, and a copy of each layer's maps."""
+        seen: dict[Layer, Tensor] = {}
+
+        def keep(layer: Layer) -> Edit:
+            return lambda maps: seen.__setitem__(layer, maps.clone())
+
+        logits = self.forward(batch, [(layer, keep(layer)) for layer in layers])
+        return logits, [seen[layer] for layer in layers]
+
+    def batch_size(self) -> int:
+        """A size that runs near the device's best speed."""
+        if not isinstance(self.example, Tensor):
+            return 32
+        room = _BATCH_VALUES * (1 if self.example.device.type == "cpu" else 4)
+        return max(1, min(128, room // self.example[0].numel()))
+
+    def batches(
+        self, samples: Samples, size: int | None = None, skipped: dict[int, str] | None = None
+    ) -> Iterator[tuple[list[int], Batch]]:
+        """Stream (positions, batch), preparing the next batch while this one is in use.
+
+        With `skipped`, an unreadable photo is entered there with the reason, and left out.
+        """
+
+        def prepare(position: int) -> Any:
+            try:
+                return self.prepare(samples[position])
+            except UnreadablePhotoError as error:
+                if skipped is None:
+                    raise
+                skipped[position] = str(error)
+                return None
+
+        edges = [*range(0, len(samples), size or self.batch_size()), len(samples)]
+        threads = ThreadPoolExecutor(min(8, torch.get_num_threads()))
+        # Threads pay only for decoding files, and a Dataset may not be safe in them.
+        start = threads.map if len(samples) and samples.file(0) else map
+        started = (
+            zip(range(a, b), start(prepare, range(a, b)), strict=True) for a, b in pairwise(edges)
+        )
+        try:
+            upcoming = next(started, None)
+            while (current := upcoming) is not None:
+                upcoming = next(started, None)
+                if ready := {at: item for at, item in current if item is not None}:
+                    yield list(ready), self.collate(list(ready.values()))
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+
+def to_numpy(tensor: Tensor) -> Floats:
+    """A float32 copy on the CPU."""
+    return tensor.detach().to("cpu", torch.float32, copy=True).numpy()
+
+
+def padding_mask(batch: Batch) -> Tensor | None:
+    """(samples, tokens), 0 on padding, where the batch is text."""
+    return None if isinstance(batch, Tensor) else batch.get("attention_mask")
+
+
+def as_logits(output: Any, squashing: type[nn.Module] | None) -> Tensor:
+    """A module's output as (samples, classes), in float32."""
+    named = output.get("logits") if isinstance(output, Mapping) else getattr(output, "logits", None)
+    if (logits := first_tensor(output if named is None else named)) is None:
+        raise InputError(f"The model returned a {type(output).__name__} with no scores in it.")
+    logits = logits.float()
+    if squashing is not None:
+        logits = logits.logit(1e-7) if squashing is nn.Sigmoid else logits.clamp_min(1e-38).log()
+    if logits.ndim < 2 or logits.shape[2:].numel() == 1:
+        logits = logits.reshape(logits.shape[0] if logits.ndim else 1, -1)
+    if logits.shape[1:] == (1,):
+        return torch.cat([torch.zeros_like(logits), logits], dim=1)
+    return logits
