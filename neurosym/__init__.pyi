@@ -5,3 +5,5 @@ from .core.errors import LimitError as LimitError
 from .core.errors import NeurosymError as NeurosymError
 from .core.facts import Facts as Facts
 from .core.theory import Theory as Theory
+from .data.tables import read_table as read_table
+from .logic.theory_file import load_theory as load_theory

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from neurosym.core.arrays import Array, Bools, Ints
+from neurosym.core.columns import ColumnTest, as_frame, match_name, table_facts
 from neurosym.core.facts import Facts
+from neurosym.core.files import PathLike, write_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Table: TypeAlias = "Facts | pd.DataFrame | pd.Series[Any] | Mapping[Any, Any]"
+"""Facts, a raw table, or one row of it."""
 
 
 class Term(NamedTuple):
@@ -42,6 +50,16 @@ class Rule:
     support: int | None = None
     precision: float | None = None
 
+    def __str__(self) -> str:
+        from neurosym.core.theory_text import rule_text
+
+        return rule_text(self)
+
+    @property
+    def is_conjunction(self) -> bool:
+        whole = sum(term.weight for term in self.terms)
+        return self.low == whole and (self.high is None or self.high >= whole)
+
     def fires(self, column: Callable[[str], Bools], rows: int) -> Bools:
         count = total(self.terms, column, rows)
         return (count >= self.low) & (True if self.high is None else count <= self.high)
@@ -54,9 +72,41 @@ class Score:
     head: str
     terms: tuple[Term, ...] = ()
     bias: int = 0
+    support: int | None = None
+    precision: float | None = None
+
+    def __str__(self) -> str:
+        from neurosym.core.theory_text import score_text
+
+        return score_text(self)
 
 
 @dataclass(frozen=True)
+class Search:
+    """How a theory was found."""
+
+    form: str
+    rows: int
+    """That it was fitted on."""
+    candidates: int = 0
+    """The mined rules among which clingo chose."""
+    optimal: bool = False
+    """Whether clingo proved that no choice among those candidates is shorter to describe."""
+    tested: int = 0
+    """The rows on which fidelity was measured."""
+    notes: tuple[str, ...] = ()
+    """Cautions, as sentences."""
+
+
+class CurvePoint(NamedTuple):
+    """The held-out fidelity that a theory of this size reached."""
+
+    size: int
+    fidelity: float
+    form: str
+
+
+@dataclass(frozen=True, repr=False)
 class Theory:
     """The first rule that fires decides. If none does, the first of the highest scores decides.
 
@@ -71,26 +121,112 @@ class Theory:
     """The original label behind each class name, where it is not that text itself."""
     fidelity: float | None = None
     """Agreement with the target on rows that took no part in the induction."""
+    tests: tuple[ColumnTest, ...] = ()
+    """How to read the concepts that are not plain Boolean columns from a raw table."""
+    search: Search | None = None
+    curve: tuple[CurvePoint, ...] = ()
+    """Fidelity against size, where `induce` was asked for it."""
+
+    def __str__(self) -> str:
+        from neurosym.core.theory_text import theory_text
+
+        return theory_text(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from neurosym.core.theory_text import theory_html
+
+        return theory_html(self)
 
     @property
     def classes(self) -> tuple[str, ...]:
         heads = [rule.head for rule in self.rules] + [score.head for score in self.scores]
         return tuple(dict.fromkeys(heads))
 
-    def predict(self, facts: Facts) -> Array:
-        """The class of each sample, as its original label."""
+    @property
+    def default(self) -> str | None:
+        """The class when no rule fires, or None where scores decide."""
+        return self.scores[0].head if len(self.scores) == 1 else None
+
+    @property
+    def size(self) -> int:
+        """Every mention of a concept in a body, inside counts and weights too."""
+        return sum(1 for _ in self._terms())
+
+    @property
+    def concepts(self) -> tuple[str, ...]:
+        """The concepts that the theory reads from a sample, as opposed to deriving them."""
+        derived = {rule.head for rule in self.definitions}
+        return tuple(dict.fromkeys(t.concept for t in self._terms() if t.concept not in derived))
+
+    def _terms(self) -> Iterable[Term]:
+        parts: tuple[Rule | Score, ...] = (*self.rules, *self.scores, *self.definitions)
+        return (term for part in parts for term in part.terms)
+
+    def facts(self, table: Table) -> Facts:
+        """The theory's concepts in each row of a raw table. Facts are returned as they are."""
+        if isinstance(table, Facts):
+            return table
+        frame = as_frame(table)
+        heads = dict.fromkeys(rule.head for rule in self.definitions)
+        tested = {test.concept for test in self.tests}
+        observed = [head for head in heads if head in tested or match_name(frame.columns, head)]
+        return table_facts(frame, [*self.concepts, *observed], self.tests)
+
+    def reader(self, facts: Facts) -> Callable[[str], Bools]:
+        """A function from a concept, observed or derived, to where it holds."""
         derived: dict[str, Bools] = {}
 
         def column(concept: str) -> Bools:
             return derived[concept] if concept in derived else facts.column(concept)
 
-        rows, classes = len(facts), self.classes
+        for head in dict.fromkeys(rule.head for rule in self.definitions):
+            derived[head] = column(head) if head in facts.concepts else np.zeros(len(facts), bool)
         for rule in self.definitions:
-            known = rule.head in derived or rule.head in facts.concepts
-            derived[rule.head] = rule.fires(column, rows) | (known and column(rule.head))
-        points = [total(score.terms, column, rows) + score.bias for score in self.scores]
-        chosen = np.array([classes.index(s.head) for s in self.scores])[np.argmax(points, axis=0)]
-        for rule in reversed(self.rules):
-            chosen[rule.fires(column, rows)] = classes.index(rule.head)
-        result: Array = np.array([(self.labels or {}).get(name, name) for name in classes])[chosen]
+            derived[rule.head] = derived[rule.head] | rule.fires(column, len(facts))
+        return column
+
+    def deciding(self, table: Table) -> Ints:
+        """For each sample, the position in `rules + scores` of the one that gives its class."""
+        facts = self.facts(table)
+        rows, column = len(facts), self.reader(facts)
+        chosen = np.full(rows, len(self.rules))
+        best = np.full(rows, np.iinfo(np.int32).min, np.int32)
+        for at, score in enumerate(self.scores, len(self.rules)):
+            points = total(score.terms, column, rows) + score.bias
+            chosen[points > best] = at
+            np.maximum(best, points, out=best)
+        for at in reversed(range(len(self.rules))):
+            chosen[self.rules[at].fires(column, rows)] = at
+        return chosen
+
+    def predict(self, table: Table) -> Array:
+        """The class of each sample, as its original label."""
+        heads = [rule.head for rule in self.rules] + [score.head for score in self.scores]
+        labels = [(self.labels or {}).get(head, head) for head in heads]
+        mixed = len({type(label) for label in labels}) > 1
+        result: Array = np.array(labels, object if mixed else None)[self.deciding(table)]
         return result
+
+    def summary(self) -> dict[str, Any]:
+        """The theory as JSON values: each rule's text and figures, the default, size, fidelity."""
+        from neurosym.core.theory_text import theory_summary
+
+        return theory_summary(self)
+
+    def to_asp(self) -> str:
+        """The text of `theory.lp`, from which stock clingo derives what `predict` returns."""
+        from neurosym.core.theory_asp import program
+
+        return program(self)
+
+    def to_sympy(self) -> dict[Hashable, Any]:
+        """For each class, by its original label, the formula that holds just where it is given."""
+        from neurosym.core.theory_sympy import formulas
+
+        return formulas(self)
+
+    def save(self, path: PathLike) -> None:
+        """Write `theory.lp`. `neurosym.load_theory` reads it back."""
+        write_text(path, self.to_asp())

@@ -1,0 +1,205 @@
+"""How the columns of a raw table become Boolean concepts."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
+
+import numpy as np
+
+from neurosym.core.arrays import Array, Bools, Floats, Ints, pack
+from neurosym.core.errors import InputError, listing, unknown
+from neurosym.core.facts import Facts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TRUTH = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
+    **dict.fromkeys(("0", "false", "f", "no", "n"), False),
+}
+MISSING = frozenset(("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"))
+Relation = Literal["=", ">", "<=", "false", "missing"]
+
+
+class ColumnTest(NamedTuple):
+    """`concept` holds where `column` stands in `relation` to `value`.
+
+    A missing value passes only the test `missing`. A concept that has no test is the Boolean
+    column of its own name.
+    """
+
+    concept: str
+    column: str
+    relation: Relation
+    value: str = ""
+
+    def passes(self, column: Column) -> Bools:
+        if self.relation == "missing":
+            return column.missing()
+        if self.relation == "false":
+            return ~column.truth() & ~column.missing()
+        if self.relation == "=":
+            return column.equals(self.value)
+        cut = np.float64(self.value)
+        return column.numbers() > cut if self.relation == ">" else column.numbers() <= cut
+
+
+def spelled(value: object) -> str:
+    """A cell as text, in which 3, 3.0 and " 3" are the same."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+class Column:
+    """One column: either numbers with NaN for gaps, or codes into `levels` with -1 for gaps."""
+
+    def __init__(self, name: str, cells: pd.Series[Any]) -> None:
+        import pandas as pd
+
+        self.name = name
+        self.levels: list[str] | None = None
+        self.values: Array
+        if cells.dtype.kind in "biuf" and not isinstance(cells.dtype, pd.CategoricalDtype):
+            plain = isinstance(cells.dtype, np.dtype)
+            self.values = cells.to_numpy() if plain else cells.to_numpy(float, na_value=np.nan)
+            return
+        try:
+            codes, distinct = pd.factorize(cells)
+        except TypeError as error:
+            raise InputError(f"Column {name!r} holds lists or other nested values.") from error
+        texts = [spelled(value) for value in distinct]
+        self.levels = sorted(set(texts) - MISSING)
+        position = {text: at for at, text in enumerate(self.levels)}
+        self.values = np.array([*(position.get(text, -1) for text in texts), -1])[codes]
+
+    def missing(self) -> Bools:
+        gaps: Bools = np.isnan(self.values) if self.levels is None else self.values < 0
+        return gaps
+
+    def equals(self, value: str) -> Bools:
+        if self.levels is not None:
+            return np.isin(self.values, [at for at, v in enumerate(self.levels) if v == value])
+        number = float(TRUTH.get(value.lower(), np.nan))
+        with suppress(ValueError):
+            number = float(value)
+        same: Bools = self.values == number
+        return same
+
+    def numbers(self) -> Floats:
+        if self.levels is None:
+            return self.values
+        try:
+            numbers: Floats = np.array([*map(float, self.levels), np.nan])[self.values]
+        except ValueError as error:
+            raise InputError(f"Column {self.name!r} should hold numbers: {error}.") from error
+        return numbers
+
+    def truth(self) -> Bools:
+        """Where a Boolean column is true. Probabilities are cut at 0.5."""
+        if self.values.dtype == np.bool_:
+            return self.values
+        if self.levels is None:
+            odd = np.unique(self.values[(self.values < 0) | (self.values > 1)]).tolist()
+            holds = self.values >= 0.5
+        else:
+            odd = [level for level in self.levels if level.lower() not in TRUTH]
+            holds = np.array([*(TRUTH.get(v.lower(), False) for v in self.levels), False])
+            holds = holds[self.values]
+        if odd:
+            raise InputError(f"Column {self.name!r} should be true or false, not {listing(odd)}.")
+        return holds
+
+
+def _folded(name: object) -> str:
+    return "_".join(str(name).casefold().replace("_", " ").split())
+
+
+def match_name(names: Iterable[Hashable], name: object) -> list[Hashable]:
+    """The names that equal `name` as text or, failing that, up to letter case and spacing."""
+    names = list(names)
+    exact = [known for known in names if str(known) == str(name)]
+    return exact or [known for known in names if _folded(known) == _folded(name)]
+
+
+def find_column(frame: pd.DataFrame, name: object) -> Any:
+    """The frame's own label for the column `name`, whatever its letter case."""
+    found = match_name(frame.columns, name)
+    if not found:
+        raise unknown("column", name, frame.columns)
+    if len(found) > 1:
+        raise InputError(f"The column name {str(name)!r} matches {listing(found)}. Rename one.")
+    return found[0]
+
+
+class RowNumbers(Sequence[str]):
+    """The sample names "0", "1", ..., made on demand."""
+
+    def __init__(self, rows: int) -> None:
+        self._rows = range(rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, at: int) -> str: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[str]: ...
+    def __getitem__(self, at: int | slice) -> str | list[str]:
+        return list(map(str, self._rows[at])) if isinstance(at, slice) else str(self._rows[at])
+
+
+def as_frame(table: pd.DataFrame | pd.Series[Any] | Mapping[Any, Any]) -> pd.DataFrame:
+    """A table as it is, or one row as a table."""
+    import pandas as pd
+
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, pd.Series | Mapping):
+        return pd.DataFrame([dict(table.items())])
+    raise InputError(f"Expected Facts, a DataFrame or one row, not {type(table).__name__}.")
+
+
+def table_facts(frame: pd.DataFrame, concepts: Sequence[str], tests: Iterable[ColumnTest]) -> Facts:
+    """The named concepts in each row of a raw table."""
+    by_concept = {test.concept: test for test in tests}
+    labels = {str(label): label for label in frame.columns} if frame.columns.is_unique else {}
+    columns: dict[str, Column] = {}
+    bits = np.zeros((len(concepts), -(-len(frame) // 64)), np.uint64)
+    for at, concept in enumerate(concepts):
+        test = by_concept.get(concept)
+        name = test.column if test else concept
+        if test and name not in labels and concept in labels:
+            test, name = None, concept
+        if name not in columns:
+            label = labels[name] if name in labels else find_column(frame, name)
+            columns = {name: Column(name, frame[label])}
+        bits[at] = pack((test.passes(columns[name]) if test else columns[name].truth())[:, None])
+    named = frame.index.inferred_type == "string" and frame.index.is_unique
+    return Facts(tuple(frame.index) if named else RowNumbers(len(frame)), tuple(concepts), bits)
+
+
+def impossible(tests: Iterable[ColumnTest]) -> list[dict[str, bool]]:
+    """Pairs of concept values that no cell can give, such as `x > 5` without `x > 2`."""
+    import pandas as pd
+
+    by_column: dict[str, list[ColumnTest]] = {}
+    for test in tests:
+        by_column.setdefault(test.column, []).append(test)
+    nogoods = []
+    for name, group in by_column.items():
+        cells: list[Any] = [test.value for test in group if test.relation == "="] + ["\0"]
+        if any(test.relation in (">", "<=") for test in group):
+            cuts = np.array([float(test.value) for test in group if test.value])
+            cells = [*cuts, *np.nextafter(cuts, np.inf), -np.inf]
+        elif any(test.relation == "false" for test in group):
+            cells = [True, False]
+        column = Column(name, pd.Series([*cells, None]))
+        passed: dict[str, Ints] = {test.concept: test.passes(column) * 1 for test in group}
+        for a, b in combinations(passed, 2):
+            unseen = {0, 1, 2, 3} - set((2 * passed[a] + passed[b]).tolist())
+            nogoods += [{a: pair >= 2, b: pair % 2 == 1} for pair in sorted(unseen)]
+    return nogoods
