@@ -1,3 +1,5 @@
+from .concepts.cav import learn_concepts as learn_concepts
+from .concepts.detection import extract_facts as extract_facts
 from .core.bank import Concept as Concept
 from .core.bank import ConceptBank as ConceptBank
 from .core.errors import InputError as InputError
@@ -7,3 +9,8 @@ from .core.facts import Facts as Facts
 from .core.theory import Theory as Theory
 from .data.tables import read_table as read_table
 from .logic.theory_file import load_theory as load_theory
+from .network.capture import capture as capture
+from .network.gradients import gradients as gradients
+from .network.gradients import intervene as intervene
+from .network.loading import load_model as load_model
+from .network.tracing import list_layers as list_layers

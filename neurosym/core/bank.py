@@ -72,6 +72,8 @@ class Concept:
     """The rise in score that multiplies the odds of the concept by e."""
     direction: Floats | None = None
     """(channels,): the unit vector along which the concept is added, where it has one."""
+    levels: tuple[float, float] | None = None
+    """The typical score where the concept is absent, and where it is present."""
     source: str = ""
     """The method that made it."""
     model: str | None = None
@@ -225,6 +227,7 @@ class ConceptBank:
         for index, record in enumerate(about["concepts"]):
             record.update(
                 tap=Tap(*record["tap"]),
+                levels=record["levels"] and tuple(record["levels"]),
                 weights=arrays[f"{index}.weights"],
                 direction=arrays.get(f"{index}.direction"),
                 evidence=Evidence.from_json(record["evidence"]),

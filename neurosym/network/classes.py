@@ -97,6 +97,11 @@ def short_name(name: str) -> str:
     return _WORDNET_ID.sub("", name).split(",")[0].strip() or name
 
 
+def name_outputs(outputs: Ints, classes: Sequence[str] | None) -> Array:
+    """Outputs by the model's own names, or by number where it has none."""
+    return outputs if classes is None else np.array([short_name(name) for name in classes])[outputs]
+
+
 def find_outputs(labels: Sequence[str], classes: Sequence[str] | None, count: int) -> list[int]:
     """The output that each label names, or -1. An id wins, then a full name, then a synonym."""
     exact: dict[str, set[int]] = defaultdict(set)

@@ -1,0 +1,41 @@
+"""What every page shares: one offline file, escaped text and embedded pictures."""
+
+import base64
+import io
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image, ImageOps
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("neurosym.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["percent"] = percent
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill a template from `templates/`. Pages extend `base.html`."""
+    return _environment().get_template(template).render(**values)
+
+
+def percent(share: float | None) -> str:
+    """0.934 -> `93%`; a dash where there is no figure."""
+    return "\N{EN DASH}" if share is None or share != share else f"{share:.0%}"
+
+
+def data_uri(picture: Image.Image, side: int = 160) -> str:
+    """A picture of at most `side` pixels, to embed. One that is smaller is kept losslessly."""
+    small = max(picture.size) <= side
+    file = io.BytesIO()
+    fitted = picture if small else ImageOps.contain(picture, (side, side))
+    fitted.save(file, "WEBP", lossless=small, quality=70, method=2)
+    return f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"
