@@ -114,8 +114,8 @@ def _fit_head(head: nn.Linear, features: Tensor, targets: Tensor, decay: float) 
     optimiser.step(loss)
     optimiser.zero_grad()
     with torch.no_grad():
-        head.weight /= scale
-        head.bias -= head.weight @ centre
+        head.weight.div_(scale)
+        head.bias.sub_(head.weight @ centre)
 
 
 def train_model(scenes: Scenes, seed: int = 0, recipe: Recipe = FULL) -> TrainNet:
