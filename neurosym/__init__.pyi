@@ -5,9 +5,15 @@ from .core.bank import ConceptBank as ConceptBank
 from .core.errors import InputError as InputError
 from .core.errors import LimitError as LimitError
 from .core.errors import NeurosymError as NeurosymError
+from .core.explanation import Explanation as Explanation
 from .core.facts import Facts as Facts
 from .core.theory import Theory as Theory
 from .data.tables import read_table as read_table
+from .logic.abduction.explain import explain as explain
+from .logic.abduction.explain import explain_all as explain_all
+from .logic.abduction.linear import LinearHead as LinearHead
+from .logic.knowledge import Knowledge as Knowledge
+from .logic.knowledge import load_knowledge as load_knowledge
 from .logic.theory_file import load_theory as load_theory
 from .network.capture import capture as capture
 from .network.gradients import gradients as gradients

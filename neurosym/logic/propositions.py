@@ -90,6 +90,7 @@ class Translation:
         self.demands: list[tuple[int | None, _Body]] = []
         """Class rules, and with no head constraints."""
         self.undecided: set[int] = set()
+        self.cyclic: set[int] = set()
         self.skipped: set[int] = set()
         self.names = dict(self.concepts)
         tags = {number: int(atom[1]) for number, atom in self.atoms.items() if atom[0] == TAG}
@@ -148,16 +149,18 @@ class Translation:
             self.skipped.update(body.statement for body in bodies)
             self.undecided |= inside - self.observed
             return False
+        if any(literal in inside for body in bodies for literal in body.weights):
+            self.cyclic |= inside
         for head in group:
-            self.bodies[head] = [s for b in self.bodies[head] for s in self._inline(b, inside)]
+            self.bodies[head] = [part for body in self.bodies[head] for part in self._inline(body)]
         return True
 
-    def _inline(self, body: _Body, cycle: Collection[int] = (), counts: bool = True) -> list[_Body]:
-        """Replace the grounder's nameless atoms by what they stand for, where a rule can say it."""
+    def _inline(self, body: _Body, counts: bool = True) -> list[_Body]:
+        """Replace helper atoms by what they stand for. Without `counts`, only by conjunctions."""
 
         def meaning(literal: int) -> list[_Body]:
-            nameless = abs(literal) not in self.atoms and abs(literal) not in cycle
-            return self.bodies[abs(literal)] if nameless else []
+            named = abs(literal) in self.concepts or abs(literal) in self.cyclic
+            return [] if named else self.bodies[abs(literal)]
 
         weights: Counter[int] = Counter()
         for literal, weight in body.weights.items():
@@ -177,8 +180,9 @@ class Translation:
                 low = max((part.low for at, [part] in parts.items() if at > 0), default=0)
                 high = min((part.low - 1 for at, [part] in parts.items() if at < 0), default=None)
                 return [_Body(first, low, high, body.statement)]
-        if counts and len(parts) == 1 and min(parts) > 0 and parts[min(parts)]:
-            return [part._replace(statement=body.statement) for part in parts[min(parts)]]
+        cases = parts[min(parts)] if len(parts) == 1 and min(parts) > 0 else []
+        if cases and (counts or all(case.conjunctive for case in cases)):
+            return [case._replace(statement=body.statement) for case in cases]
         return [_conjunction(weights, body.statement)]
 
     def _name(self, number: int) -> str:
