@@ -11,12 +11,23 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Words = NDArray[np.uint64]
 
+_BLOCK = 1024
+_PLACES = (1 << np.arange(8)).astype(np.uint8)
+
 
 def pack(table: Bools) -> Words:
     """(rows, columns) -> (columns, words). Row i is bit i % 64 of word i // 64; the rest are 0."""
     rows, columns = table.shape
     packed = np.zeros((columns, -(-rows // 64) * 8), np.uint8)
-    packed[:, : -(-rows // 8)] = np.packbits(table.T, axis=1, bitorder="little")
+    done = 0
+    if columns > 8 and table.dtype == np.bool_ and abs(table.strides[1]) < abs(table.strides[0]):
+        # packbits is slow across rows that lie apart, so add up each eight rows first.
+        done = rows // 8 * 8
+        for start in range(0, done, _BLOCK):
+            block = table[start : min(start + _BLOCK, done)].view(np.uint8).reshape(-1, 8, columns)
+            octets = np.einsum("ijk,j->ik", block, _PLACES)
+            packed[:, start // 8 : start // 8 + len(octets)] = octets.T
+    packed[:, done // 8 : -(-rows // 8)] = np.packbits(table[done:].T, axis=1, bitorder="little")
     return packed.view(np.uint64)
 
 

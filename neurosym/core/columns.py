@@ -61,9 +61,10 @@ class Column:
         import pandas as pd
 
         self.name = name
+        self.categorical = isinstance(cells.dtype, pd.CategoricalDtype)
         self.levels: list[str] | None = None
         self.values: Array
-        if cells.dtype.kind in "biuf" and not isinstance(cells.dtype, pd.CategoricalDtype):
+        if cells.dtype.kind in "biuf" and not self.categorical:
             plain = isinstance(cells.dtype, np.dtype)
             self.values = cells.to_numpy() if plain else cells.to_numpy(float, na_value=np.nan)
             return

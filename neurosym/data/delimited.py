@@ -1,4 +1,4 @@
-"""Delimited text: find the separator and the header, then type each column by its distinct cells."""
+"""Delimited text: find the separator and header, then type each column by its distinct cells."""
 
 import csv
 import io

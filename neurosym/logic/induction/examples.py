@@ -1,0 +1,105 @@
+"""The examples to learn from: concepts and a class for each row, from Facts, a table or a file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neurosym.core.arrays import Array, Ints
+from neurosym.core.columns import TRUTH, find_column, match_name, spelled
+from neurosym.core.errors import InputError, LimitError, listing
+from neurosym.core.facts import Facts
+from neurosym.core.files import PathLike
+from neurosym.logic.induction.features import Features, table_features
+
+Data = Facts | pd.DataFrame | PathLike
+MOST_CLASSES = 5000
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: Features
+    codes: Ints
+    """(rows,): each row's class, or -1 where the target is missing."""
+    labels: tuple[Hashable, ...]
+    names: tuple[str, ...]
+    """The labels as text."""
+
+
+def opened(data: Data, target: Hashable) -> Facts | pd.DataFrame:
+    """The data, read from its file if it is one."""
+    if isinstance(data, str | os.PathLike):
+        from neurosym.data.tables import read_table
+
+        return read_table(data, text=[] if target is None else [str(target)])
+    if not isinstance(data, Facts | pd.DataFrame):
+        raise InputError(f"Expected Facts, a DataFrame or a path, not {type(data).__name__}.")
+    return data
+
+
+def target_of(data: Facts | pd.DataFrame, target: Hashable) -> Array | pd.Series[Any]:
+    """The column to predict."""
+    if isinstance(data, pd.DataFrame):
+        if target is None and "predicted" not in data.columns:
+            raise InputError(f"Name the target, one of these columns: {listing(data.columns)}.")
+        column: pd.Series[Any] = data[find_column(data, "predicted" if target is None else target)]
+        return column
+    known = {"predicted": data.predicted, "label": data.labels}
+    if target is None:
+        target = "predicted" if data.predicted is not None else "label"
+    if target not in known:
+        return data.column(str(target))
+    if (values := known[str(target)]) is None:
+        raise InputError(f"These facts have no {target} classes to learn from.")
+    return values
+
+
+def classes_of(target: Array | pd.Series[Any]) -> tuple[Ints, list[Hashable], list[str]]:
+    """Codes, labels and names. Spellings of one class, such as TRUE and yes, are merged."""
+    codes, distinct = pd.factorize(target, sort=False)
+    found = distinct.tolist()
+    texts = [spelled(label) for label in found]
+    boolean = all(text.lower() in TRUTH for text in texts if text) and len(set(texts) - {""}) > 2
+    keys = [str(TRUTH[text.lower()]) if boolean and text else text for text in texts]
+    first = {key: at for at, key in reversed(list(enumerate(keys))) if key}
+    order = {
+        key: k
+        for k, key in enumerate(sorted(first, key=lambda key: (len(key) * key.isdigit(), key)))
+    }
+    codes = np.array([*(order.get(key, -1) for key in keys), -1])[codes]
+    labels = [found[first[key]] for key in order]
+    return codes, labels, [texts[first[key]] for key in order]
+
+
+def load_examples(data: Data, target: Hashable) -> Examples:
+    table = opened(data, target)
+    codes, labels, names = classes_of(target_of(table, target))
+    if not labels:
+        raise InputError("There is no row with a class to learn from.")
+    if len(labels) > max(20, len(codes) / 2):
+        raise InputError(
+            f"The target has {len(labels)} values in {len(codes)} rows, so it is a measurement or "
+            "a name, not a class. Choose another column, or put its values into bins."
+        )
+    if len(labels) > MOST_CLASSES:
+        raise LimitError(f"The target has {len(labels)} classes; the limit is {MOST_CLASSES}.")
+    if isinstance(table, Facts):
+        keep = [at for at, name in enumerate(table.concepts) if name != target]
+        if len(keep) < len(table.concepts) and target not in ("predicted", "label"):
+            concepts = tuple(table.concepts[at] for at in keep)
+            table = replace(table, concepts=concepts, bits=table.bits[keep], confidence=None)
+        features = Features(replace(table, bits=np.ascontiguousarray(table.bits), confidence=None))
+    else:
+        outcomes = {find_column(table, "predicted" if target is None else target)}
+        if target is None:
+            outcomes |= set(match_name(table.columns, "label"))
+        positions = [at for at, label in enumerate(table.columns.tolist()) if label not in outcomes]
+        features = table_features(table, positions)
+    if gaps := int((codes < 0).sum()):
+        features = replace(features, notes=(*features.notes, f"{gaps} rows have no class."))
+    return Examples(features, codes, tuple(labels), tuple(names))

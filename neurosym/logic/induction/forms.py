@@ -1,0 +1,97 @@
+"""Race the forms that a list of rules can take, and keep the shortest description."""
+
+import heapq
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from math import log
+
+import numpy as np
+
+from neurosym.core.popcount import count, overlaps
+from neurosym.logic.induction.mining import cover_by_class, cover_freely, revise
+from neurosym.logic.induction.problem import Draft, Problem
+
+_DEFAULTS_TRIED = 6
+_MARGIN = {"dnf": 0.0, "counts": 0.02, "exceptions": 0.04}
+"""The share by which a form must be shorter than plain conjunctions, which are easier to read."""
+_SHORT = 40
+"""Literals that a reader takes in at a glance."""
+
+
+def shortest_list(problem: Problem, forms: Collection[str]) -> Draft:
+    """The best list of the given forms, or the empty one."""
+    empty = Draft((), int(problem.class_sizes.argmax()), "dnf")
+    if not len(problem.bits):
+        return empty
+    best = _race(problem, forms, empty)
+    if len(problem.members) <= _DEFAULTS_TRIED and problem.errors(best) > problem.errors(empty) / 3:
+        return _race(replace(problem, wide=True), forms, best)
+    return best
+
+
+def _coverings(problem: Problem, forms: Collection[str]) -> Iterator[tuple[Draft, Iterator[Draft]]]:
+    """For each form and likely default: the empty list, and the search that fills it."""
+    rare_first = np.argsort(problem.class_sizes, kind="stable").tolist()
+    few = len(rare_first) <= _DEFAULTS_TRIED
+    likely = [rare_first[-1], int(problem.default_price.argmin())]
+    for default in dict.fromkeys([*likely, *rare_first] if few else likely[:1]):
+        order = [head for head in rare_first if head != default]
+        for form in "dnf", "counts":
+            if form in forms and (form == "dnf" or default in likely or len(order) == 1):
+                start = Draft((), default, form)
+                yield start, cover_by_class(problem, order, default, form == "counts")
+    if "exceptions" in forms:
+        yield Draft((), rare_first[-1], "exceptions"), cover_freely(problem)
+
+
+def _race(problem: Problem, forms: Collection[str], best: Draft) -> Draft:
+    """Always advance the list that is shortest so far, so that a poor form never gets long."""
+
+    def handicapped(draft: Draft) -> float:
+        return problem.length(draft) * (1 + _MARGIN[draft.form])
+
+    def spent(draft: Draft) -> float:
+        plain = draft.form == "counts" and not any(clause.bounds for clause in draft.clauses)
+        return problem.rule_bits(draft) * (8 if plain and draft.clauses else 1)
+
+    racers = [(0.0, at, *racer) for at, racer in enumerate(_coverings(problem, forms))]
+    shortest, enough = handicapped(best), np.inf
+    finished: list[Draft] = []
+    while racers and racers[0][0] < min(enough, shortest):
+        _, at, draft, covering = heapq.heappop(racers)
+        if longer := next(covering, None):
+            heapq.heappush(racers, (spent(longer), at, longer, covering))
+            continue
+        if "dnf" in forms and draft.form == "counts" and not any(c.bounds for c in draft.clauses):
+            continue
+        if problem.length(draft) - problem.rule_bits(draft) / 2 > 1.25 * shortest:
+            continue
+        finished.append(draft := revise(problem, draft))
+        if (length := handicapped(draft)) < shortest:
+            best, shortest = draft, length
+            if settled(problem, best):
+                enough = problem.rule_bits(best)
+    others = [c for draft in finished if draft.default == best.default for c in draft.clauses]
+    return best._replace(spares=(*best.spares, *others))
+
+
+def settled(problem: Problem, draft: Draft) -> bool:
+    """Whether a list is short, and its errors look like noise that no other form could explain.
+
+    They do when no concept goes with them, among the rows of any predicted class.
+    """
+    if problem.size < 1000 or sum(len(clause.literals) for clause in draft.clauses) > _SHORT:
+        return False
+    given: dict[int, np.ndarray] = {}
+    left = problem.rows
+    for clause in (*draft.clauses, *problem.fallback(draft.default)):
+        given[clause.head] = given.get(clause.head, np.uint64(0)) | (left & clause.cover)
+        left = left & ~clause.cover
+    masks = np.array([m for k, rows in given.items() for m in (rows, rows & ~problem.members[k])])
+    sizes = np.array([count(mask) for mask in masks], float)[:, None]
+    shared = overlaps(problem.bits, masks)
+    rows, wrong = np.maximum(sizes[::2], 1), sizes[1::2]
+    share = shared[::2] / rows
+    variance = wrong * (1 - wrong / rows) * share * (1 - share)
+    excess = np.maximum(np.abs(shared[1::2] - wrong * share) - 1, 0)
+    return bool((excess**2 <= 2 * log(1000 * share.size) * variance).all())

@@ -1,0 +1,179 @@
+"""Mine a list of rules: cover the rows with pure rules, then revise each beside the others."""
+
+from collections.abc import Iterator, Sequence
+from math import log2
+
+import numpy as np
+
+from neurosym.core.arrays import Words
+from neurosym.core.popcount import count, overlaps
+from neurosym.logic.induction.conjunctions import climb, grow, merit
+from neurosym.logic.induction.counts import grow_count
+from neurosym.logic.induction.problem import Clause, Draft, Problem
+
+MOST_RULES = 400
+"""Beyond two for each class."""
+_PASSES = 4
+_PURE = 0.0
+"""As `row_bits`: seek the surest rule, not the one that saves most."""
+
+
+def _sides(problem: Problem, head: int, right: Words, wrong: Words) -> Words:
+    sides: Words = np.array([right, wrong]) & problem.allowed[head]
+    return sides
+
+
+def _merit(clause: Clause, sides: Words, row_bits: float) -> float:
+    right, wrong = overlaps(sides, clause.cover[None])[0].tolist()
+    return merit(right, wrong, clause.bits, row_bits)
+
+
+def _conjunction(
+    problem: Problem, head: int, sides: Words, row_bits: float, start: Sequence[int] | None = None
+) -> Clause:
+    """The best conjunction near `start`, or near the one that a beam search finds."""
+    if start is None:
+        body = grow(problem.bits, sides, problem.price, problem.column, problem.widths, row_bits)
+    else:
+        body = np.array(start, np.int64)
+    return problem.clause(head, climb(problem.bits, sides, problem.price, body, row_bits).tolist())
+
+
+def _counting(
+    problem: Problem, head: int, sides: Words, row_bits: float, start: Clause | None = None
+) -> Clause | None:
+    """The best counting rule from a beam search, or from growing `start` less any one literal."""
+    starts: list[tuple[int, ...]] = [()]
+    widths = np.maximum(problem.widths - 3, 1)
+    if start:
+        body, widths = start.literals, np.ones(2, np.int64)
+        starts = [body[:at] + body[at + 1 :] for at in range(len(body) + 1)]
+    searches = (
+        grow_count(problem.bits, sides, problem.price, np.array(s, np.int64), widths, row_bits)
+        for s in starts
+    )
+    value, found, low, high = max(searches, key=lambda result: result[0])
+    if value == -np.inf:
+        return None
+    if 2 * (found & 1).sum() > len(found):
+        found, low, high = found ^ 1, len(found) - high, len(found) - low
+    return problem.clause(head, found.tolist(), (low, high))
+
+
+def _surest(problem: Problem, head: int, sides: Words, counting: bool) -> Clause | None:
+    """The surest rule for a class, if it is right more often than chance can explain."""
+    found = [_conjunction(problem, head, sides, _PURE)]
+    if counting and (counted := _counting(problem, head, sides, _PURE)):
+        found.append(counted)
+    clause = max(found, key=lambda clause: _merit(clause, sides, _PURE))
+    right, wrong = overlaps(sides, clause.cover[None])[0].tolist()
+    prior = min(0.5, count(sides[0]) / max(1, count(sides[0]) + count(sides[1])))
+    share = right / max(1, right + wrong)
+    if share <= max(prior, 1 / len(problem.members)):
+        return None
+    saved = right * log2(share / prior) + (wrong and wrong * log2((1 - share) / (1 - prior)))
+    return clause if saved > 0.7 * clause.bits else None
+
+
+def cover_by_class(
+    problem: Problem, order: Sequence[int], default: int, counting: bool
+) -> Iterator[Draft]:
+    """Rules for each class in turn, against the classes after it. Yields after each rule."""
+    clauses: list[Clause] = []
+    left, room = problem.rows, MOST_RULES // max(1, len(order)) + 2
+    for head in order:
+        own = problem.members[head]
+        for _ in range(room):
+            clause = _surest(
+                problem, head, _sides(problem, head, left & own, left & ~own), counting
+            )
+            if clause is None:
+                break
+            clauses.append(clause)
+            left = left & ~clause.cover
+            yield Draft(tuple(clauses), default, "counts" if counting else "dnf")
+        left = left & ~own
+
+
+def cover_freely(problem: Problem) -> Iterator[Draft]:
+    """The surest rule of any class first, so that exceptions come before their defaults."""
+    clauses: list[Clause] = []
+    left = problem.rows
+    hopes = dict.fromkeys(range(len(problem.members)), np.inf)
+    while len(clauses) < MOST_RULES + 2 * len(problem.members):
+        fresh: dict[int, Clause] = {}
+        while hopes and (head := max(hopes, key=hopes.__getitem__)) not in fresh:
+            own = problem.members[head]
+            sides = _sides(problem, head, left & own, left & ~own)
+            if clause := _surest(problem, head, sides, counting=False):
+                fresh[head], hopes[head] = clause, _merit(clause, sides, _PURE)
+            else:
+                del hopes[head]
+        if not hopes or not fresh[head].literals:
+            return
+        clauses.append(fresh[head])
+        left = left & ~fresh[head].cover
+        commonest = int(overlaps(problem.members, left[None]).argmax())
+        yield Draft(tuple(clauses), commonest, "exceptions")
+
+
+def revise(problem: Problem, draft: Draft) -> Draft:
+    """Mine each rule again on the rows that the others leave, until the list stops shrinking."""
+    best, shortest = draft, problem.length(draft)
+    for _ in range(_PASSES):
+        row_bits = problem.row_bits(problem.errors(draft))
+        before = [clause.key for clause in draft.clauses]
+        draft = _extend(problem, _mine_again(problem, draft, row_bits), row_bits)
+        saved = shortest - problem.length(draft)
+        if saved >= 0:
+            best, shortest = draft, shortest - saved
+        if [clause.key for clause in draft.clauses] == before or abs(saved) < 0.002 * shortest:
+            break
+    return best._replace(spares=draft.spares)
+
+
+def _stakes(problem: Problem, head: int, reach: Words, right_later: Words) -> Words:
+    own = problem.members[head]
+    return _sides(problem, head, reach & own & ~right_later, reach & right_later & ~own)
+
+
+def _mine_again(problem: Problem, draft: Draft, row_bits: float) -> Draft:
+    right = problem.right(draft.clauses, draft.default)
+    kept, spares, reach = [], list(draft.spares), problem.rows
+    for at, clause in enumerate(draft.clauses):
+        head = clause.head
+        sides = _stakes(problem, head, reach, right[at + 1])
+        found = [clause, _conjunction(problem, head, sides, row_bits)]
+        if clause.bounds and (counted := _counting(problem, head, sides, row_bits, clause)):
+            found.append(counted)
+        elif not clause.bounds and found[1].key != clause.key:
+            found.append(_conjunction(problem, head, sides, row_bits, clause.literals))
+        values = [_merit(option, sides, row_bits) for option in found]
+        spares += found
+        if max(values) > 0:
+            kept.append(found[values.index(max(values))])
+            reach = reach & ~kept[-1].cover
+    return draft._replace(clauses=tuple(kept), spares=tuple(spares))
+
+
+def _extend(problem: Problem, draft: Draft, row_bits: float) -> Draft:
+    """Add rules that pay: after a class's last rule or, where order is free, first or last."""
+    clauses, free = list(draft.clauses), draft.form == "exceptions"
+    right = problem.right(clauses, draft.default)
+    for head in range(len(problem.members)):
+        for first in (False, True) if free else (False,):
+            while len(clauses) < MOST_RULES + 2 * len(problem.members):
+                if head == draft.default and not first:
+                    break
+                own = [at + 1 for at, clause in enumerate(clauses) if clause.head == head]
+                at = 0 if first else len(clauses) if free or not own else own[-1]
+                reach = problem.rows.copy()
+                for clause in clauses[:at]:
+                    reach &= ~clause.cover
+                sides = _stakes(problem, head, reach, right[at])
+                clause = _conjunction(problem, head, sides, row_bits)
+                if _merit(clause, sides, row_bits) <= 0:
+                    break
+                clauses.insert(at, clause)
+                right = problem.right(clauses, draft.default)
+    return draft._replace(clauses=tuple(clauses))

@@ -1,0 +1,142 @@
+"""What every search works on: packed concepts, classes, and the price of each literal in bits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import log2
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosym.core.arrays import Floats, Ints, Words
+from neurosym.core.popcount import count, overlaps
+from neurosym.logic.induction.conjunctions import restrict
+from neurosym.logic.induction.counts import bounds_price, levels
+
+RULE_BITS = 3.0
+"""What a rule costs beside its literals."""
+
+
+class Clause(NamedTuple):
+    """A candidate rule. A literal is `2 * concept + negated`."""
+
+    head: int
+    literals: tuple[int, ...]
+    bounds: tuple[int, int] | None
+    """How many of the literals must hold; None for all."""
+    bits: float
+    cover: Words
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return self[:3]
+
+
+class Draft(NamedTuple):
+    """Rules in order, of which the first that fires decides, and the class when none does."""
+
+    clauses: tuple[Clause, ...]
+    default: int
+    form: str
+    spares: tuple[Clause, ...] = ()
+    """Rules that the search met and passed over."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    bits: Words
+    """(concepts, words)."""
+    price: Floats
+    """(2 * concepts,): of each literal."""
+    column: Ints
+    """(concepts,): the table column that each concept tests."""
+    labels: Ints
+    """(rows,)."""
+    members: Words
+    """(classes, words): the rows of each class."""
+    allowed: Words
+    """(classes, words): the rows in which the user's constraints allow each class."""
+    bound: frozenset[int]
+    """The classes that some constraint can rule out."""
+    default_price: Floats
+    """(classes,): of making each class the default."""
+    rows: Words
+    """(words,): the rows to learn from."""
+    wide: bool = False
+    """Whether to follow every first literal, to find those that matter only in pairs."""
+
+    @cached_property
+    def size(self) -> int:
+        return count(self.rows)
+
+    @cached_property
+    def class_sizes(self) -> Ints:
+        return overlaps(self.members, self.rows[None])[0]
+
+    @cached_property
+    def widths(self) -> Ints:
+        """Of a beam at depth one and below: the smaller the table, the wider."""
+        concepts, words = self.bits.shape
+        width = min(max(24_000 // max(1, concepts * (words + 16)), 5), 48)
+        first = min(2 * concepts, 2**26 // max(1, concepts * words)) if self.wide else 0
+        return np.array([max(width, first), width])
+
+    def clause(
+        self, head: int, literals: Iterable[int], bounds: tuple[int, int] | None = None
+    ) -> Clause:
+        body = tuple(sorted(literals))
+        bits = RULE_BITS + sum(self.price[literal] for literal in body)
+        cover = self.allowed[head : head + 1].copy()
+        if bounds is None:
+            for literal in body:
+                restrict(cover, self.bits, literal)
+            return Clause(head, body, None, bits, cover[0])
+        counts = levels(self.bits, cover, np.array(body))[bounds[0] : bounds[1] + 1]
+        bits += bounds_price(len(body))
+        return Clause(head, body, bounds, bits, np.bitwise_or.reduce(counts))
+
+    def fallback(self, default: int) -> list[Clause]:
+        """Empty rules: for the default and, where it is ruled out, for the commonest classes."""
+        heads = [default]
+        if default in self.bound:
+            others = [k for k in np.argsort(-self.class_sizes).tolist() if k != default]
+            free = [at for at, k in enumerate(others) if k not in self.bound]
+            heads += others[: free[0] + 1] if free else others
+        return [Clause(head, (), None, 0.0, self.allowed[head]) for head in heads]
+
+    def right(self, clauses: Sequence[Clause], default: int) -> list[Words]:
+        """For each position in a list, the rows that the rules from there on get right."""
+        masks = [np.zeros_like(self.rows)]
+        for clause in reversed([*clauses, *self.fallback(default)]):
+            later = masks[-1]
+            masks.append(later ^ (clause.cover & (later ^ self.members[clause.head])))
+        return masks[: -len(clauses) - 2 : -1]
+
+    def errors(self, draft: Draft) -> int:
+        return count(self.rows & ~self.right(draft.clauses, draft.default)[0])
+
+    def row_bits(self, errors: int) -> float:
+        """What one more error adds to the length of the labels."""
+        odds = (self.size - errors + 0.5) / (errors + 0.5)
+        return max(1.0, log2(odds * max(1, len(self.members) - 1)))
+
+    def rule_bits(self, draft: Draft) -> float:
+        """The length of the rules. Those in free order name a class each."""
+        naming = log2(len(self.members)) * len(draft.clauses) * (draft.form == "exceptions")
+        return float(
+            self.default_price[draft.default] + naming + sum(c.bits for c in draft.clauses)
+        )
+
+    def length(self, draft: Draft) -> float:
+        """The description length: the rules, then which rows they get wrong and how."""
+        errors = self.errors(draft)
+        which = entropy_bits(np.array([errors, self.size - errors]))
+        return self.rule_bits(draft) + which + errors * log2(max(1, len(self.members) - 1))
+
+
+def entropy_bits(counts: Ints) -> float:
+    """The bits that code the outcomes counted in each row of (..., outcomes)."""
+    shares = counts / np.maximum(counts.sum(-1, keepdims=True), 1)
+    return float(-(counts * np.log2(np.maximum(shares, 1e-300))).sum())

@@ -1,0 +1,106 @@
+"""clingo chooses among the mined rules, on rows collapsed by the rules that cover them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import clingo
+import numpy as np
+
+from neurosym.core.arrays import Ints, Words
+from neurosym.core.popcount import count, kernel, popcount
+from neurosym.logic.induction.problem import Clause, Draft, Problem
+from neurosym.logic.solver import encoding
+
+_SLOTS = 64
+"""Candidates and defaults, whose cover of a row fits one word."""
+_OPEN_RULES = 24
+"""Of a longer list, clingo reconsiders only this many rules, at its end."""
+_OPTIONS = ("--opt-strategy=usc,stratify", "--solve-limit=2000", "--warn=none")
+_UNITS = 4
+"""Of clingo's integer costs, to a bit."""
+
+
+class Selection(NamedTuple):
+    draft: Draft
+    candidates: int
+    optimal: bool
+
+
+def select(problem: Problem, draft: Draft) -> Selection:
+    """The best list from a draft's rules and spares. The draft stands if clingo finds no better."""
+    fixed, defaults = draft.clauses[:-_OPEN_RULES], problem.fallback(draft.default)
+    reach = problem.rows
+    for clause in fixed:
+        reach = reach & ~clause.cover
+    row_bits = problem.row_bits(problem.errors(draft))
+    pool = _pool(problem, draft, reach, row_bits, _SLOTS - len(defaults))
+    if not draft.clauses or len(pool) + len(defaults) > _SLOTS:
+        return Selection(draft, 0, False)
+    control = clingo.Control(_OPTIONS)
+    control.add(encoding("select") + "".join(_instance(problem, pool, defaults, reach, row_bits)))
+    control.ground([("base", [])])
+    models: list[Sequence[clingo.Symbol]] = []
+    result = control.solve(on_model=lambda model: models.append(model.symbols(shown=True)))
+    used = sorted(atom.arguments[0].number for atom in models[-1]) if models else []
+    chosen = draft._replace(clauses=(*fixed, *(pool[at] for at in used if at < len(pool))))
+    better = bool(models) and problem.length(chosen) < problem.length(draft) - 1e-6
+    return Selection(chosen if better else draft, len(pool), result.exhausted and not fixed)
+
+
+def _pool(problem: Problem, draft: Draft, reach: Words, row_bits: float, room: int) -> list[Clause]:
+    """The open rules and the latest spares that could pay, each spare after its class's rules."""
+    pool = list(draft.clauses[-_OPEN_RULES:])
+    known = {clause.key for clause in draft.clauses}
+    for spare in reversed(draft.spares):
+        if spare.key in known or len(pool) >= room or (spare.bounds and draft.form != "counts"):
+            continue
+        known.add(spare.key)
+        own = [at for at, clause in enumerate(pool) if clause.head == spare.head]
+        if own and count(spare.cover & reach & problem.members[spare.head]) * row_bits > spare.bits:
+            pool.insert(own[-1] + 1, spare)
+    return pool
+
+
+def _instance(
+    problem: Problem, pool: list[Clause], defaults: list[Clause], reach: Words, row_bits: float
+) -> Iterator[str]:
+    """The facts that `select.lp` reads. They hold only numbers, and text is their fastest way in."""
+    rules = [*pool, *defaults]
+    yield from (f"candidate({at},{round(c.bits * _UNITS)})." for at, c in enumerate(pool))
+    yield f"fixed({len(pool)}..{len(rules) - 1})."
+    covers = np.array([clause.cover for clause in rules])
+    labelled: dict[int, Counter[int]] = defaultdict(Counter)
+    for label in {clause.head for clause in rules}:
+        patterns = _patterns(covers, reach & problem.members[label])
+        distinct, counts = np.unique(patterns, return_counts=True)
+        for pattern, rows in zip(distinct.tolist(), counts.tolist(), strict=True):
+            labelled[pattern][label] = rows
+    group = 0
+    for pattern, rows_of in labelled.items():
+        covering = [at for at in range(len(rules)) if pattern >> at & 1]
+        heads = {rules[at].head for at in covering}
+        # Whatever is chosen, some head wins here: only the differences between them count.
+        least = min((rows_of[head] for head in heads), default=0)
+        for head in heads:
+            if rows_of[head] > least:
+                group += 1
+                yield f"group({group},{round((rows_of[head] - least) * row_bits * _UNITS)})."
+                for at in covering:
+                    yield f"{'helps' if rules[at].head == head else 'hurts'}({group},{at})."
+
+
+@kernel
+def _patterns(covers: Words, rows: Words) -> Ints:
+    """For each of the rows, a word whose bit R says whether rule R covers it."""
+    patterns = np.zeros(count(rows), np.int64)
+    first, one = 0, np.uint64(1)
+    for w in range(len(rows)):
+        for rule in range(len(covers)):
+            covered = covers[rule, w] & rows[w]
+            while covered:
+                below = ~covered & (covered - one)
+                patterns[first + popcount(rows[w] & below)] |= 1 << rule
+                covered &= covered - one
+        first += popcount(rows[w])
+    return patterns

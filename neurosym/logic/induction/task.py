@@ -1,0 +1,208 @@
+"""From the user's data and knowledge to a `Problem`, and from its solution back to a `Theory`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import dataclass, replace
+from math import log2
+
+import numpy as np
+
+from neurosym.core.arrays import Bools, Ints, pack
+from neurosym.core.columns import TRUTH, match_name
+from neurosym.core.errors import listing, unknown
+from neurosym.core.facts import OTHER, Facts
+from neurosym.core.theory import Rule, Score, Term, Theory
+from neurosym.logic.induction.examples import Examples
+from neurosym.logic.induction.problem import Clause, Draft, Problem
+from neurosym.logic.induction.weights import Points
+from neurosym.logic.knowledge import Knowledge, closed
+from neurosym.logic.propositions import Propositions
+
+_NEGATION_BITS = 0.5
+_DEFAULT_BITS = 3.0
+"""Spent on a default other than `other`, or than false where the target is Boolean."""
+_UNUSED_FACTOR = 2.0
+"""On the price of a concept that the network was shown not to use."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A problem, with the names and knowledge that turn its numbers back into a theory."""
+
+    examples: Examples
+    problem: Problem
+    concepts: tuple[str, ...]
+    classes: tuple[str, ...]
+    definitions: tuple[Rule, ...]
+    given: tuple[Rule, ...]
+    """The user's own rules."""
+    bars: dict[int, list[tuple[Term, ...]]]
+    """For each class, the conjunctions under which a constraint rules it out."""
+    notes: tuple[str, ...]
+
+    def theory(self, solution: Draft | Points) -> Theory:
+        """The user's rules, then the solution's, each guarded so that no constraint can break."""
+        rules, scores = (self._list if isinstance(solution, Draft) else self._scores)(solution)  # type: ignore[arg-type]
+        rules = [*self.given, *rules]
+        parts: list[Rule | Score] = [*rules, *scores]
+        cited = {term.concept for part in parts for term in part.terms}
+        cited = _reached(cited, self.definitions)
+        labels: dict[str, Hashable] = dict(zip(self.classes, self.examples.labels, strict=False))
+        return Theory(
+            tuple(rules),
+            tuple(scores),
+            tuple(rule for rule in self.definitions if rule.head in cited),
+            {name: label for name, label in labels.items() if label != name} or None,
+            tests=tuple(t for name, t in self.examples.features.tests.items() if name in cited),
+        )
+
+    def _list(self, draft: Draft) -> tuple[list[Rule], list[Score]]:
+        *last, default = self.problem.fallback(draft.default)
+        rules = [self._rule(clause) for clause in (*draft.clauses, *last)]
+        while rules and rules[-1].head == self.classes[default.head]:
+            rules.pop()
+        return rules, [Score(self.classes[default.head])]
+
+    def _rule(self, clause: Clause) -> Rule:
+        terms = tuple(Term(self.concepts[n >> 1], not n & 1) for n in clause.literals)
+        if clause.bounds is None:
+            terms = tuple(sorted(terms, key=lambda term: not term.value))
+            terms += self._guards(clause.head, terms)
+            return Rule(self.classes[clause.head], terms, len(terms))
+        low, high = clause.bounds
+        guards = self._guards(clause.head, weight=len(terms) + 1)
+        lift = sum(guard.weight for guard in guards)
+        top = None if high == len(terms) else high + lift
+        return Rule(self.classes[clause.head], terms + guards, low + lift, top)
+
+    def _scores(self, points: Points) -> tuple[list[Rule], list[Score]]:
+        def score(k: int, weights: Ints, bias: int) -> Score:
+            order = [c for c in np.argsort(-np.abs(weights), kind="stable").tolist() if weights[c]]
+            terms = [
+                Term(self.concepts[c], bool(weights[c] > 0), abs(int(weights[c]))) for c in order
+            ]
+            return Score(self.classes[k], tuple(terms), int(bias + weights[weights < 0].sum()))
+
+        if len(self.classes) == 2 and not self.bars:
+            default = int(self.problem.default_price.argmin())
+            sign = -1 if default else 1
+            rule = score(1 - default, sign * points.weights[1], sign * points.bias[1])
+            low = 1 - default - rule.bias
+            return [Rule(rule.head, rule.terms, low)], [Score(self.classes[default])]
+        scores = [score(k, points.weights[k], points.bias[k]) for k in range(len(self.classes))]
+        lowest = min(s.bias for s in scores)
+        veto = 1 + max(s.bias + sum(t.weight for t in s.terms) for s in scores) - lowest
+        for k, s in enumerate(scores):
+            guards = self._guards(k, weight=veto)
+            scores[k] = Score(s.head, s.terms + guards, s.bias - lowest - veto * len(guards))
+        return [], scores
+
+    def _guards(self, k: int, body: tuple[Term, ...] = (), weight: int = 1) -> tuple[Term, ...]:
+        """Literals that keep a rule for a class from firing where it is ruled out."""
+        guards = []
+        for bar in self.bars.get(k, ()):
+            if not any(term._replace(value=not term.value) in body for term in bar):
+                rest = [term for term in bar if term not in body]
+                term = rest[0] if len(rest) == 1 else Term(_barred(self.classes[k]))
+                guards.append(Term(term.concept, not term.value, weight))
+        return tuple(dict.fromkeys(guards))
+
+
+def _barred(name: str) -> str:
+    return f"{name} is ruled out"
+
+
+def _reached(names: set[str], definitions: tuple[Rule, ...]) -> set[str]:
+    """The names, and all that their definitions read."""
+    while more := {t.concept for r in definitions if r.head in names for t in r.terms} - names:
+        names = names | more
+    return names
+
+
+def prepare(examples: Examples, knowledge: Knowledge, forbid: Collection[str]) -> Task:
+    facts, tests = examples.features.facts, examples.features.tests
+    said = knowledge.ground(facts.concepts, examples.names, facts.atoms)
+    classes = tuple(dict.fromkeys([*examples.names, *(rule.head for rule in said.rules)]))
+    bars = {
+        k: found
+        for k, name in enumerate(classes)
+        if (found := [n.terms for n in said.nogoods if n.classes and n.applies_to(name)])
+    }
+    vetoes = [Rule(_barred(classes[k]), bar, len(bar)) for k in bars for bar in bars[k]]
+    whole = closed(facts, (*said.definitions, *vetoes), frozenset())
+    rows = len(facts)
+    allowed, open_ = np.ones((len(classes), 1), bool).repeat(rows, 1), examples.codes >= 0
+    for k in bars:
+        allowed[k] = ~whole.column(_barred(classes[k]))
+    for rule in said.rules:
+        open_ &= ~rule.fires(whole.column, rows)
+
+    columns = {name: tests[name].column if name in tests else name for name in whole.concepts}
+    hidden = _forbidden(columns, forbid, said) | said.helpers | {rule.head for rule in vetoes}
+    usable = [at for at, name in enumerate(whole.concepts) if name not in hidden]
+    concepts = tuple(whole.concepts[at] for at in usable)
+    siblings = Counter(columns[name] for name in concepts)
+    unused = {atom[1] for atom in facts.atoms if atom[0] == "unused"}
+    naming = log2(2 * max(len(siblings), 2))
+    price = np.array([naming + 0.5 * log2(siblings[columns[name]]) for name in concepts])
+    price *= [_UNUSED_FACTOR if name in unused else 1 for name in concepts]
+    place = {column: at for at, column in enumerate(siblings)}
+    problem = Problem(
+        bits=whole.bits if len(usable) == len(whole.concepts) else whole.bits[usable],
+        price=np.add.outer(price, [0, _NEGATION_BITS]).ravel(),
+        column=np.array(
+            [
+                place[columns[n]] if columns[n] in examples.features.numbers else -1 - at
+                for at, n in enumerate(concepts)
+            ],
+            np.int64,
+        ),
+        labels=examples.codes,
+        members=np.concatenate([pack((examples.codes == k)[:, None]) for k in range(len(classes))]),
+        allowed=pack(allowed.T),
+        bound=frozenset(bars),
+        default_price=np.array([_DEFAULT_BITS * (not _is_residual(name)) for name in classes]),
+        rows=pack(open_[:, None])[0],
+    )
+    notes = (*examples.features.notes, *_cautions(said, whole, allowed))
+    return Task(
+        examples, problem, concepts, classes, (*said.definitions, *vetoes), said.rules, bars, notes
+    )
+
+
+def _is_residual(name: str) -> bool:
+    return name.lower() == OTHER or TRUTH.get(name.lower()) is False
+
+
+def _forbidden(columns: dict[str, str], forbid: Iterable[str], said: Propositions) -> set[str]:
+    """Concepts that are named, test a named column, or are derived from either."""
+    known = dict.fromkeys([*columns, *columns.values()])
+    named = {match for name in said.forbidden for match in match_name(known, name)}
+    for name in forbid:
+        if not (matches := match_name(known, name)):
+            raise unknown("concept or column", name, known)
+        named |= set(matches)
+    hidden = {name for name, column in columns.items() if name in named or column in named}
+    while (
+        more := {r.head for r in said.definitions if any(t.concept in hidden for t in r.terms)}
+        - hidden
+    ):
+        hidden |= more
+    return hidden
+
+
+def _cautions(said: Propositions, facts: Facts, allowed: Bools) -> Iterable[str]:
+    if said.left_out:
+        yield f"Not applied, as they look beyond one sample's concepts: {listing(said.left_out)}."
+    for nogood in said.nogoods:
+        if not nogood.classes and (rows := nogood.broken(facts.column, len(facts), None).sum()):
+            yield f"The concepts of {rows} rows break the constraint {nogood.source}."
+    if said.nogoods and (rows := (~allowed.any(axis=0)).sum()):
+        yield f"The constraints rule out every class in {rows} rows."
+
+
+def restricted(problem: Problem, rows: Bools) -> Problem:
+    """The problem on some of its rows."""
+    return replace(problem, rows=problem.rows & pack(rows[:, None])[0])

@@ -1,0 +1,144 @@
+"""Weighted rules: a sparse logistic model, rounded to small integers.
+
+Each class in turn takes a Newton step, in which concepts enter and leave by what they save under
+the quadratic model. A concept stays only while it saves more than its price.
+"""
+
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosym.core.arrays import Floats, Ints, unpack
+from neurosym.logic.induction.problem import Problem
+
+_CELLS = 30_000_000
+"""Rows are sampled so that neither the table nor the scores pass this many floats."""
+_SWEEPS = 10
+_ENTRANTS = 16
+_RIDGE = 0.5
+_DISCOUNT = 0.3
+"""The share of a literal's price that a weight must save, since many sets of weights do alike."""
+_LARGEST = (1, 2, 3, 5, 7, 9)
+"""The sizes tried for the largest integer weight."""
+_WEIGHT_BITS = 2.0
+
+
+class Points(NamedTuple):
+    """A class's score is its bias plus the weights of the concepts that hold."""
+
+    weights: Ints
+    """(classes, concepts)."""
+    bias: Ints
+    rule_bits: float
+    label_bits: float
+    """The length of the labels, given the scores."""
+    errors: float
+
+
+def fit_points(problem: Problem) -> Points:
+    classes, concepts = len(problem.members), len(problem.bits)
+    rows = np.flatnonzero(unpack(problem.rows, len(problem.labels)))
+    if len(rows) > (most := _CELLS // max(classes, concepts)):
+        rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    table = np.ones((concepts + 1, len(rows)), np.float32)
+    for c, column in enumerate(problem.bits):
+        table[c + 1] = unpack(column, len(problem.labels))[rows]
+    labels, scale = problem.labels[rows], problem.size / len(rows)
+    price = np.r_[0, problem.price[::2]] * _DISCOUNT
+    weights = _descend(table, labels, classes, price * log(2))
+    largest = max(np.abs(weights[:, 1:]).max(), 1e-9)
+    rounded = []
+    for top in _LARGEST:
+        points, bits, errors = _rounded(table, labels, weights, largest / top)
+        spent = (points[:, 1:] != 0) @ (price[1:] + _DISCOUNT * np.log2(top))
+        rounded.append((spent.sum() + bits * scale, points, bits * scale, errors * scale))
+    _, points, bits, errors = min(rounded, key=lambda option: option[0])
+    share = 1 if classes == 2 else _DISCOUNT
+    spent = (points[:, 1:] != 0) @ (problem.price[::2] + _WEIGHT_BITS) * share
+    return Points(points[:, 1:], points[:, 0], spent.sum() + 4 * (classes - 1), bits, errors)
+
+
+def _descend(table: Floats, labels: Ints, classes: int, price: Floats) -> Floats:
+    """(classes, 1 + concepts): biases and weights. Of two classes, the first keeps zeros."""
+    weights = np.zeros((classes, len(table)))
+    sizes = np.bincount(labels, minlength=classes) + 0.5
+    weights[:, 0] = np.log(sizes / sizes[0])
+    odds = np.exp(weights[:, :1]).repeat(len(labels), axis=1)
+    by_row = np.ascontiguousarray(table.T)
+    for _ in range(_SWEEPS):
+        before, total = weights.copy(), odds.sum(axis=0)
+        for k in range(classes == 2, classes):
+            rest = np.maximum(total - odds[k], 1e-12 * total)
+            chance = odds[k] / (odds[k] + rest)
+            near = np.flatnonzero((labels == k) | (chance > 0.02 / classes))
+            residual = (labels[near] == k) - chance[near]
+            # The floor on the curvature keeps a step short where the model is still far off.
+            curvature = np.maximum(chance[near] * (1 - chance[near]), np.abs(residual) / 4)
+            part = by_row if len(near) == len(by_row) else by_row[near]
+            weights[k] = _newton_step(part, residual, curvature, weights[k], price)
+            used = np.flatnonzero(weights[k])
+            odds[k] = np.exp(np.clip(weights[k, used].astype(np.float32) @ table[used], -80, 80))
+            total = rest + odds[k]
+        if np.abs(weights - before).max() < 0.05:
+            break
+    return weights
+
+
+def _newton_step(
+    table: Floats, residual: Floats, curvature: Floats, weights: Floats, price: Floats
+) -> Floats:
+    """One class's new weights. `table` is (rows, 1 + concepts), and its first column is all ones."""
+    slope, mass = np.array([residual, curvature], np.float32) @ table
+    mean = mass / (mass[0] + 1e-9)
+    promise = (slope - mean * slope[0]) ** 2 / (mass * (1 - mean) + _RIDGE) / (price + 1e-9)
+    promise[weights != 0] = promise[0] = np.inf
+    pool = np.argsort(-promise, kind="stable")[: np.isinf(promise).sum() + _ENTRANTS]
+    part = table[:, pool]
+    gram = ((part.T * curvature.astype(np.float32)) @ part).astype(float)
+    target = gram @ weights[pool] + slope[pool]
+    gram[np.diag_indices_from(gram)] += np.where(pool == 0, 1e-6, _RIDGE)
+    stepped = np.zeros_like(weights)
+    stepped[pool] = _stepwise(gram, target, (weights[pool] != 0) | (pool == 0), price[pool])
+    return stepped
+
+
+def _stepwise(gram: Floats, target: Floats, inside: Ints, price: Floats) -> Floats:
+    """Minimise w'Gw / 2 - w't plus the price of each nonzero w, by one entry or exit at a time."""
+    inside = inside.copy()
+    a, b = np.flatnonzero(inside)[:, None], np.flatnonzero(~inside)[:, None]
+    system = np.column_stack([gram, target])
+    inverse = np.linalg.inv(gram[a, a.T])
+    solved = inverse @ system[a[:, 0]]
+    system -= gram[:, a[:, 0]] @ solved
+    system[a[:, 0]], system[a, a.T], system[b, a.T] = solved, -inverse, solved[:, b[:, 0]].T
+    for _ in range(3 * len(target)):
+        saving = system[:, -1] ** 2 / (2 * np.abs(system.diagonal()))
+        gain = np.where(inside, price - saving, saving - price)
+        if gain[j := gain.argmax()] <= 1e-9:
+            break
+        # The sweep operator moves j into or out of the solved block.
+        pivot, row, sign = system[j, j], system[j].copy(), -1 if inside[j] else 1
+        system -= np.outer(row[:-1], row / pivot)
+        system[j], system[:, j] = sign * row / pivot, sign * row[:-1] / pivot
+        system[j, j], inside[j] = -1 / pivot, not inside[j]
+    return np.where(inside, system[:, -1], 0)
+
+
+def _rounded(table: Floats, labels: Ints, weights: Floats, unit: float) -> tuple[Ints, float, int]:
+    """Weights as multiples of `unit`, with the length of the labels in bits, and the errors."""
+    points = np.rint(weights / unit)
+    used = np.flatnonzero(points[:, 1:].any(axis=0)) + 1
+    sums = points[:, used].astype(np.float32) @ table[used]
+    sizes = np.bincount(labels, minlength=len(weights)) + 0.5
+    bias = weights[:, 0] + (weights[:, 1:] - unit * points[:, 1:]) @ table[1:].mean(axis=1)
+    odds = np.exp(np.float32(unit) * (sums - sums.max(axis=0)) + (bias - bias.max())[:, None])
+    factor = np.ones(len(bias))
+    for _ in range(12):
+        factor = sizes / (odds @ (1 / (factor @ odds + 1e-300)) + 0.5 / factor)
+    chance = factor[labels] * odds[labels, np.arange(len(labels))] / (factor @ odds + 1e-300)
+    bias = (bias + np.log(factor)) / unit
+    # Ties go to the first class, so of two classes the second must pass the other's score.
+    points[:, 0] = [0, np.ceil(bias[1] - bias[0])] if len(bias) == 2 else np.rint(bias - bias.max())
+    errors = ((sums + points[:, :1].astype(np.float32)).argmax(axis=0) != labels).sum()
+    return points.astype(np.int64), float(-np.log2(chance + 1e-12).sum()), int(errors)
