@@ -1,0 +1,167 @@
+"""An image-text model, such as SigLIP or CLIP: photos and texts as unit vectors in one space."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from neurosym.core.arrays import Floats
+from neurosym.core.errors import InputError
+from neurosym.core.progress import step
+from neurosym.data.photos import as_photo
+from neurosym.data.samples import load_inputs
+from neurosym.network.cache import Cache, key
+from neurosym.network.loading import extra
+from neurosym.network.model import evaluating
+from neurosym.network.traced import to_numpy
+
+DEFAULT_IMAGE_TEXT = "google/siglip-base-patch16-224"
+_PHOTOS_AT_ONCE, _TEXTS_AT_ONCE = 8, 32
+_FIXED_LENGTH = ("siglip", "siglip2")
+"""These read a text off its last position, so any other padding gives a wrong vector, silently."""
+
+
+@dataclass(frozen=True, eq=False)
+class ImageText:
+    """Two encoders into one space. Any pair of functions will do; see also `load_image_text`."""
+
+    encode_images: Callable[[list[Image.Image]], Any]
+    """From RGB photos to (photos, dimensions), of any length."""
+    encode_texts: Callable[[list[str]], Any]
+    scale: float = 100.0
+    """The model's own factor from cosines to logits."""
+    identity: bytes | None = None
+    """Stands for the weights and the preprocessing in the cache. With None, nothing is cached."""
+
+    def __repr__(self) -> str:
+        return "<ImageText>"
+
+    def embed_images(self, inputs: Any) -> Floats:
+        """(photos, dimensions) of unit length, from any form of inputs. Cached by content."""
+        samples = load_inputs(inputs)
+
+        def content(at: int) -> bytes:
+            if (file := samples.file(at)) is not None and file.is_file():
+                return key(self.identity, "file", file.read_bytes())
+            photo = as_photo(samples[at])
+            return key(self.identity, "pixels", photo.size, photo.tobytes())
+
+        def encode(rows: Sequence[int]) -> Any:
+            return self.encode_images([as_photo(samples[at]) for at in rows])
+
+        keys = [content(at) for at in range(len(samples))]
+        return self._embed("Embedding photos", keys, encode, _PHOTOS_AT_ONCE)
+
+    def embed_texts(self, texts: Sequence[str]) -> Floats:
+        """(texts, dimensions) of unit length. Cached by content."""
+        if isinstance(texts, str) or not len(texts):
+            raise InputError("Give a list of one or more texts to embed.")
+        listed = [str(text) for text in texts]
+
+        def encode(rows: Sequence[int]) -> Any:
+            return self.encode_texts([listed[at] for at in rows])
+
+        keys = [key(self.identity, "text", text) for text in listed]
+        return self._embed("Embedding texts", keys, encode, _TEXTS_AT_ONCE)
+
+    def _embed(
+        self, title: str, keys: list[bytes], encode: Callable[[Sequence[int]], Any], size: int
+    ) -> Floats:
+        """Each batch is stored as it ends, so a long list resumes where it was stopped."""
+        with Cache() as cache, step(title, len(set(keys))) as advance:
+            vectors: dict[bytes, Floats] = {}
+            if self.identity is not None:
+                vectors = {name: found[0] for name in keys if (found := cache.get([name]))}
+            advance(len(vectors))
+            missing = list({k: at for at, k in enumerate(keys) if k not in vectors}.values())
+            for start in range(0, len(missing), size):
+                rows = missing[start : start + size]
+                with torch.no_grad():
+                    raw = torch.as_tensor(encode(rows)).float()
+                unit = to_numpy(torch.nn.functional.normalize(raw, dim=1))
+                fresh = {keys[at]: vector for at, vector in zip(rows, unit, strict=True)}
+                vectors |= fresh
+                if self.identity is not None:
+                    cache.put(fresh)
+                advance(len(rows))
+        return np.stack([vectors[name] for name in keys])
+
+
+def as_image_text(model: Any = None) -> ImageText:
+    """From an `ImageText`, a Hugging Face name or folder, (model, processor), or None for SigLIP."""
+    if isinstance(model, ImageText):
+        return model
+    if isinstance(model, tuple) and len(model) == 2:
+        return _wrap(*model)
+    if model is None or isinstance(model, str | os.PathLike):
+        return load_image_text(str(model or DEFAULT_IMAGE_TEXT).removeprefix("hf:"))
+    raise InputError(
+        f"A {type(model).__name__} is not an image-text model. Give its Hugging Face name, or "
+        "(model, processor)."
+    )
+
+
+@lru_cache(maxsize=1)
+def load_image_text(
+    name: str = DEFAULT_IMAGE_TEXT, device: str | None = None, dtype: torch.dtype | None = None
+) -> ImageText:
+    """Load a Hugging Face model, by default on the accelerator and in its fastest precision."""
+    hub = extra("transformers")
+    place = torch.device(device or torch.accelerator.current_accelerator(True) or "cpu")
+    try:
+        processor = hub.AutoProcessor.from_pretrained(name, trust_remote_code=False)
+        module = hub.AutoModel.from_pretrained(
+            name, dtype=dtype or _fastest(place), trust_remote_code=False
+        )
+    except (OSError, ValueError, ImportError) as error:
+        raise InputError(f"Hugging Face cannot load {name!r}: {error}") from error
+    return _wrap(module.to(place).eval(), processor)
+
+
+def _fastest(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it; elsewhere it is emulated, and far slower."""
+    if device.type == "cpu":
+        native = torch.cpu._is_avx512_bf16_supported()
+    else:
+        native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if native else torch.float32
+
+
+def _wrap(module: Any, processor: Any) -> ImageText:
+    if not (hasattr(module, "get_image_features") and hasattr(module, "get_text_features")):
+        raise InputError(f"A {type(module).__name__} does not embed both photos and texts.")
+    padding: dict[str, Any] = {"padding": True}
+    if module.config.model_type in _FIXED_LENGTH:
+        length = module.config.text_config.max_position_embeddings
+        padding = {"padding": "max_length", "max_length": length}
+
+    def pixels(photos: list[Image.Image]) -> Any:
+        return processor(images=photos, return_tensors="pt").to(module.device, module.dtype)
+
+    def tokens(texts: list[str]) -> Any:
+        return processor(text=texts, truncation=True, return_tensors="pt", **padding)
+
+    def encode_images(photos: list[Image.Image]) -> Tensor:
+        with evaluating(module):
+            vectors: Tensor = module.get_image_features(**pixels(photos)).pooler_output
+        return vectors
+
+    def encode_texts(texts: list[str]) -> Tensor:
+        batch = tokens(texts).to(module.device)
+        with evaluating(module):
+            vectors: Tensor = module.get_text_features(**batch).pooler_output
+        return vectors
+
+    noise = Image.fromarray(np.random.default_rng(0).integers(256, size=(97, 61, 3), dtype="u1"))
+    probes = *pixels([noise]).values(), *tokens(["A photo of 2 Zebras."]).values()
+    identity = key(type(module).__name__, *module.state_dict().values(), *probes)
+    scale = float(module.logit_scale.detach().exp()) if hasattr(module, "logit_scale") else 100.0
+    return ImageText(encode_images, encode_texts, scale, identity)
