@@ -12,6 +12,7 @@ from .data.tables import read_table as read_table
 from .logic.abduction.explain import explain as explain
 from .logic.abduction.explain import explain_all as explain_all
 from .logic.abduction.linear import LinearHead as LinearHead
+from .logic.conceptnet import load_conceptnet as load_conceptnet
 from .logic.induction import induce as induce
 from .logic.knowledge import Knowledge as Knowledge
 from .logic.knowledge import load_knowledge as load_knowledge

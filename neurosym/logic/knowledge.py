@@ -115,7 +115,8 @@ def load_knowledge(kb: Kb = None, limits: Limits = LIMITS) -> Knowledge:
         if isinstance(part, str) and (":-" in part or part.rstrip().endswith(").")):
             raise InputError("`kb` takes a file's name. For text, use `Knowledge.from_text`.")
         found += part.sources if isinstance(part, Knowledge) else sources.read(part, seen)
-    return _checked(tuple(dict.fromkeys(found)), limits) if found else _EMPTY
+    distinct = {source.text.strip(): source for source in found}
+    return _checked(tuple(distinct.values()), limits) if found else _EMPTY
 
 
 @lru_cache(maxsize=16)
