@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,10 @@ import pandas as pd
 
 from neurosym.core.arrays import Floats
 from neurosym.core.errors import InputError, listing
+from neurosym.data.images import is_hidden
 from neurosym.data.samples import Samples, load_inputs, subfolders
+from neurosym.data.text import load_texts, text_files
+from neurosym.data.word_lists import choose_carriers, is_word_list, mentions, planted
 
 _TRUTH = {"1": 1.0, "1.0": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "0.0": 0.0, "false": 0, "no": 0}
 
@@ -30,23 +35,32 @@ class Examples:
     """Whether absence was stated. If not, other concepts' examples stand in for it."""
 
 
-def load_examples(examples: Any, negatives: Any = None) -> Examples:
+def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> Examples:
     """Read a folder of subfolders, `{name: inputs}`, a manifest or `(inputs, table)`.
 
     Concepts given as sets come back sorted by name, so that their order never matters.
-    `negatives` are inputs that show none of the concepts.
+    `negatives` are inputs that show none of the concepts. For text, a concept is a list or a file
+    of sentences or of words. Words are put into sentences of `context`, such as the data.
     """
     if isinstance(examples, Examples):
         return examples
     if isinstance(examples, str | os.PathLike) and Path(examples).expanduser().is_dir():
         folder = Path(examples).expanduser().absolute()
-        if not (examples := subfolders(folder)):
-            raise InputError(f"{folder} needs a subfolder of photos for each concept.")
+        if not (examples := subfolders(folder) or _text_concepts(folder)):
+            raise InputError(
+                f"{folder} needs, for each concept, a subfolder of photos or a text file."
+            )
+    lists: dict[int, Any] = {}
     if isinstance(examples, Mapping):
-        by_name = {str(name): inputs for name, inputs in examples.items()}
+        by_name = {str(name): _opened(inputs) for name, inputs in examples.items()}
         if not by_name:
             raise InputError("No concepts were given.")
         names = tuple(sorted(by_name))
+        lists = {at: by_name[name] for at, name in enumerate(names) if is_word_list(by_name[name])}
+        if lists:
+            texts = [] if context is None else load_inputs(context).texts()
+            carriers = choose_carriers(texts, chain(*lists.values()))
+            by_name |= {names[at]: planted(words, carriers) for at, words in lists.items()}
         sets = [_concept_set(name, by_name[name]) for name in names]
         marks: Floats = np.repeat(np.eye(len(names)), list(map(len, sets)), axis=0)
     else:
@@ -62,9 +76,46 @@ def load_examples(examples: Any, negatives: Any = None) -> Examples:
             raise InputError(f"There are {len(table)} rows of concepts for {len(sets[0])} inputs.")
         names, marks = tuple(map(str, table.columns)), concept_marks(table)
     if negatives is not None:
-        sets.append(load_inputs(negatives))
+        sets.append(load_inputs(_opened(negatives)))
         marks = np.vstack([marks, np.zeros((len(sets[-1]), len(names)))])
+    if lists:
+        sets.append(Samples.of(carriers))
+        marks = _with_word_lists(marks, sets, lists)
     return Examples(names, tuple(sets), marks, labelled=not isinstance(examples, Mapping))
+
+
+def _text_concepts(folder: Path) -> dict[str, list[str]]:
+    """The texts of each file, and of each subfolder that has such files."""
+    inside = (entry for entry in folder.iterdir() if entry.is_dir() and not is_hidden(entry))
+    found = [(entry.name, entry) for entry in inside if text_files(entry)]
+    found += [(f.stem, f) for f in text_files(folder) if f.stem.casefold() != "readme"]
+    if twice := [name for name, count in Counter(name for name, _ in found).items() if count > 1]:
+        raise InputError(f"{folder} has more than one entry for {listing(twice)}.")
+    return {name: load_texts(entry) for name, entry in found}
+
+
+def _opened(inputs: Any) -> Any:
+    """The lines of a plain text file; anything else as it is."""
+    plain = isinstance(inputs, str | os.PathLike) and Path(inputs).suffix.lower() == ".txt"
+    return load_texts(inputs) if plain else inputs
+
+
+def _with_word_lists(marks: Floats, sets: Sequence[Samples], lists: Mapping[int, Any]) -> Floats:
+    """Add rows for the carriers, which are the last set, and mark listed words wherever they are.
+
+    Made-up sentences stand in as other concepts' negatives only where these have no others.
+    """
+    texts = [text for samples in sets for text in samples.texts()]
+    marks = np.vstack([marks, np.zeros((len(sets[-1]), marks.shape[1]))])
+    if len(texts) != len(marks):
+        raise InputError("Some concepts are word lists and some are not text. Give one kind.")
+    made_up = np.repeat(np.isin(range(len(sets)), [*lists, len(sets) - 1]), list(map(len, sets)))
+    for at in range(marks.shape[1]):
+        if at in lists:
+            marks[:, at] = mentions(lists[at], texts)
+        elif (marks[~made_up, at] == 0).any():
+            marks[made_up, at] = np.nan
+    return marks
 
 
 def _concept_set(name: str, inputs: Any) -> Samples:

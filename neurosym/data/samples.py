@@ -18,9 +18,9 @@ from neurosym.core.arrays import Array, Ints
 from neurosym.core.errors import InputError, listing
 from neurosym.data.images import find_photos, is_hidden
 from neurosym.data.tables import find_column, read_table
+from neurosym.data.text import TEXT_COLUMNS, load_texts
 
 PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "image", "image_path")
-TEXT_COLUMNS = ("text", "sentence")
 LABEL_COLUMNS = ("label", "class", "target")
 
 
@@ -58,6 +58,12 @@ class Samples:
         """The photo's file, where the sample is one."""
         item = self.source[self.rows[position]] if isinstance(self.source, list) else None
         return item if isinstance(item, Path) else None
+
+    def texts(self) -> list[str]:
+        """The samples, where they are texts; else none."""
+        if not len(self) or self.file(0) or not isinstance(self[0], str):
+            return []
+        return [self[at] for at in range(len(self))]
 
     def take(self, positions: ArrayLike) -> Samples:
         """Some of the samples, chosen by position or by a mask."""
@@ -102,6 +108,8 @@ def _load(data: Any) -> Samples:
             raise InputError(f"{data} does not exist.")
         if path.is_dir():
             return _from_folder(path)
+        if path.suffix.lower() == ".conllu":
+            return Samples.of(load_texts(path))
         text = (*PATH_COLUMNS, *TEXT_COLUMNS, *LABEL_COLUMNS)
         return _from_manifest(read_table(path, text=text), path.parent)
     if isinstance(data, pd.DataFrame):

@@ -138,6 +138,8 @@ class _Pass:
             else:
                 waiting[position] = keys
         missing = list(waiting)
+        if texts := self.samples.texts():
+            missing.sort(key=lambda at: len(texts[at]))  # Like lengths need the least padding.
         unreadable: dict[int, str] = {}
         for rows, batch in self.network.batches(self.samples.take(missing), skipped=unreadable):
             positions = [missing[row] for row in rows]

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from neurosym.core.errors import InputError
 from neurosym.data.images import open_photo, to_rgb
+from neurosym.network.tokens import encode, padding_known
 
 Batch = Tensor | dict[str, Tensor]
 Transform = Callable[[Image.Image], Tensor]
@@ -65,9 +66,7 @@ class Network:
 
         first = prepared[0]
         if isinstance(first, str):
-            text = self.tokenizer(
-                list(prepared), padding=True, truncation=True, return_tensors="pt"
-            )
+            text = encode(self.module, self.tokenizer, prepared)
             return {name: place(tensor) for name, tensor in text.items()}
         if isinstance(first, dict):
             return {name: place(_stack([item[name] for item in prepared])) for name in first}
@@ -75,7 +74,10 @@ class Network:
 
     def call(self, batch: Batch) -> Any:
         """The module's raw output."""
-        return self.module(batch) if isinstance(batch, Tensor) else self.module(**batch)
+        if isinstance(batch, Tensor):
+            return self.module(batch)
+        with padding_known(self.module, batch):
+            return self.module(**batch)
 
 
 def pixels(photo: Image.Image) -> Tensor:

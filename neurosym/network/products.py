@@ -1,0 +1,49 @@
+"""Linear layers with frozen weights, on the quickest kernel that torch has for them.
+
+On a CPU torch sends float32 products to MKL, which runs at half oneDNN's speed on AMD's cores.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def is_linear(module: nn.Module) -> bool:
+    """Whether a module is `nn.Linear`, or the transposed one that Hugging Face calls `Conv1D`."""
+    return isinstance(module, nn.Linear) or type(module).__name__ == "Conv1D"
+
+
+def matrix(module: Any) -> Tensor:
+    """A linear layer's weight as (outputs, inputs): a view, outside autograd."""
+    weight: Tensor = module.weight.detach()
+    return weight if isinstance(module, nn.Linear) else weight.T
+
+
+def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`inputs @ weight.T + bias`. Gradients reach the inputs alone."""
+    weight, bias = weight.detach(), None if bias is None else bias.detach()
+    one_dnn: Any = torch.backends.mkldnn
+    plain = inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32 and inputs.numel()
+    if (
+        plain
+        and one_dnn.is_available()
+        and one_dnn.enabled
+        and not torch.is_autocast_enabled("cpu")
+    ):
+        result: Tensor = _OneDnn.apply(inputs, weight, bias)
+        return result
+    return nn.functional.linear(inputs, weight, bias)
+
+
+class _OneDnn(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+        context.weight = weight
+        return torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight, bias, "none", [], "")
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return product(gradients[0], context.weight.T), None, None

@@ -1,0 +1,94 @@
+"""From texts to padded batches of tokens, and from spans of characters to tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from neurosym.core.errors import InputError
+from neurosym.data.text import Span
+
+OFFSETS = "offset_mapping"
+_NO_LIMIT = 10**6
+
+
+def _config(module: nn.Module) -> Any:
+    """The configuration of a Hugging Face model, alone or inside a wrapper."""
+    return next((part.config for part in module.modules() if hasattr(part, "config")), None)
+
+
+def token_limit(module: nn.Module, tokenizer: Any) -> int:
+    """The longest input that the model takes."""
+    positions = getattr(_config(module), "max_position_embeddings", None) or _NO_LIMIT
+    return int(min(tokenizer.model_max_length, positions if positions > 0 else _NO_LIMIT))
+
+
+def encode(
+    module: nn.Module, tokenizer: Any, texts: Sequence[str], offsets: bool = False
+) -> dict[str, Tensor]:
+    """(texts, tokens) for each of the tokenizer's outputs, cut to the model's limit.
+
+    Padding goes on the right, so that no position moves, and needs no pad token. With `offsets`,
+    the entry `OFFSETS` is (texts, tokens, 2): each token's characters, none for a special one.
+    """
+    if offsets and not getattr(tokenizer, "is_fast", False):
+        raise InputError("Aligning words needs a fast tokenizer. Load it with `AutoTokenizer`.")
+    filler = tokenizer.bos_token or tokenizer.eos_token or " "
+    encoded = tokenizer(
+        [text if text.strip() or tokenizer.cls_token else filler for text in texts],
+        truncation=True,
+        max_length=token_limit(module, tokenizer),
+        return_attention_mask=True,
+        return_offsets_mapping=offsets,
+    )
+    # A decoder's classifier reads the last token that is not its pad token.
+    last = {row[-1] for row in encoded["input_ids"] if row}
+    spare = min(set(range(len(last) + 1)) - last)
+    stated = getattr(_config(module), "pad_token_id", None), tokenizer.pad_token_id
+    pad = next((one for one in stated if one is not None and one >= 0), spare)
+    return {
+        name: pad_sequence(
+            [torch.tensor(row, dtype=torch.long) for row in rows],
+            batch_first=True,
+            padding_value=pad if name == "input_ids" else 0,
+        )
+        for name, rows in encoded.items()
+    }
+
+
+@contextmanager
+def padding_known(module: nn.Module, batch: Mapping[str, Tensor]) -> Iterator[None]:
+    """Tell a model that has no pad token which one this batch uses, for the block's length."""
+    config = _config(module)
+    if getattr(config, "pad_token_id", 0) is not None or {"input_ids", "attention_mask"} - {*batch}:
+        yield
+        return
+    padding = batch["input_ids"][batch["attention_mask"] == 0]
+    config.pad_token_id = int(padding[0]) if len(padding) else -1
+    try:
+        yield
+    finally:
+        config.pad_token_id = None
+
+
+def covering(offsets: Tensor, spans: Sequence[Span]) -> Tensor:
+    """(spans, tokens): which tokens share a character with each span, from (tokens, 2)."""
+    edges = torch.tensor(spans, device=offsets.device).reshape(-1, 2)
+    return torch.maximum(edges[:, :1], offsets[:, 0]) < torch.minimum(edges[:, 1:], offsets[:, 1])
+
+
+def by_length(lengths: Sequence[int], room: int) -> Iterator[list[int]]:
+    """Positions in groups of like length, each of at most `room` once it is padded."""
+    group: list[int] = []
+    for at in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if group and (len(group) + 1) * lengths[at] > room:
+            yield group
+            group = []
+        group.append(at)
+    if group:
+        yield group
