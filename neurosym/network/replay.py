@@ -49,7 +49,7 @@ class Replay:
         with ExitStack() as stack:
             for name, outputs in self._records.items():
                 module = self.network.module.get_submodule(name)
-                stack.enter_context(_standing_in(module, playback(outputs)))
+                stack.enter_context(standing_in(module, playback(outputs)))
             batch = self.batch if rows is None else map_tensors(self.batch, select)
             return self.network.forward(batch, edits)
 
@@ -106,7 +106,8 @@ def _finished_by(network: Traced, layer: Layer) -> list[str]:
 
 
 @contextmanager
-def _standing_in(module: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
+def standing_in(module: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
+    """Run `forward` in place of the module's own, inside the block."""
     own = vars(module).get("forward")
     module.forward = forward
     try:
