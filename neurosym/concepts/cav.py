@@ -17,6 +17,7 @@ from neurosym.network.tracing import trace
 
 FOLDS = 5
 FEWEST_EXAMPLES = 2
+KEPT_EXAMPLES = 48
 READABLE_AUC = 0.7
 
 
@@ -95,6 +96,7 @@ def fit_concepts(
                 float(scales[at]),
                 direction=detector / max(float(np.linalg.norm(detector)), 1e-30),
                 levels=(float(score[~present].mean()), float(score[present].mean())),
+                examples=None if labelled else _spaced(activations[marks[:, at] == 1]),
                 source="logistic CAV",
                 model=model,
                 threshold_from="labels" if labelled else "examples",
@@ -103,6 +105,10 @@ def fit_concepts(
             )
         )
     return ConceptBank(tuple(concepts))
+
+
+def _spaced(rows: Floats) -> Floats:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), KEPT_EXAMPLES)).astype(int)]
 
 
 def _check_counts(marks: Floats, names: Sequence[str]) -> None:

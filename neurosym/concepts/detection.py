@@ -27,7 +27,7 @@ class Observed:
 
 
 def observe(model: Any, bank: ConceptBank, data: Any) -> Observed:
-    """Capture the bank's layers and the default one, after checking that the bank fits the model."""
+    """Capture the bank's layers and the default one, once the bank is known to fit the model."""
     if not len(bank):
         raise InputError("The concept bank is empty.")
     if isinstance(data, Observed):

@@ -74,6 +74,8 @@ class Concept:
     """(channels,): the unit vector along which the concept is added, where it has one."""
     levels: tuple[float, float] | None = None
     """The typical score where the concept is absent, and where it is present."""
+    examples: Floats | None = None
+    """(examples, channels): a few examples' activations, which span the concept's subspace."""
     source: str = ""
     """The method that made it."""
     model: str | None = None
@@ -214,7 +216,7 @@ class ConceptBank:
         arrays, records = {}, []
         for index, concept in enumerate(self.concepts):
             record = asdict(concept)
-            for part in "weights", "direction":
+            for part in "weights", "direction", "examples":
                 if (array := record.pop(part)) is not None:
                     arrays[f"{index}.{part}"] = array
             records.append(record)
@@ -230,6 +232,7 @@ class ConceptBank:
                 levels=record["levels"] and tuple(record["levels"]),
                 weights=arrays[f"{index}.weights"],
                 direction=arrays.get(f"{index}.direction"),
+                examples=arrays.get(f"{index}.examples"),
                 evidence=Evidence.from_json(record["evidence"]),
             )
         return cls(tuple(Concept(**record) for record in about["concepts"]))

@@ -1,0 +1,83 @@
+"""Move thresholds from the concepts' examples to the data that is audited.
+
+A detector learnt on texture photos scores every animal higher or lower than any texture, so its
+threshold does not carry over. Cutting the data's scores at a quantile would make every concept
+hold somewhere. A threshold therefore moves only when the scores fall into two groups, and the
+upper group looks like the concept's own examples.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from neurosym.concepts.detection import observe
+from neurosym.concepts.mixture import Mixture, fit_mixture
+from neurosym.core.arrays import Floats, Ints
+from neurosym.core.bank import Concept, ConceptBank
+
+# Scores are measured from 0, the examples without the concept, to 1, those with it.
+SMALLEST_GAP = 0.35
+LOWEST_PRESENT = 0.35
+HIGHEST_ABSENT = 0.7
+_FIRST_CUTS = (0.1, 0.35, 0.6, 0.85)
+_MOST_SAMPLES = 20_000
+
+
+def calibrate(model: Any, bank: ConceptBank, data: Any) -> ConceptBank:
+    """A bank with thresholds set on `data`. Its labels, if any, take no part."""
+    captured = observe(model, bank, data).captured
+    return calibrated(bank, bank.scores(captured.activations), captured.logits.argmax(1))
+
+
+def calibrated(bank: ConceptBank, scores: Floats, predicted: Ints) -> ConceptBank:
+    """As `calibrate`, from (samples, concepts) scores and the network's predictions.
+
+    The predictions help to find the groups, since a concept is more common in some classes.
+    """
+    every = -(-len(scores) // _MOST_SAMPLES)
+    strata = _common(predicted[::every])
+    return ConceptBank(
+        tuple(
+            concept if concept.threshold_from == "labels" else _moved(concept, column, strata)
+            for concept, column in zip(bank, scores[::every].T, strict=True)
+        )
+    )
+
+
+def _common(predicted: Ints) -> Ints:
+    """Classes as strata, with the rare ones pooled."""
+    _, codes, counts = np.unique(predicted, return_inverse=True, return_counts=True)
+    return np.unique(np.where(counts[codes] >= 10, codes, -1), return_inverse=True)[1]
+
+
+def _moved(concept: Concept, scores: Floats, strata: Ints) -> Concept:
+    kept = replace(concept, threshold_from="data")
+    if concept.levels is None or (span := concept.levels[1] - concept.levels[0]) <= 0:
+        return kept
+    origin = concept.levels[0]
+    scores = (scores - origin) / span
+    if (split := _best_split(scores, strata)) is None:
+        return kept
+    # With three levels (other things, horses, zebras), only the top one shows the concept.
+    upper = scores >= split.threshold
+    again = _best_split(scores[upper], strata[upper])
+    if again is not None and again.gain > again.overlap:
+        split = again
+    return replace(kept, threshold=origin + span * split.threshold, scale=span * split.scale)
+
+
+def _best_split(scores: Floats, strata: Ints) -> Mixture | None:
+    starts = (scores >= cut for cut in _FIRST_CUTS)
+    fits = (fit_mixture(scores, strata, s.astype(float)) for s in starts if 0 < s.sum() < len(s))
+    plausible = (
+        fit
+        for fit in fits
+        if fit.gain > 0
+        and fit.present - fit.absent >= SMALLEST_GAP
+        and fit.present >= LOWEST_PRESENT
+        and fit.absent <= HIGHEST_ABSENT
+    )
+    return max(plausible, key=lambda fit: fit.gain, default=None)
