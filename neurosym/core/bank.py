@@ -85,6 +85,8 @@ class Concept:
     evidence: Evidence = field(default_factory=Evidence)
     details: Mapping[str, Any] = field(default_factory=dict)
     """Whatever else the method keeps, as JSON values."""
+    pattern: Floats | None = None
+    """(channels,): how the layer differs where the concept is present, other things being equal."""
 
     def __repr__(self) -> str:
         return f"<Concept {self.name!r} at {self.tap.layer}, from {self.source}>"
@@ -232,6 +234,7 @@ class ConceptBank:
                 levels=record["levels"] and tuple(record["levels"]),
                 weights=arrays[f"{index}.weights"],
                 direction=arrays.get(f"{index}.direction"),
+                pattern=arrays.get(f"{index}.pattern"),
                 examples=arrays.get(f"{index}.examples"),
                 evidence=Evidence.from_json(record["evidence"]),
             )
