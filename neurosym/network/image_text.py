@@ -96,7 +96,7 @@ class ImageText:
 
 
 def as_image_text(model: Any = None) -> ImageText:
-    """From an `ImageText`, a Hugging Face name or folder, (model, processor), or None for SigLIP."""
+    """From a Hugging Face name or folder, or (model, processor). None is SigLIP."""
     if isinstance(model, ImageText):
         return model
     if isinstance(model, tuple) and len(model) == 2:

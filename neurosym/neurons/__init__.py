@@ -1,0 +1,1 @@
+"""What single units detect, and whether it matters."""
