@@ -218,7 +218,7 @@ class ConceptBank:
         arrays, records = {}, []
         for index, concept in enumerate(self.concepts):
             record = asdict(concept)
-            for part in "weights", "direction", "examples":
+            for part in "weights", "direction", "examples", "pattern":
                 if (array := record.pop(part)) is not None:
                     arrays[f"{index}.{part}"] = array
             records.append(record)
