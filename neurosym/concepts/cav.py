@@ -1,15 +1,19 @@
 """Concept activation vectors from examples (Kim et al. 2018)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from neurosym.concepts.linear import balanced, fit_logistic, platt
+from neurosym.concepts import cautions
+from neurosym.concepts.linear import balanced, fit_logistic, fit_ridge, platt
+from neurosym.concepts.patterns import contrasts
+from neurosym.concepts.use import Contrast, UseTest, contrast_noise
 from neurosym.core import stats
-from neurosym.core.arrays import Floats
+from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import Concept, ConceptBank, Evidence, Tap
-from neurosym.core.errors import InputError
+from neurosym.core.errors import InputError, unknown
 from neurosym.data.examples import Examples, load_examples
 from neurosym.network.capture import capture_sets, resolve
 from neurosym.network.traced import Traced
@@ -20,6 +24,32 @@ FEWEST_EXAMPLES = 2
 KEPT_EXAMPLES = 48
 READABLE_AUC = 0.7
 
+Fit = Callable[[Floats, Floats], tuple[Floats, Floats]]
+"""From activations and marks (samples, problems) to (channels, problems) and intercepts."""
+
+
+def _logistic(activations: Floats, marks: Floats) -> tuple[Floats, Floats]:
+    return fit_logistic(activations, marks, balanced(marks))
+
+
+def _difference(activations: Floats, marks: Floats) -> tuple[Floats, Floats]:
+    weights = balanced(marks)
+    gaps = activations.T @ np.where(marks == 1, 2 * weights, -2 * weights)
+    return gaps, -(activations.T @ weights * gaps).sum(0)
+
+
+def _positives(activations: Floats, marks: Floats) -> tuple[Floats, Floats]:
+    means = activations.T @ ((marks == 1) / (marks == 1).sum(0).clip(1))
+    return means, -activations.mean(0) @ means
+
+
+METHODS: dict[str, Fit] = {
+    "logistic": _logistic,
+    "ridge": fit_ridge,
+    "difference": _difference,
+    "positives": _positives,
+}
+
 
 def learn_concepts(
     model: Any,
@@ -28,33 +58,48 @@ def learn_concepts(
     *,
     negatives: Any = None,
     pooling: str = "mean",
+    method: str = "logistic",
     seed: int = 0,
 ) -> ConceptBank:
     """Learn a detector and a direction for each concept, at one layer.
 
     `examples` is a folder with a subfolder for each concept, `{name: inputs}`, a manifest with a
     yes-or-no column for each concept, or `(inputs, DataFrame)`. Where concepts come as sets, each
-    is learnt against the others and against `negatives`.
+    is learnt against the others and against `negatives`. `method` is one of `METHODS`.
+
+    Under a linear head, where it takes no further pass, use is tested too, on the examples
+    themselves. `assess` tests it on the data that matters, at any layer.
     """
+    _fitter(method)
     loaded = load_examples(examples, negatives)
     network = trace(model, loaded.sets[0])
     tap = resolve(network, Tap(network.layer(layer).name, pooling))
-    activations, marks = read_examples(network, loaded, [tap])
-    digest = network.digest(network.layer(tap.layer))
-    return fit_concepts(activations[tap], marks, loaded.names, tap, loaded.labelled, digest, seed)
+    tables, loaded = read_examples(network, loaded, [tap])
+    table, digest = tables[tap], network.digest(network.layer(tap.layer))
+    bank = fit_concepts(
+        table, loaded.marks, loaded.names, tap, loaded.labelled, digest, seed, method=method
+    )
+    if network.layer(tap.layer) != network.head_layer or (loaded.marks == 1).all():
+        return bank
+    test, noise = UseTest(network, table, None, seed), contrast_noise(table, seed)
+    weights = contrasts(table, loaded.marks, loaded.labelled)
+    return ConceptBank(
+        tuple(test(c, Contrast(w, table, noise)) for c, w in zip(bank, weights, strict=True))
+    )
 
 
 def read_examples(
     network: Traced, examples: Examples, taps: Sequence[Tap]
-) -> tuple[dict[Tap, Floats], Floats]:
-    """The readable examples' activations at each tap, and their marks."""
+) -> tuple[dict[Tap, Floats], Examples]:
+    """The activations at each tap, and the examples without those that cannot be read."""
     captured = capture_sets(network, examples.sets, taps, "Reading concept examples")
     starts = np.cumsum([0, *map(len, examples.sets)])
     kept = np.concatenate(
         [start + part.kept for start, part in zip(starts, captured, strict=False)]
     )
     tables = {tap: np.concatenate([part.activations[tap] for part in captured]) for tap in taps}
-    return tables, examples.marks[kept]
+    sets = tuple(part.samples for part in captured)
+    return tables, replace(examples, sets=sets, marks=examples.marks[kept])
 
 
 def fit_concepts(
@@ -65,60 +110,96 @@ def fit_concepts(
     labelled: bool = True,
     model: str | None = None,
     seed: int = 0,
+    *,
+    method: str = "logistic",
 ) -> ConceptBank:
-    """Logistic CAVs from (samples, channels) and (samples, concepts) of 1, 0 and NaN.
+    """CAVs from (samples, channels) and (samples, concepts) of 1, 0 and NaN.
 
     Each threshold and AUC comes from scores of examples that the fit left out.
     """
-    _check_counts(marks, names)
-    fold = np.column_stack([stats.folds(np.nan_to_num(m, nan=-1), FOLDS, seed) for m in marks.T])
-    problems = np.hstack([marks, *(np.where(fold == k, np.nan, marks) for k in range(FOLDS))])
-    coefficients, intercepts = fit_logistic(activations, problems, balanced(problems))
-    scores = (activations @ coefficients + intercepts).reshape(len(marks), FOLDS + 1, len(names))
-    held_out = (
-        np.take_along_axis(scores, fold[:, None] + 1, axis=1)[:, 0] - intercepts[: len(names)]
-    )
+    _check_counts(marks, names, needs_negatives=method != "positives")
+    coefficients, held_out = cross_fit(_fitter(method), activations, marks, seed)
     weights = np.isfinite(marks).astype(float) if labelled else balanced(marks)
     thresholds, scales = platt(held_out, marks, weights)
+    patterns = (contrasts(activations, marks, labelled) @ activations).astype(np.float32)
+    alike = cautions.twins(marks) | (not labelled and cautions.mixed_up(held_out, marks))
 
     concepts = []
     for at, name in enumerate(names):
         known = np.isfinite(marks[:, at])
         score, present = held_out[known, at], marks[known, at] == 1
-        detector = coefficients[:, at].copy()
-        auc = stats.auc(score, present)
-        concepts.append(
-            Concept(
-                name,
-                tap,
-                detector,
-                float(thresholds[at]),
-                float(scales[at]),
-                direction=detector / max(float(np.linalg.norm(detector)), 1e-30),
-                levels=(float(score[~present].mean()), float(score[present].mean())),
-                examples=None if labelled else _spaced(activations[marks[:, at] == 1]),
-                source="logistic CAV",
-                model=model,
-                threshold_from="labels" if labelled else "examples",
-                evidence=Evidence(auc, readable=auc.value >= READABLE_AUC and auc.low > 0.5),
-                details={"examples": int(present.sum())},
-            )
+        detector = coefficients[:, at].astype(np.float32)
+        concept = Concept(
+            name,
+            tap,
+            detector,
+            float(thresholds[at]),
+            float(scales[at]),
+            direction=unit(detector),
+            examples=None if labelled else _spaced(activations[marks[:, at] == 1]),
+            source=f"{method} CAV",
+            model=model,
+            details={"examples": int(present.sum())},
+            pattern=patterns[at],
         )
+        if present.all():
+            scale = float(score.std()) / 2 or 1.0
+            concept = replace(concept, threshold=float(np.quantile(score, 0.1)), scale=scale)
+        else:
+            concept = replace(
+                concept,
+                levels=(float(score[~present].mean()), float(score[present].mean())),
+                threshold_from="labels" if labelled else "examples",
+                evidence=readability(score, present),
+            )
+        found = (("confounded", names[other]) for other in np.flatnonzero(alike[at]))
+        concepts.append(cautions.with_cautions(concept, (), found))
     return ConceptBank(tuple(concepts))
+
+
+def cross_fit(fit: Fit, activations: Floats, marks: Floats, seed: int) -> tuple[Floats, Floats]:
+    """Detectors from all samples, and (samples, concepts) scores from fits that left each out."""
+    count = marks.shape[1]
+    fold = np.column_stack([stats.folds(np.nan_to_num(m, nan=-1), FOLDS, seed) for m in marks.T])
+    problems = np.hstack([marks, *(np.where(fold == k, np.nan, marks) for k in range(FOLDS))])
+    coefficients, intercepts = fit(activations, problems)
+    scores = (activations @ coefficients + intercepts).reshape(len(marks), FOLDS + 1, count)
+    held_out = np.take_along_axis(scores, fold[:, None] + 1, axis=1)[:, 0] - intercepts[:count]
+    return coefficients[:, :count], held_out
+
+
+def readability(scores: Floats, present: Bools) -> Evidence:
+    """The verdict on held-out scores, beside the AUC that they reach on shuffled labels."""
+    auc, pairs = stats.auc(scores, present), int(present.sum()) * int((~present).sum())
+    half = min(0.5, stats.Z95 * ((len(present) + 1) / (12 * max(pairs, 1))) ** 0.5)
+    chance = stats.Interval(0.5, 0.5 - half, 0.5 + half)
+    readable = auc.value >= max(READABLE_AUC, chance.high) and auc.low > 0.5
+    return Evidence(auc, readable, measures={"random_auc": chance})
+
+
+def unit(vector: Floats) -> Floats:
+    """The vector at length 1. A zero vector stays zero."""
+    return vector / max(float(np.linalg.norm(vector)), 1e-30)
 
 
 def _spaced(rows: Floats) -> Floats:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), KEPT_EXAMPLES)).astype(int)]
 
 
-def _check_counts(marks: Floats, names: Sequence[str]) -> None:
+def _fitter(method: str) -> Fit:
+    if method not in METHODS:
+        raise unknown("CAV method", method, METHODS)
+    return METHODS[method]
+
+
+def _check_counts(marks: Floats, names: Sequence[str], needs_negatives: bool) -> None:
     for name, present, absent in zip(names, (marks == 1).sum(0), (marks == 0).sum(0), strict=True):
         if present < FEWEST_EXAMPLES:
             raise InputError(
                 f"Concept {name!r} has {present} usable examples. It needs {FEWEST_EXAMPLES} to be "
                 "checked at all, and 20 or more to be learnt well."
             )
-        if absent < FEWEST_EXAMPLES:
+        if absent < FEWEST_EXAMPLES and needs_negatives:
             raise InputError(
                 f"Concept {name!r} has nothing to be told apart from. Add another concept, or give "
                 "`negatives`: inputs that do not show it."

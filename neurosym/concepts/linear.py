@@ -83,3 +83,25 @@ def platt(scores: Floats, marks: Floats, weights: Floats) -> tuple[Floats, Float
         fit += np.linalg.solve(curvature + 1e-6 * np.eye(2), gradient[..., None])[..., 0].T
     scale = spread / fit[0].clip(1e-3)
     return centre - fit[1] * scale, scale
+
+
+def fit_ridge(activations: Floats, marks: Floats, penalty: float = 0.01) -> tuple[Floats, Floats]:
+    """As `fit_logistic`, by least squares on targets of 1 and -1, with both sides weighing alike.
+
+    Each problem is solved on its samples or on the channels, whichever are fewer.
+    """
+    x = torch.tensor(activations, dtype=torch.float32)
+    ridge = penalty * float(x.var(0, correction=0).sum()) + 1e-12
+    coefficients, intercepts = [], []
+    for column, shares in zip(marks.T, torch.tensor(balanced(marks).T).float(), strict=True):
+        rows = shares > 0
+        shares, y = shares[rows] / shares.sum(), torch.tensor(2 * column - 1).float()[rows]
+        centre, root = shares @ x[rows], shares.sqrt()
+        a, b = (x[rows] - centre) * root[:, None], (y - shares @ y) * root
+        if len(a) < a.shape[1]:
+            solution = a.T @ torch.linalg.solve(a @ a.T + ridge * torch.eye(len(a)), b)
+        else:
+            solution = torch.linalg.solve(a.T @ a + ridge * torch.eye(a.shape[1]), a.T @ b)
+        coefficients.append(solution)
+        intercepts.append(shares @ y - centre @ solution)
+    return torch.stack(coefficients, 1).numpy(), torch.stack(intercepts).numpy()

@@ -1,0 +1,127 @@
+"""Reasons to doubt a concept. Each is kept as a fact and as a sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from neurosym.core import stats
+from neurosym.core.arrays import Bools, Floats
+from neurosym.core.asp import Atom
+from neurosym.core.bank import Concept
+from neurosym.data.samples import Samples
+from neurosym.network.capture import pooled
+from neurosym.network.traced import Traced, to_numpy
+
+SENTENCES = {
+    "confounded": "The examples cannot tell it apart from {!r}. Add some with only one of the two.",
+    "inseparable": "In this data it hardly ever comes apart from {!r}.",
+    "learnt_domain": (
+        "The detector may have learnt where the examples come from: they and their "
+        "counter-examples differ just as they and the data do. Draw both from one source."
+    ),
+    "learnt_colour": "The detector goes by colour: it fails on its own examples in grey.",
+    "rare": "It hardly occurs in this data, so its use was tested on the highest-scoring tenth.",
+    "few_examples": (
+        "Removing it matters, but no more than for a random choice of as many examples. More "
+        "examples may show that it is used."
+    ),
+    "unstable": "The verdict on its use is not stable: {} of the examples can change it.",
+}
+_CHANGES = {"resampling": "a resampling", "noise": "noise on each", "gradient_step": "a small step"}
+TWINS = 0.9
+"""The correlation from which two yes-or-no columns count as one."""
+COLOUR_EXAMPLES = 16
+
+
+def _sentence(atom: Atom) -> str:
+    kind, *about = map(str, atom)
+    return SENTENCES[kind].format(*(map(_CHANGES.get, about) if kind == "unstable" else about))
+
+
+def with_cautions(concept: Concept, kinds: Collection[str], found: Iterable[Atom]) -> Concept:
+    """The concept with `found` in place of its earlier cautions of these kinds."""
+    evidence, found = concept.evidence, tuple(found)
+    stale = {_sentence(atom) for atom in evidence.atoms if atom[0] in kinds}
+    atoms = (*(atom for atom in evidence.atoms if atom[0] not in kinds), *found)
+    notes = (*(note for note in evidence.notes if note not in stale), *map(_sentence, found))
+    return replace(concept, evidence=replace(evidence, atoms=atoms, notes=notes))
+
+
+def twins(marks: Floats) -> Bools:
+    """(concepts, concepts): which columns of 1, 0 and NaN nearly always agree, or disagree."""
+    known, values = np.isfinite(marks).astype(float), np.nan_to_num(marks)
+    rows, both, ones = known.T @ known, values.T @ values, values.T @ known
+    spread = np.sqrt(ones * (rows - ones) * ones.T * (rows - ones.T))
+    alike: Bools = np.abs(rows * both - ones * ones.T) > TWINS * spread
+    np.fill_diagonal(alike, False)
+    return alike
+
+
+def mixed_up(held_out: Floats, marks: Floats) -> Bools:
+    """(concepts, concepts): pairs of sets that neither concept's detector can separate."""
+    member = marks.T == 1
+    blind = np.zeros((len(member), len(member)), bool)
+    for a, b in np.ndindex(blind.shape):
+        if a != b:
+            rows = member[a] | member[b]
+            blind[a, b] = stats.auc(held_out[rows, a], member[a, rows]).value < 0.7
+    return blind & blind.T
+
+
+def learnt_domain(concept: Concept, examples: Floats, marks: Floats, data: Floats) -> bool:
+    """Whether the line from the data to the examples does the detector's whole job."""
+    examples, present = examples[np.isfinite(marks)], marks[np.isfinite(marks)] == 1
+    axis = examples.mean(0) - data.mean(0)
+    along, scores = examples @ axis, examples @ concept.weights
+    if present.all() or not (along.std() and scores.std()):
+        return False
+    far = max(along[present], along[~present], key=np.mean)
+    both = np.concatenate([far, data @ axis])
+    outside = stats.auc(both, np.arange(len(both)) < len(far)).value > 0.98
+    return bool(outside and abs(np.corrcoef(along, scores)[0, 1]) > 0.9)
+
+
+def learnt_colour(
+    network: Traced, concepts: Sequence[Concept], samples: Sequence[Samples], marks: Floats
+) -> list[bool]:
+    """Whether each detector needs colour. `marks` has a row for each sample of the sets in turn.
+
+    Only where the examples' average hue gives them away are they run again, in grey.
+    """
+    example = network.example
+    if not isinstance(example, Tensor) or example.ndim != 4 or example.shape[1] != 3:
+        return [False] * len(concepts)
+    places = [(part, at) for part in samples for at in range(len(part))]
+    hues: dict[int, Floats] = {}
+
+    def picture(row: int) -> Tensor:
+        part, at = places[row]
+        prepared: Tensor = network.prepare(part[at])
+        return prepared.float()
+
+    def by_colour(concept: Concept, column: Floats) -> bool:
+        order = np.random.default_rng(0).permutation(len(column))
+        yes, no = (
+            sorted(order[column[order] == mark].tolist(), key=lambda row: row not in hues)
+            for mark in (1, 0)
+        )
+        rows = yes[:COLOUR_EXAMPLES] + no[:COLOUR_EXAMPLES]
+        if min(len(yes), len(no)) < 5:
+            return False
+        hues.update({r: to_numpy(picture(r).mean((1, 2)).diff()) for r in rows if r not in hues})
+        hue, present = np.stack([hues[row] for row in rows]), column[rows] == 1
+        if stats.auc(hue @ (hue[present].mean(0) - hue[~present].mean(0)), present).value < 0.85:
+            return False
+        grey = [picture(row).mean(0).expand(3, -1, -1) for row in rows]
+        batches = network.batches(Samples.of(grey))
+        seen = torch.cat([pooled(network, batch, [concept.tap])[1] for _, batch in batches])
+        scores = to_numpy(seen) @ concept.weights
+        span = concept.levels[1] - concept.levels[0] if concept.levels else np.ptp(scores)
+        return bool(scores[present].mean() - scores[~present].mean() < 0.4 * span)
+
+    return [by_colour(concept, column) for concept, column in zip(concepts, marks.T, strict=True)]
