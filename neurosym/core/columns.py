@@ -43,8 +43,11 @@ class ColumnTest(NamedTuple):
             return ~column.truth() & ~column.missing()
         if self.relation == "=":
             return column.equals(self.value)
+        return self.cuts(column.numbers())
+
+    def cuts(self, numbers: Floats) -> Bools:
         cut = np.float64(self.value)
-        return column.numbers() > cut if self.relation == ">" else column.numbers() <= cut
+        return numbers > cut if self.relation == ">" else numbers <= cut
 
 
 def spelled(value: object) -> str:

@@ -140,9 +140,13 @@ class Theory:
         return theory_html(self)
 
     @property
+    def heads(self) -> tuple[str, ...]:
+        """The class of each of `rules + scores`."""
+        return (*(rule.head for rule in self.rules), *(score.head for score in self.scores))
+
+    @property
     def classes(self) -> tuple[str, ...]:
-        heads = [rule.head for rule in self.rules] + [score.head for score in self.scores]
-        return tuple(dict.fromkeys(heads))
+        return tuple(dict.fromkeys(self.heads))
 
     @property
     def default(self) -> str | None:
@@ -203,8 +207,7 @@ class Theory:
 
     def predict(self, table: Table) -> Array:
         """The class of each sample, as its original label."""
-        heads = [rule.head for rule in self.rules] + [score.head for score in self.scores]
-        labels = [(self.labels or {}).get(head, head) for head in heads]
+        labels = [(self.labels or {}).get(head, head) for head in self.heads]
         mixed = len({type(label) for label in labels}) > 1
         result: Array = np.array(labels, object if mixed else None)[self.deciding(table)]
         return result

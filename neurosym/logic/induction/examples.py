@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -76,7 +76,15 @@ def classes_of(target: Array | pd.Series[Any]) -> tuple[Ints, list[Hashable], li
     return codes, labels, [texts[first[key]] for key in order]
 
 
-def load_examples(data: Data, target: Hashable) -> Examples:
+def target_codes(data: Facts | pd.DataFrame, target: Hashable, classes: Sequence[str]) -> Ints:
+    """Each row's position in `classes`: past their end for another class, and -1 for none."""
+    codes, _, names = classes_of(target_of(data, target))
+    number = {name: k for k, name in enumerate(classes)}
+    return np.array([*(number.get(name, len(classes)) for name in names), -1])[codes]
+
+
+def load_examples(data: Data, target: Hashable, knowledge: str = "") -> Examples:
+    """A table also gets the tests that the text of the knowledge names, such as "age > 65"."""
     table = opened(data, target)
     codes, labels, names = classes_of(target_of(table, target))
     if not labels:
@@ -99,7 +107,7 @@ def load_examples(data: Data, target: Hashable) -> Examples:
         if target is None:
             outcomes |= set(match_name(table.columns, "label"))
         positions = [at for at, label in enumerate(table.columns.tolist()) if label not in outcomes]
-        features = table_features(table, positions)
+        features = table_features(table, positions, knowledge)
     if gaps := int((codes < 0).sum()):
         features = replace(features, notes=(*features.notes, f"{gaps} rows have no class."))
     return Examples(features, codes, tuple(labels), tuple(names))

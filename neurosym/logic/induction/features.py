@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from neurosym.core.arrays import Floats, Words, pack
-from neurosym.core.columns import TRUTH, Column, ColumnTest, RowNumbers, spelled
+from neurosym.core.columns import TRUTH, Column, ColumnTest, Relation, RowNumbers, spelled
 from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import Facts
 
@@ -38,8 +39,8 @@ class Features:
     notes: tuple[str, ...] = ()
 
 
-def table_features(frame: pd.DataFrame, positions: Sequence[int]) -> Features:
-    """The concepts of the columns at `positions`."""
+def table_features(frame: pd.DataFrame, positions: Sequence[int], knowledge: str) -> Features:
+    """The concepts of the columns at `positions`, with any tests that `knowledge` quotes."""
     names = [str(label) for label in frame.columns.tolist()]
     flags = dict(_flag_columns(frame, positions))
     concepts: list[str] = []
@@ -54,12 +55,12 @@ def table_features(frame: pd.DataFrame, positions: Sequence[int]) -> Features:
         if _is_boolean(column):
             concepts.append(column.name)
             bits.append(pack(column.truth()[:, None])[0])
-        found = list(_tests(column))
+        found = list(dict.fromkeys([*_tests(column), *_quoted_tests(column.name, knowledge)]))
         for test in found:
             concepts.append(test.concept)
             bits.append(pack(test.passes(column)[:, None])[0])
             tests[test.concept] = test
-        if any(test.relation == ">" for test in found):
+        if any(test.relation in (">", "<=") for test in found):
             numbers[column.name] = column.numbers()
         if not found and len(column.levels or ()) > 2:
             idle.append(column.name)
@@ -122,6 +123,13 @@ def _tests(column: Column) -> Iterator[ColumnTest]:
         yield ColumnTest(f"{name} is missing", name, "missing")
 
 
+def _quoted_tests(name: str, knowledge: str) -> Iterator[ColumnTest]:
+    for found in re.finditer(
+        rf'"({re.escape(name)} (?:(>|<=) (-?\d+\.?\d*)|(=) ([^"]+)))"', knowledge
+    ):
+        yield ColumnTest._make([found[1], name, found[2] or found[4], found[3] or found[5]])
+
+
 def _numbers(column: Column) -> Floats | None:
     """A column's numbers, unless it holds text or is declared categorical."""
     try:
@@ -130,7 +138,7 @@ def _numbers(column: Column) -> Floats | None:
         return None
 
 
-def cut_test(column: str, relation: str, below: float, above: float) -> ColumnTest:
+def cut_test(column: str, relation: Relation, below: float, above: float) -> ColumnTest:
     """A cut between two values: near the middle, and with as few digits as that allows."""
     below, above = float(below), float(above)
     cut = max(below, -1e308) if below > -np.inf or above == np.inf else above - abs(above) - 1
@@ -141,4 +149,4 @@ def cut_test(column: str, relation: str, below: float, above: float) -> ColumnTe
                 cut = round(middle, digits)
                 break
     value = spelled(cut) if abs(cut) < 1e15 else repr(cut)
-    return ColumnTest(f"{column} {relation} {value}", column, relation, value)  # type: ignore[arg-type]
+    return ColumnTest(f"{column} {relation} {value}", column, relation, value)

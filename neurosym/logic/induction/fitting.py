@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neurosym.core.arrays import Words
 from neurosym.core.popcount import overlaps
 from neurosym.core.theory import Search, Theory
+from neurosym.logic.induction.cuts import with_fitted_cuts
 from neurosym.logic.induction.forms import settled, shortest_list
 from neurosym.logic.induction.mining import revise
 from neurosym.logic.induction.problem import Draft, Problem, entropy_bits
@@ -20,30 +22,45 @@ _MARGIN = 0.05
 """The share by which weighted rules must be shorter than a list, which is easier to read."""
 
 
-def solve(problem: Problem, forms: Collection[str]) -> Draft | Points:
+class Fit(NamedTuple):
+    """A solution, and the task whose concepts it cites."""
+
+    task: Task
+    solution: Draft | Points
+
+    def theory(self) -> Theory:
+        """The theory, once clingo has chosen among the mined rules."""
+        task, rows = self.task, self.task.problem.size
+        if isinstance(self.solution, Points):
+            return replace(task.theory(self.solution), search=Search("weights", rows))
+        draft, candidates, optimal = select(task.problem, self.solution)
+        return replace(task.theory(draft), search=Search(draft.form, rows, candidates, optimal))
+
+    def resumed(self, rows: Words) -> "Fit":
+        """A solution of the same form on more rows, starting from this one."""
+        task = self.task.changed(rows=rows)
+        if isinstance(self.solution, Points):
+            return Fit(task, fit_points(task.problem))
+        task = with_fitted_cuts(task, self.solution)
+        return Fit(task, revise(task.problem, self.solution))
+
+
+def fit(task: Task, forms: Collection[str]) -> Fit:
     """The mined list or the weighted rules, whichever describes the labels in fewer bits."""
-    draft = shortest_list(problem, forms)
-    errors = problem.errors(draft)
-    if "weights" not in forms or not len(problem.bits) or not problem.size:
-        return draft
-    if len(problem.members) < 2 or settled(problem, draft):
-        return draft
+    draft = shortest_list(task.problem, forms)
+    if (finer := with_fitted_cuts(task, draft)) is not task:
+        task, draft = finer, revise(finer.problem, draft)
+        if draft.is_short:
+            draft = shortest_list(task.problem, {draft.form}, draft)
+    problem = task.problem
+    trivial = len(problem.members) < 2 or not len(problem.bits) or not problem.size
+    if trivial or "weights" not in forms or settled(problem, draft):
+        return Fit(task, draft)
     points = fit_points(problem)
     length = (points.rule_bits + points.label_bits) * (1 + _MARGIN)
-    better = length < problem.rule_bits(draft) + _label_bits(problem, draft)
-    if __debug__ and DEBUG:
-        print(
-            draft.form,
-            len(draft.clauses),
-            errors,
-            problem.rule_bits(draft),
-            _label_bits(problem, draft),
-            points[2:],
-        )
-    return points if better and points.weights.any() and points.errors <= errors else draft
-
-
-DEBUG = False
+    shorter = length < problem.rule_bits(draft) + _label_bits(problem, draft)
+    no_worse = points.errors <= problem.errors(draft) or not draft.is_short
+    return Fit(task, points if shorter and no_worse and points.weights.any() else draft)
 
 
 def _label_bits(problem: Problem, draft: Draft) -> float:
@@ -55,16 +72,3 @@ def _label_bits(problem: Problem, draft: Draft) -> float:
     counts = overlaps(problem.members, np.array(decided))
     outcomes = np.maximum((counts > 0).sum(axis=1) - 1, 1)
     return entropy_bits(counts) + float(outcomes @ np.log2(counts.sum(axis=1) + 1)) / 2
-
-
-def resumed(problem: Problem, earlier: Draft | Points) -> Draft | Points:
-    """A solution of the same form as one found on most of the problem's rows."""
-    return revise(problem, earlier) if isinstance(earlier, Draft) else fit_points(problem)
-
-
-def finished(task: Task, problem: Problem, solution: Draft | Points) -> Theory:
-    """The theory of a solution, once clingo has chosen among its rules."""
-    if isinstance(solution, Points):
-        return replace(task.theory(solution), search=Search("weights", problem.size))
-    draft, candidates, optimal = select(problem, solution)
-    return replace(task.theory(draft), search=Search(draft.form, problem.size, candidates, optimal))

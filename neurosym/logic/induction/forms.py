@@ -7,6 +7,7 @@ from math import log
 
 import numpy as np
 
+from neurosym.core.arrays import Words
 from neurosym.core.popcount import count, overlaps
 from neurosym.logic.induction.mining import cover_by_class, cover_freely, revise
 from neurosym.logic.induction.problem import Draft, Problem
@@ -14,16 +15,14 @@ from neurosym.logic.induction.problem import Draft, Problem
 _DEFAULTS_TRIED = 6
 _MARGIN = {"dnf": 0.0, "counts": 0.02, "exceptions": 0.04}
 """The share by which a form must be shorter than plain conjunctions, which are easier to read."""
-_SHORT = 40
-"""Literals that a reader takes in at a glance."""
 
 
-def shortest_list(problem: Problem, forms: Collection[str]) -> Draft:
-    """The best list of the given forms, or the empty one."""
+def shortest_list(problem: Problem, forms: Collection[str], rival: Draft | None = None) -> Draft:
+    """The best list of the given forms, unless the rival or the empty list is shorter."""
     empty = Draft((), int(problem.class_sizes.argmax()), "dnf")
     if not len(problem.bits):
         return empty
-    best = _race(problem, forms, empty)
+    best = _race(problem, forms, rival or empty)
     if len(problem.members) <= _DEFAULTS_TRIED and problem.errors(best) > problem.errors(empty) / 3:
         return _race(replace(problem, wide=True), forms, best)
     return best
@@ -37,7 +36,8 @@ def _coverings(problem: Problem, forms: Collection[str]) -> Iterator[tuple[Draft
     for default in dict.fromkeys([*likely, *rare_first] if few else likely[:1]):
         order = [head for head in rare_first if head != default]
         for form in "dnf", "counts":
-            if form in forms and (form == "dnf" or default in likely or len(order) == 1):
+            worthwhile = len(order) == 1 or (len(order) < 20 and default in likely)
+            if form in forms and (form == "dnf" or worthwhile or "dnf" not in forms):
                 start = Draft((), default, form)
                 yield start, cover_by_class(problem, order, default, form == "counts")
     if "exceptions" in forms:
@@ -80,9 +80,9 @@ def settled(problem: Problem, draft: Draft) -> bool:
 
     They do when no concept goes with them, among the rows of any predicted class.
     """
-    if problem.size < 1000 or sum(len(clause.literals) for clause in draft.clauses) > _SHORT:
+    if problem.size < 1000 or not draft.is_short:
         return False
-    given: dict[int, np.ndarray] = {}
+    given: dict[int, Words] = {}
     left = problem.rows
     for clause in (*draft.clauses, *problem.fallback(draft.default)):
         given[clause.head] = given.get(clause.head, np.uint64(0)) | (left & clause.cover)

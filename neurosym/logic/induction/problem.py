@@ -43,6 +43,11 @@ class Draft(NamedTuple):
     spares: tuple[Clause, ...] = ()
     """Rules that the search met and passed over."""
 
+    @property
+    def is_short(self) -> bool:
+        """Whether a reader can take it in at a glance."""
+        return sum(len(clause.literals) for clause in self.clauses) <= 40
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, replace
 from math import log2
+from typing import Any
 
 import numpy as np
 
@@ -42,9 +43,22 @@ class Task:
     """For each class, the conjunctions under which a constraint rules it out."""
     notes: tuple[str, ...]
 
+    def changed(self, **fields: Any) -> Task:
+        """The task with some fields of its problem replaced."""
+        return replace(self, problem=replace(self.problem, **fields))
+
+    def predicted(self, theory: Theory) -> Ints:
+        """The number of the class that a theory gives to each example."""
+        number = {name: k for k, name in enumerate(self.classes)}
+        heads = np.array([number[name] for name in theory.heads])
+        return heads[theory.deciding(self.examples.features.facts)]
+
     def theory(self, solution: Draft | Points) -> Theory:
         """The user's rules, then the solution's, each guarded so that no constraint can break."""
-        rules, scores = (self._list if isinstance(solution, Draft) else self._scores)(solution)  # type: ignore[arg-type]
+        if isinstance(solution, Draft):
+            rules, scores = self._list(solution)
+        else:
+            rules, scores = self._scores(solution)
         rules = [*self.given, *rules]
         parts: list[Rule | Score] = [*rules, *scores]
         cited = {term.concept for part in parts for term in part.terms}
@@ -201,8 +215,3 @@ def _cautions(said: Propositions, facts: Facts, allowed: Bools) -> Iterable[str]
             yield f"The concepts of {rows} rows break the constraint {nogood.source}."
     if said.nogoods and (rows := (~allowed.any(axis=0)).sum()):
         yield f"The constraints rule out every class in {rows} rows."
-
-
-def restricted(problem: Problem, rows: Bools) -> Problem:
-    """The problem on some of its rows."""
-    return replace(problem, rows=problem.rows & pack(rows[:, None])[0])

@@ -4,6 +4,7 @@ Each class in turn takes a Newton step, in which concepts enter and leave by wha
 the quadratic model. A concept stays only while it saves more than its price.
 """
 
+from itertools import count
 from math import log
 from typing import NamedTuple
 
@@ -14,14 +15,17 @@ from neurosym.logic.induction.problem import Problem
 
 _CELLS = 30_000_000
 """Rows are sampled so that neither the table nor the scores pass this many floats."""
-_SWEEPS = 10
+_SWEEPS = 8
 _ENTRANTS = 16
-_RIDGE = 0.5
-_DISCOUNT = 0.3
-"""The share of a literal's price that a weight must save, since many sets of weights do alike."""
-_LARGEST = (1, 2, 3, 5, 7, 9)
+_RIDGE = 1.2
+_DISCOUNT = 0.14
+"""The least share of its price that a weight must save. The more classes there are, the more sets
+of weights do alike, and the less a plain count of bits says about overfitting."""
+_TERMS_PER_CLASS = 20
+"""On average, where classes are many."""
+_LARGEST = (1, 2, 3, 5, 9, 15)
 """The sizes tried for the largest integer weight."""
-_WEIGHT_BITS = 2.0
+_BIAS_BITS = 4
 
 
 class Points(NamedTuple):
@@ -45,28 +49,30 @@ def fit_points(problem: Problem) -> Points:
     for c, column in enumerate(problem.bits):
         table[c + 1] = unpack(column, len(problem.labels))[rows]
     labels, scale = problem.labels[rows], problem.size / len(rows)
-    price = np.r_[0, problem.price[::2]] * _DISCOUNT
-    weights = _descend(table, labels, classes, price * log(2))
+    price = np.r_[0, problem.price[::2]] * max(_DISCOUNT, 1 / classes)
+    weights = _descend(table, labels, classes, price * log(2), _TERMS_PER_CLASS * max(classes, 20))
     largest = max(np.abs(weights[:, 1:]).max(), 1e-9)
-    rounded = []
-    for top in _LARGEST:
-        points, bits, errors = _rounded(table, labels, weights, largest / top)
-        spent = (points[:, 1:] != 0) @ (price[1:] + _DISCOUNT * np.log2(top))
-        rounded.append((spent.sum() + bits * scale, points, bits * scale, errors * scale))
-    _, points, bits, errors = min(rounded, key=lambda option: option[0])
-    share = 1 if classes == 2 else _DISCOUNT
-    spent = (points[:, 1:] != 0) @ (problem.price[::2] + _WEIGHT_BITS) * share
-    return Points(points[:, 1:], points[:, 0], spent.sum() + 4 * (classes - 1), bits, errors)
+    rounded = [_rounded(table, labels, weights, largest / top) for top in _LARGEST]
+    losses = [
+        bits + _RIDGE / log(4) * ((points[:, 1:] * largest / top) ** 2).sum()
+        for top, (points, bits, _) in zip(_LARGEST, rounded, strict=True)
+    ]
+    points, bits, errors = rounded[np.argmax(np.array(losses) <= 1.01 * min(losses) + 1)]
+    each = problem.price[::2] + np.log2(np.abs(points[:, 1:]).max() + 1)
+    spent = ((points[:, 1:] != 0) @ each).sum() * max(_DISCOUNT, 2 / classes)
+    spent += _BIAS_BITS * (classes - 1)
+    return Points(points[:, 1:], points[:, 0], float(spent), bits * scale, errors * scale)
 
 
-def _descend(table: Floats, labels: Ints, classes: int, price: Floats) -> Floats:
+def _descend(table: Floats, labels: Ints, classes: int, price: Floats, budget: int) -> Floats:
     """(classes, 1 + concepts): biases and weights. Of two classes, the first keeps zeros."""
     weights = np.zeros((classes, len(table)))
     sizes = np.bincount(labels, minlength=classes) + 0.5
     weights[:, 0] = np.log(sizes / sizes[0])
     odds = np.exp(weights[:, :1]).repeat(len(labels), axis=1)
     by_row = np.ascontiguousarray(table.T)
-    for _ in range(_SWEEPS):
+    for sweep in count():
+        ridge = _RIDGE * max(1, 4 - sweep)
         before, total = weights.copy(), odds.sum(axis=0)
         for k in range(classes == 2, classes):
             rest = np.maximum(total - odds[k], 1e-12 * total)
@@ -76,28 +82,31 @@ def _descend(table: Floats, labels: Ints, classes: int, price: Floats) -> Floats
             # The floor on the curvature keeps a step short where the model is still far off.
             curvature = np.maximum(chance[near] * (1 - chance[near]), np.abs(residual) / 4)
             part = by_row if len(near) == len(by_row) else by_row[near]
-            weights[k] = _newton_step(part, residual, curvature, weights[k], price)
+            weights[k] = _newton_step(part, residual, curvature, weights[k], price, ridge)
             used = np.flatnonzero(weights[k])
             odds[k] = np.exp(np.clip(weights[k, used].astype(np.float32) @ table[used], -80, 80))
             total = rest + odds[k]
-        if np.abs(weights - before).max() < 0.05:
+        excess = np.count_nonzero(weights[:, 1:]) / budget
+        if excess > 1:
+            price = price * (excess + 0.02)
+        elif sweep >= _SWEEPS or (ridge == _RIDGE and np.abs(weights - before).max() < 0.05):
             break
     return weights
 
 
 def _newton_step(
-    table: Floats, residual: Floats, curvature: Floats, weights: Floats, price: Floats
+    table: Floats, residual: Floats, curvature: Floats, weights: Floats, price: Floats, ridge: float
 ) -> Floats:
     """One class's new weights. `table` is (rows, 1 + concepts), and its first column is all ones."""
     slope, mass = np.array([residual, curvature], np.float32) @ table
     mean = mass / (mass[0] + 1e-9)
-    promise = (slope - mean * slope[0]) ** 2 / (mass * (1 - mean) + _RIDGE) / (price + 1e-9)
+    promise = (slope - mean * slope[0]) ** 2 / (mass * (1 - mean) + ridge) / (price + 1e-9)
     promise[weights != 0] = promise[0] = np.inf
     pool = np.argsort(-promise, kind="stable")[: np.isinf(promise).sum() + _ENTRANTS]
     part = table[:, pool]
     gram = ((part.T * curvature.astype(np.float32)) @ part).astype(float)
     target = gram @ weights[pool] + slope[pool]
-    gram[np.diag_indices_from(gram)] += np.where(pool == 0, 1e-6, _RIDGE)
+    gram[np.diag_indices_from(gram)] += np.where(pool == 0, 1e-6, ridge)
     stepped = np.zeros_like(weights)
     stepped[pool] = _stepwise(gram, target, (weights[pool] != 0) | (pool == 0), price[pool])
     return stepped
