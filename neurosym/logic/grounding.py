@@ -9,6 +9,7 @@ from neurosym.core.asp import Atom, fact
 from neurosym.core.errors import InputError
 from neurosym.logic import solver
 from neurosym.logic.statements import (
+    ANSWER,
     CLASS,
     HOLDS,
     PER_SAMPLE,
@@ -16,10 +17,10 @@ from neurosym.logic.statements import (
     Statement,
     is_constant,
     local,
-    parse,
     strings,
     unquote,
 )
+from neurosym.logic.syntax import parse
 
 SAMPLE = "?"
 """The symbolic sample, of which each concept and class may or may not hold."""
@@ -124,6 +125,22 @@ def on_one_sample(
     active = [statement for index, statement in enumerate(statements) if index not in idle]
     _require_model(control, active, given, free, list(filter(None, switches)))
     return {"rules": recorder.rules, "names": [*names.items()], "idle": [*idle], "atoms": atoms}
+
+
+def answers(
+    stored: Sequence[Sequence[Any]], facts: Sequence[Atom], arity: int, mode: str
+) -> list[list[str | int]]:
+    """The goal's answers in some (`brave`) or all (`cautious`) of the best answer sets."""
+    statements = list(map(Statement.restore, stored))
+    code = [*(statement.code for statement in statements), f"#show {ANSWER}/{arity}."]
+    control = ground(code, facts, options=[f"--enum-mode={mode}", "--opt-mode=optN", "0"])
+    shown = None
+    with control.solve(yield_=True) as models:
+        for model in models:
+            shown = model.symbols(shown=True)
+    if shown is None:
+        raise clash(statements, facts)
+    return [list(map(solver.plain, symbol.arguments)) for symbol in shown]
 
 
 def _asks_unknown(statement: Statement, control: clingo.Control) -> bool:

@@ -22,9 +22,9 @@ class Nogood(NamedTuple):
     """Literals on the sample's class: `Term("zebra", False)` says that it is not a zebra."""
     source: str = ""
 
-    def applies_to(self, name: str) -> bool:
-        """Whether the nogood binds samples of this class."""
-        return all((term.concept == name) == term.value for term in self.classes)
+    def applies_to(self, name: str | None) -> bool:
+        """Whether the nogood binds samples of this class, or with None, of an unknown class."""
+        return all(name is not None and (t.concept == name) == t.value for t in self.classes)
 
     def broken(self, column: Callable[[str], Bools], rows: int, classes: Array | None) -> Bools:
         """The rows that break it. Without class names, a nogood on classes binds no row."""

@@ -131,6 +131,14 @@ class Circuit:
         fired = values[:, self.rules]
         return np.where(fired.any(axis=1), fired.argmax(axis=1), best)
 
+    def reads(self, gate: int) -> set[int]:
+        """The inputs that a gate depends on."""
+        first, reached = len(self.inputs), {gate}
+        for node in range(gate, first - 1, -1):
+            if node in reached:
+                reached.update(read for read, _ in self.gates[node - first].terms)
+        return {node for node in reached if node < first}
+
     def facts(self) -> Iterator[Atom]:
         """The instance for `worlds.lp` and `decision.lp`."""
         yield from (("input", node) for node in range(len(self.inputs)))

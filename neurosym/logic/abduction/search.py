@@ -133,20 +133,22 @@ class Search:
     def changes(
         self,
         world: Bools,
-        target: int,
+        target: int | None,
         waived: Sequence[int],
         costs: Ints,
         fixed: Iterable[int],
         seconds: float,
     ) -> Iterator[Found]:
-        """Every subset-minimal change that gives the target class, cheapest first."""
-        name = self.circuit.classes[target]
-        waived = [*waived, *(g for g, n in self.circuit.nogoods.items() if not n.applies_to(name))]
-        worlds = self._worlds(target, "--opt-strategy=usc,stratify")
+        """Every subset-minimal change that keeps the nogoods and gives `target`, cheapest first."""
+        worlds = self._worlds(target or 0, "--opt-strategy=usc,stratify")
         control, changed = worlds.control, worlds.changed
-        if not (goal := worlds.classes[target]):
-            return
-        assumed = [goal, *(-changed[node] for node in fixed)]
+        assumed = [-changed[node] for node in fixed]
+        if target is not None:
+            if not (goal := worlds.classes[target]):
+                return
+            name, nogoods = self.circuit.classes[target], self.circuit.nogoods
+            waived = [*waived, *(g for g in self._on_class if not nogoods[g].applies_to(name))]
+            assumed.append(goal)
         earlier: list[list[int]] = []
         while True:
             with worlds.lock:

@@ -1,0 +1,233 @@
+"""Commands that reason about a finished run. None of them loads the network."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from neurosym.cli.options import Json, Knowledge, Run, emit
+from neurosym.core.errors import InputError, NeurosymError
+
+if TYPE_CHECKING:
+    from neurosym.core.facts import Facts
+    from neurosym.core.theory import Theory
+
+app = typer.Typer()
+
+Sample = Annotated[str, typer.Argument(metavar="SAMPLE", help="A sample's name, as in facts.lp.")]
+Most = Annotated[int, typer.Option(min=1, help="The most answers to show.")]
+_CONCEPTNET = "ConceptNet's assertions file, or a conceptnet-lite database."
+
+
+def _open(run: Path, kb: list[Path] | None = None) -> tuple[Facts, Theory, list[Path]]:
+    """A run's facts, its theory, and the knowledge that its audit was given, followed by `kb`."""
+    from neurosym.core.run import THEORY, RunFolder
+    from neurosym.logic.theory_file import load_theory
+
+    folder = RunFolder.open(run)
+    return folder.facts(), load_theory(folder.path / THEORY), [*folder.knowledge(), *(kb or ())]
+
+
+@app.command()
+def explain(
+    run: Run,
+    sample: Sample,
+    why_not: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Find the cheapest change to this class.")
+    ] = None,
+    smallest: Annotated[bool, typer.Option("--smallest", help="Find the shortest reason.")] = False,
+    every: Annotated[bool, typer.Option("--all", help="List them all, best first.")] = False,
+    most: Most = 50,
+    fixed: Annotated[
+        list[str] | None, typer.Option(help="A concept that may not change; may be repeated.")
+    ] = None,
+    kb: Knowledge = None,
+    seconds: Annotated[float, typer.Option(min=0, help="Time allowed for each search.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """Say why a sample gets its class, or what would give it another."""
+    from neurosym.logic.abduction import explain as abduction
+
+    facts, theory, bases = _open(run, kb)
+    options: dict[str, Any] = {"why_not": why_not, "fixed": fixed or (), "kb": bases}
+    found = []
+    if every:
+        listed = abduction.explain_all(theory, facts, sample, seconds=seconds, **options)
+        found = list(islice(listed, most + 1))
+    found = found or [
+        abduction.explain(theory, facts, sample, smallest=smallest, seconds=seconds, **options)
+    ]
+    first, complete = found[0], len(found) <= most
+    lines = [*map(str, found[:most]), *([] if complete else ["There are more: raise --most."])]
+    if first.confidence and not every:
+        sure = ", ".join(f"{name} {share:.0%}" for name, share in first.confidence.items())
+        lines.append(f"Confidence in what was detected: {sure}.")
+    lines += [f"The deciding rule: {first.rule}"] if first.rule else []
+    result = {"explanations": [one.summary() for one in found[:most]], "complete": complete}
+    text = "\n".join([*lines, first.scope, *first.notes])
+    emit(as_json, result if every else first.summary(), text)
+
+
+@app.command()
+def prove(
+    run: Run,
+    sample: Sample,
+    goal: Annotated[
+        str | None, typer.Argument(help="A class or a derived concept.", show_default="its class")
+    ] = None,
+    kb: Knowledge = None,
+    as_json: Json = False,
+) -> None:
+    """Show a proof tree, from a sample's detected concepts to a conclusion."""
+    from neurosym.logic.proof import justify
+
+    facts, theory, bases = _open(run, kb)
+    proof = justify(facts, sample, goal=goal, theory=theory, kb=bases)
+    sure = f"\nAll its leaves are right with probability {proof.probability:.0%}, if independent."
+    emit(as_json, proof.summary(), str(proof) + sure * (facts.confidence is not None))
+
+
+@app.command()
+def hypothesize(
+    run: Run,
+    sample: Sample,
+    observation: Annotated[str, typer.Argument(help="A concept or a class to account for.")],
+    kb: Knowledge = None,
+    most: Most = 10,
+    as_json: Json = False,
+) -> None:
+    """List concepts with no detector that would explain an observation."""
+    from neurosym.logic.abduction.hypotheses import hypotheses
+
+    facts, _, bases = _open(run, kb)
+    found = hypotheses(facts, sample, observation=observation, kb=bases, most=most)
+    text = "\n".join(map(str, found)) or f"No unobserved concepts would explain {observation}."
+    emit(as_json, {"hypotheses": [one.summary() for one in found]}, text)
+
+
+@app.command()
+def suspects(
+    run: Run,
+    sample: Annotated[str | None, typer.Argument(show_default="all samples")] = None,
+    kb: Knowledge = None,
+    most: Most = 5,
+    as_json: Json = False,
+) -> None:
+    """Say which detectors most likely erred where the facts contradict the knowledge."""
+    from neurosym.logic.abduction.hypotheses import blame, misreadings
+
+    facts, _, bases = _open(run, kb)
+    if not bases:
+        raise InputError("This run has no knowledge to check its facts against. Give --kb.")
+    if sample is None:
+        counts, found = blame(facts, bases)
+        lines = [f"{len(found):,} of {len(facts):,} samples contradict the knowledge."]
+        lines += [f"{name}: the likely error in {count:,}" for name, count in counts.items()]
+    else:
+        counts, found = {}, misreadings(facts, sample, kb=bases, most=most)
+        lines = [f"It breaks {source}" for source in found[0].broken] if found else ["It fits."]
+    result = {"detectors": counts, "misreadings": [one.summary() for one in found]}
+    emit(as_json, result, "\n".join([*lines, *map(str, found[:most])]))
+
+
+@app.command()
+def query(
+    run: Run,
+    goal: Annotated[
+        str | None, typer.Argument(help="Literals with commas between.", show_default="a prompt")
+    ] = None,
+    kb: Knowledge = None,
+    conceptnet: Annotated[Path | None, typer.Option(help=_CONCEPTNET)] = None,
+    brave: Annotated[
+        bool, typer.Option("--brave/--cautious", help="True in some answer set, or in all.")
+    ] = False,
+    lenient: Annotated[
+        bool, typer.Option("--lenient", help="Set aside constraints that detections break.")
+    ] = False,
+    most: Annotated[int | None, typer.Option(min=0, help="The most answers to show.")] = None,
+    seconds: Annotated[float, typer.Option(min=0.1, help="Time allowed for a program.")] = 20,
+    megabytes: Annotated[int, typer.Option(min=64, help="Memory allowed for a program.")] = 2048,
+    as_json: Json = False,
+) -> None:
+    """Answer a goal, such as 'holds(S,"striped"), not label(S,"zebra")'."""
+    from neurosym.core.files import to_json
+    from neurosym.logic.conceptnet import load_conceptnet
+    from neurosym.logic.query import Reasoner
+    from neurosym.logic.sandbox import Limits
+
+    facts, theory, stored = _open(run)
+    reasoner = Reasoner(
+        facts,
+        theory,
+        [*stored, *(kb or ())],
+        conceptnet=load_conceptnet(conceptnet) if conceptnet else None,
+        lenient=lenient or stored,
+        limits=Limits(seconds, megabytes),
+    )
+    for note in reasoner.notes:
+        print(note, file=sys.stderr)
+    if goal is not None:
+        answers = reasoner.ask(goal, brave=brave)
+        emit(as_json, answers.summary(most), answers.text(most))
+        return
+    failed = False
+    for line in _goals():
+        try:
+            answers = reasoner.ask(line, brave=brave)
+            print(to_json(answers.summary(most)) if as_json else answers.text(most), flush=True)
+        except NeurosymError as error:
+            failed = True
+            print(f"Error: {error}", file=sys.stderr)
+    if failed and not sys.stdin.isatty():
+        raise typer.Exit(2)
+
+
+def _goals() -> Iterator[str]:
+    """Goals from a person at the prompt, or from a pipe, one a line."""
+    if person := sys.stdin.isatty():
+        with suppress(ImportError):
+            import readline  # noqa: F401  (Importing it gives `input` a history.)
+        print('Ask a goal, such as holds(S,"striped"). End with quit.', file=sys.stderr)
+    with suppress(EOFError):
+        while (line := input("?- " if person else "").strip()).rstrip(".") not in ("quit", "exit"):
+            if line and not line.startswith("%"):
+                yield line
+
+
+@app.command()
+def commonsense(
+    run: Run,
+    conceptnet: Annotated[Path, typer.Option(help=_CONCEPTNET)],
+    out: Annotated[
+        Path | None, typer.Option(help="Write what it says of the classes as a knowledge base.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Mark each rule of a run as supported by common sense or not."""
+    from neurosym.core.asp import fact
+    from neurosym.core.files import write_text
+    from neurosym.logic.conceptnet import load_conceptnet
+
+    facts, theory, _ = _open(run)
+    if out and out.exists():
+        raise InputError(f"{out} exists. Choose another name, or remove it.")
+    net = load_conceptnet(conceptnet)
+    marks = net.mark(theory)
+    if out:
+        atoms = net.atoms(theory.classes, facts.concepts)
+        write_text(
+            out, "% From ConceptNet (CC BY-SA 4.0).\n" + "".join(f"{fact(a)}\n" for a in atoms)
+        )
+    lines = [
+        line
+        for mark in marks
+        for line in (f"{mark.verdict}: {mark.rule}", *(f"    {one}" for one in mark.supports))
+    ]
+    text = "\n".join(lines) or "The theory has no rule that cites a concept."
+    emit(as_json, {"rules": [mark.summary() for mark in marks]}, text)
