@@ -29,3 +29,5 @@ from .network.gradients import gradients as gradients
 from .network.gradients import intervene as intervene
 from .network.loading import load_model as load_model
 from .network.tracing import list_layers as list_layers
+from .neurons.formulas import find_formulas as find_formulas
+from .neurons.word_concepts import concepts_from_words as concepts_from_words
