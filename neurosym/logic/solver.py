@@ -69,9 +69,15 @@ def core(control: clingo.Control, assumptions: Sequence[int]) -> set[int] | None
 
 
 def minimal_core(
-    control: clingo.Control, candidates: Sequence[int], fixed: Sequence[int] = ()
+    control: clingo.Control,
+    candidates: Sequence[int],
+    fixed: Sequence[int] = (),
+    escapes: Sequence[frozenset[int]] = (),
 ) -> list[int] | None:
-    """Candidates that clash with `fixed`, none of them spare. Earlier ones are preferred."""
+    """Candidates that clash with `fixed`, none of them spare. Earlier ones are preferred.
+
+    `escapes` are sets of candidates without which there is known to be no clash. They save calls.
+    """
     clash = core(control, [*fixed, *candidates])
     if clash is None:
         return None
@@ -79,7 +85,9 @@ def minimal_core(
     untried = [candidate for candidate in candidates if candidate in clash]
     while untried:
         last = untried.pop()
-        clash = core(control, [*fixed, *needed, *untried])
+        rest = {*needed, *untried}
+        known = any(last in escape and escape.isdisjoint(rest) for escape in escapes)
+        clash = None if known else core(control, [*fixed, *needed, *untried])
         if clash is None:
             needed.append(last)
         else:
@@ -90,23 +98,21 @@ def minimal_core(
 class Best(NamedTuple):
     """The outcome of an optimisation."""
 
-    values: list[bool] | None
-    """Of the watched literals in the best model; None if no model was found."""
+    shown: Sequence[clingo.Symbol] | None
+    """Copied from the best model; None if no model was found."""
     proven: bool
-    """Whether the search ended: no better model exists, or with no values, none at all."""
+    """Whether the search ended: no better model exists, or with no model, none at all."""
 
 
-def optimum(
-    control: clingo.Control, assumptions: Sequence[int], watched: Sequence[int], deadline: float
-) -> Best:
+def optimum(control: clingo.Control, assumptions: Sequence[int], deadline: float) -> Best:
     """Solve until the optimum is proven or `time.monotonic()` reaches the deadline."""
-    values = None
+    shown = None
 
     def keep(model: clingo.Model) -> None:
-        nonlocal values
-        values = [model.is_true(one) for one in watched]
+        nonlocal shown
+        shown = model.symbols(shown=True)
 
     with control.solve(assumptions, on_model=keep, async_=True) as handle:
         if not (ended := handle.wait(max(deadline - time.monotonic(), 1e-3))):
             handle.cancel()
-    return Best(values, ended)
+    return Best(shown, ended)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from threading import Lock
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from neurosym.logic import solver
 from neurosym.logic.abduction.circuit import Circuit
 
 _KEPT_SOLVERS = 32
+_NEAR = "--heuristic=Domain"
+_HITTING = ["--opt-strategy=usc,oll,disjoint"]
+_Sets = list[list[int]]
 
 
 class Found(NamedTuple):
@@ -48,6 +52,25 @@ class _Worlds:
             self.control.assign_external(external, external in on)
         self._on = on
 
+    def other_than(self, outcome: int) -> list[int]:
+        """The assumption that a world does not get this class."""
+        return [-literal] if (literal := self.classes[outcome]) else []
+
+    def counterexamples(
+        self, world: Bools, outcome: int, waived: Sequence[int], kept: Sequence[int]
+    ) -> _Sets:
+        """Disjoint minimal changes that leave `kept` alone, and give another class."""
+        assumed = [*self.other_than(outcome), *(-self.changed[node] for node in kept)]
+        found: _Sets = []
+        with self.lock:
+            self.place(world, waived)
+            while True:
+                with self.control.solve(assumed, yield_=True) as handle:
+                    if (model := handle.model()) is None:
+                        return found
+                    found.append(_nodes(model.symbols(shown=True)))
+                assumed += (-self.changed[node] for node in found[-1])
+
 
 class Search:
     """Answers questions about any sample under one circuit, and keeps its solvers."""
@@ -56,6 +79,12 @@ class Search:
         self.circuit = circuit
         self._solvers: dict[tuple[int, str], _Worlds] = {}
         self._on_class = [gate for gate, nogood in circuit.nogoods.items() if nogood.classes]
+        # The value that each rule asks of each input, or -1.
+        self._wanted = np.full((len(circuit.rules), len(circuit.inputs)), -1, np.int8)
+        for row, gate in zip(self._wanted, circuit.rules, strict=True):
+            for node, value in circuit.gates[gate - len(row)].terms:
+                if node < len(row):
+                    row[node] = value
 
     def _worlds(self, outcome: int, option: str) -> _Worlds:
         circuit = self.circuit
@@ -66,69 +95,65 @@ class Search:
 
     def reason(self, world: Bools, outcome: int, waived: Sequence[int], doubt: Floats) -> list[int]:
         """A subset-minimal reason. Concepts in doubt are the first to be left out."""
-        worlds = self._worlds(outcome, "--heuristic=Domain")
+        waived = [*waived, *self._on_class]
+        return self._reason(world, outcome, waived, doubt, self._seeds(world, outcome, waived))
+
+    def _reason(
+        self, world: Bools, outcome: int, waived: Sequence[int], doubt: Floats, seeds: _Sets
+    ) -> list[int]:
+        worlds = self._worlds(outcome, _NEAR)
+        keep = [-literal for literal in worlds.changed]
         order = np.argsort(doubt, kind="stable").tolist()
-        other = [-literal] if (literal := worlds.classes[outcome]) else []
+        escapes = [frozenset(keep[node] for node in seed) for seed in seeds]
         with worlds.lock:
-            worlds.place(world, [*waived, *self._on_class])
-            kept = solver.minimal_core(worlds.control, [-worlds.changed[n] for n in order], other)
-        needed = set(kept or ())
-        return [node for node in order if -worlds.changed[node] in needed]
+            worlds.place(world, waived)
+            candidates, other = [keep[node] for node in order], worlds.other_than(outcome)
+            needed = set(solver.minimal_core(worlds.control, candidates, other, escapes) or ())
+        return [node for node in order if keep[node] in needed]
 
     def reasons(
         self, world: Bools, outcome: int, waived: Sequence[int], seconds: float
     ) -> Iterator[Found]:
-        """Every subset-minimal reason, smallest first, by implicit hitting sets."""
-        worlds = self._worlds(outcome, "--heuristic=Domain")
-        other = [-literal] if (literal := worlds.classes[outcome]) else []
-        waived = [*waived, *self._on_class]
-        inputs = range(len(world))
-        hitter = solver.grounded(
-            ["hitting"], (("input", n) for n in inputs), ["--opt-strategy=usc"]
-        )
-        keep = [solver.literal(hitter, "keep", node) or 0 for node in inputs]
+        """Every subset-minimal reason, smallest first, by implicit hitting sets.
 
-        def counterexample(kept: Iterable[int]) -> list[int] | None:
-            assumed = [*other, *(-worlds.changed[node] for node in kept)]
-            with worlds.control.solve(assumed, yield_=True) as handle:
-                model = handle.model()
-                return model and [n for n in inputs if model.is_true(worlds.changed[n])]
-
-        _forbid(hitter, ([-keep[n] for n in seed] for seed in self._seeds(world, outcome, waived)))
+        A reason keeps a concept of each counterexample, so the smallest set that hits those found
+        so far is a lower bound. It is either a reason, or leads to more counterexamples.
+        """
         deadline = time.monotonic() + seconds
+        worlds, waived = self._worlds(outcome, _NEAR), [*waived, *self._on_class]
+        inputs = range(len(world))
+        hitter = solver.grounded(["hitting"], (("input", node) for node in inputs), _HITTING)
+        keep = [solver.literal(hitter, "keep", node) or 0 for node in inputs]
+        missed = self._seeds(world, outcome, waived)
+        hits = np.bincount([node for seed in missed for node in seed], minlength=len(world))
+        in_hand: list[int] | None = self._reason(world, outcome, waived, -1.0 * hits, missed)
         while True:
-            values, proven = solver.optimum(hitter, [], keep, deadline)
+            _forbid(hitter, ([-keep[node] for node in changes] for changes in missed))
+            shown, proven = solver.optimum(hitter, [], deadline)
             if not proven or time.monotonic() > deadline:
-                yield Found(None, False)
-            if not proven or values is None or time.monotonic() > deadline:
+                yield Found(in_hand, False)
                 return
-            kept = [node for node in inputs if values[node]]
-            missed: list[list[int]] = []
-            with worlds.lock:
-                worlds.place(world, waived)
-                while (changes := counterexample(kept)) is not None:
-                    missed.append(changes)
-                    kept = kept + changes
-            if missed:
-                _forbid(hitter, ([-keep[node] for node in changes] for changes in missed))
-                continue
-            yield Found(kept)
-            _forbid(hitter, [[keep[node] for node in kept]])
-            deadline = time.monotonic() + seconds
+            if shown is None:
+                return
+            kept, missed = _nodes(shown), []
+            if in_hand is not None and len(kept) == len(in_hand):
+                kept = in_hand
+            else:
+                missed = worlds.counterexamples(world, outcome, waived, kept)
+            if not missed:
+                yield Found(kept)
+                _forbid(hitter, [[keep[node] for node in kept]])
+                in_hand, deadline = None, time.monotonic() + seconds
 
-    def _seeds(self, world: Bools, outcome: int, waived: Sequence[int]) -> list[list[int]]:
+    def _seeds(self, world: Bools, outcome: int, waived: Sequence[int]) -> _Sets:
         """Counterexamples that need no search: make another class's rule fire, and see."""
-        circuit, first = self.circuit, len(world)
-        rivals = [g for g, k in zip(circuit.rules, circuit.heads, strict=False) if k != outcome]
-        worlds = np.tile(world, (len(rivals), 1))
-        for row, gate in zip(worlds, rivals, strict=True):
-            for node, value in circuit.gates[gate - first].terms:
-                if node < first:
-                    row[node] = value
+        circuit = self.circuit
+        wanted = self._wanted[circuit.heads[: len(circuit.rules)] != outcome]
+        worlds = np.where(wanted < 0, world, wanted > 0)
         values = circuit.evaluate(worlds)
         valid = circuit.heads[circuit.deciding(values)] != outcome
         valid &= ~values[:, sorted(circuit.nogoods.keys() - set(waived))].any(axis=1)
-        return [np.flatnonzero(row).tolist() for row in worlds[valid] != world]
+        return [row.nonzero()[0].tolist() for row in worlds[valid] != world]
 
     def changes(
         self,
@@ -160,10 +185,10 @@ class Search:
                     backend.add_external(active, clingo.TruthValue.True_)
                 _forbid(control, ([active, *(changed[n] for n in some)] for some in earlier))
                 try:
-                    values, proven = _cheapest(control, assumed, changed, seconds)
+                    shown, proven = _cheapest(control, assumed, seconds)
                 finally:
                     control.release_external(active)
-            chosen = None if values is None else np.flatnonzero(values).tolist()
+            chosen = None if shown is None else _nodes(shown)
             if chosen is not None or not proven:
                 yield Found(chosen, proven)
             if chosen is None or not proven:
@@ -171,17 +196,24 @@ class Search:
             earlier.append(chosen)
 
 
-def _cheapest(
-    control: clingo.Control, assumed: Sequence[int], changed: Sequence[int], seconds: float
-) -> solver.Best:
+def _cheapest(control: clingo.Control, assumed: Sequence[int], seconds: float) -> solver.Best:
     """Cores prove an optimum fastest, but may run out of time with no model. Descent has one."""
     start, options = time.monotonic(), control.configuration.solver
     options.opt_strategy = "usc,stratify"  # type: ignore[union-attr]
-    best = solver.optimum(control, assumed, changed, start + seconds / 2)
+    best = solver.optimum(control, assumed, start + seconds / 2)
     if best.proven:
         return best
     options.opt_strategy = "bb"  # type: ignore[union-attr]
-    return solver.optimum(control, assumed, changed, start + seconds)
+    return solver.optimum(control, assumed, start + seconds)
+
+
+def _nodes(shown: Iterable[clingo.Symbol]) -> list[int]:
+    return sorted(map(_node, shown))
+
+
+@cache
+def _node(symbol: clingo.Symbol) -> int:
+    return symbol.arguments[0].number
 
 
 def _forbid(control: clingo.Control, nogoods: Iterable[Sequence[int]]) -> None:

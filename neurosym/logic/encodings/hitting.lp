@@ -10,3 +10,6 @@
 
 % Optimise
 #minimize { 1,N : keep(N) }.
+
+% Display
+#show keep/1.

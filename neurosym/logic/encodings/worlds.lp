@@ -24,3 +24,6 @@ fires(G) :- gate(G,Low,High),
 
 % Stay near the sample: under this heuristic a model's changes are subset-minimal.
 #heuristic changed(N) : input(N). [1,false]
+
+% Display
+#show changed/1.
