@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from neurosym.core.arrays import Floats, Ints
+from neurosym.core.arrays import Array, Floats, Ints
 from neurosym.core.bank import Tap
 from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
@@ -118,7 +118,7 @@ class _Pass:
 
     def store(self, positions: list[int], parts: Sequence[Floats]) -> None:
         if not self.tables:
-            self.tables = [_allocate(len(self.samples), part.shape[1]) for part in parts]
+            self.tables = [allocate((len(self.samples), part.shape[1])) for part in parts]
         for name, table, part in zip(("the output", *self.taps), self.tables, parts, strict=True):
             where = name if isinstance(name, str) else f"layer {name.layer!r}"
             if part.shape[1] != table.shape[1]:
@@ -169,8 +169,9 @@ class _Pass:
         return captured.take(np.setdiff1d(everything, list(unreadable)))
 
 
-def _allocate(rows: int, columns: int) -> Floats:
-    if rows * columns * 4 <= SPILL_BYTES:
-        return np.zeros((rows, columns), np.float32)
+def allocate(shape: tuple[int, ...], dtype: type[np.generic] = np.float32) -> Array:
+    """Zeros, in a temporary file if they would pass `SPILL_BYTES`."""
+    if np.prod(shape) * np.dtype(dtype).itemsize <= SPILL_BYTES:
+        return np.zeros(shape, dtype)
     with tempfile.TemporaryFile() as file:
-        return np.memmap(file, np.float32, "w+", shape=(rows, columns))
+        return np.memmap(file, dtype, "w+", shape=shape)
