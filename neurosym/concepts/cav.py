@@ -136,7 +136,7 @@ def fit_concepts(
             float(thresholds[at]),
             float(scales[at]),
             direction=unit(detector),
-            examples=None if labelled else _spaced(activations[marks[:, at] == 1]),
+            examples=None if labelled else spaced(activations[marks[:, at] == 1]),
             source=f"{method} CAV",
             model=model,
             details={"examples": int(present.sum())},
@@ -182,7 +182,8 @@ def unit(vector: Floats) -> Floats:
     return vector / max(float(np.linalg.norm(vector)), 1e-30)
 
 
-def _spaced(rows: Floats) -> Floats:
+def spaced(rows: Floats) -> Floats:
+    """The few examples that a concept keeps."""
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), KEPT_EXAMPLES)).astype(int)]
 
 

@@ -1,0 +1,124 @@
+"""Ways to look at a concept: where it is in a picture, and which samples are most like it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+from neurosym.concepts.detection import Observed, check_bank, observe
+from neurosym.core.arrays import Floats
+from neurosym.core.bank import Concept, ConceptBank
+from neurosym.core.errors import InputError, unknown
+from neurosym.data.samples import load_inputs
+from neurosym.network.capture import Captured, capture, resolve
+from neurosym.network.layers import Layer, as_grid, pool
+from neurosym.network.model import Batch
+from neurosym.network.traced import Traced, to_numpy
+from neurosym.network.tracing import trace
+
+
+def heat_maps(model: Any, concept: Concept, inputs: Any) -> Floats:
+    """(samples, height, width), over each picture as the model sees it, crop included.
+
+    A position's value is what it adds to the concept's log-odds beyond the picture's median
+    position, were the whole picture like it. It is the gradient of the detector's score times the
+    activations, at the concept's layer or, if that is pooled, at the last one with a grid.
+    """
+    samples = load_inputs(inputs)
+    network = trace(model, samples)
+    check_bank(network, ConceptBank((concept,)))
+    if not isinstance(network.example, Tensor) or network.example.ndim != 4:
+        raise InputError("Heat maps are for pictures, and these inputs are not.")
+    below = _grid_layer(network, network.layer(concept.layer))
+    maps = []
+    for _, batch in network.batches(samples):
+        heat = _contributions(network, batch, concept, below)
+        heat = (heat - heat.flatten(1).median(1).values[:, None, None, None]) / concept.scale
+        size = batch.shape[2:] if isinstance(batch, Tensor) else None
+        maps.append(to_numpy(interpolate(heat, size, mode="bilinear")[:, 0]))
+    return np.concatenate(maps)
+
+
+def _grid_layer(network: Traced, layer: Layer) -> Layer:
+    """The layer itself if it has positions, and else the last whose positions reach it."""
+    if np.prod(layer.shape[1:]) > 1:
+        return layer
+    grids = [
+        c for c in network.layers.values() if c.order < layer.order and np.prod(c.shape[1:]) > 1
+    ]
+    if not grids:
+        raise InputError(f"No layer below {layer.name} has positions to draw a map on.")
+    if len(grids[-1].shape) == 2:
+        # A class token has gathered the patches before the last block's output.
+        mixing = [c for c in grids if c.before and c.kind.endswith("Attention")]
+        return mixing[-1] if mixing else grids[-1]
+    return grids[-1]
+
+
+def _contributions(network: Traced, batch: Batch, concept: Concept, below: Layer) -> Tensor:
+    """(samples, 1, rows, columns)."""
+    seen: list[Tensor] = []
+
+    def attach(maps: Tensor) -> Tensor:
+        torch.set_grad_enabled(True)
+        seen.append(maps.clone().requires_grad_())
+        return seen[0].clone()
+
+    def score(maps: Tensor) -> None:
+        weights = torch.tensor(concept.weights, dtype=torch.float32, device=maps.device)
+        seen.append((pool(maps, concept.tap.pooling) @ weights).sum())
+
+    network.forward(batch, [(below, attach), (network.layer(concept.layer), score)])
+    maps, total = seen
+    slopes = torch.autograd.grad(total, maps)[0]
+    if maps.ndim == 4:
+        # Max pooling gives a gradient to one position a channel; the others show the concept too.
+        slopes = slopes if concept.tap.pooling == "flat" else slopes.mean((2, 3), keepdim=True)
+    heat = as_grid((slopes * maps.detach()).sum(1, keepdim=True).float())
+    return heat * heat[0].numel()
+
+
+def nearest_to_concept(model: Any, concept: Concept, data: Any, count: int = 8) -> pd.DataFrame:
+    """The samples that point most along the concept: `sample`, `position` and `similarity`.
+
+    Similarity is the cosine about the data's mean, so a sample cannot win by being large.
+    """
+    captured = observe(model, ConceptBank((concept,)), data).captured
+    direction = concept.weights if concept.direction is None else concept.direction
+    return _nearest(captured.activations[concept.tap], direction, captured, count)
+
+
+def nearest_to_sample(
+    model: Any, sample: str | int, data: Any, layer: str | None = None, count: int = 8
+) -> pd.DataFrame:
+    """As `nearest_to_concept`, for one sample of the data, given by name or by position."""
+    if isinstance(data, Observed):
+        network, captured = data.network, data.captured
+        if (tap := resolve(network, layer)) not in captured.activations:
+            captured = capture(network, captured.samples, [tap])
+    else:
+        network = trace(model, samples := load_inputs(data))
+        captured = capture(network, samples, [tap := resolve(network, layer)])
+    known = list(captured.samples.names) if isinstance(sample, str) else captured.kept.tolist()
+    if sample not in known:
+        raise unknown("sample", sample, known)
+    table, row = captured.activations[tap], known.index(sample)
+    found = _nearest(table, table[row] - table.mean(0), captured, count + 1)
+    return found[found["position"] != captured.kept[row]].head(count).reset_index(drop=True)
+
+
+def _nearest(table: Floats, direction: Floats, captured: Captured, count: int) -> pd.DataFrame:
+    centre = table.mean(0)
+    squares = np.einsum("nc,nc->n", table, table) - 2 * table @ centre + centre @ centre
+    lengths = np.sqrt(squares.clip(0)) * np.linalg.norm(direction)
+    cosines = (table @ direction - centre @ direction) / lengths.clip(1e-12)
+    rows = np.argsort(-cosines, kind="stable")[:count]
+    names = [captured.samples.names[row] for row in rows]
+    return pd.DataFrame(
+        {"sample": names, "position": captured.kept[rows], "similarity": cosines[rows]}
+    )

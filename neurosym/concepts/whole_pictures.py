@@ -1,0 +1,117 @@
+"""From clusters of patches to detectors that work on whole pictures.
+
+A network sees an enlarged patch on grey quite differently from the same thing in a scene. So each
+detector also learns from whole pictures, labelled by whether they have a patch in the cluster.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from neurosym.concepts.cav import FOLDS, fit_concepts, readability, spaced, unit
+from neurosym.concepts.linear import balanced, fit_logistic
+from neurosym.concepts.mixture import Mixture, fit_mixture
+from neurosym.core.arrays import Floats, Ints
+from neurosym.core.bank import Concept
+
+_PENALTY = 3e-3
+"""Strong, since a picture may show the concept in a patch that was not sampled."""
+_PICTURES_A_CHANNEL, _REFITS = 4, 10
+
+
+def picture_detectors(
+    blank: Concept, patches: Floats, owners: Ints, marks: Floats, pictures: Floats, seed: int
+) -> list[Concept]:
+    """`blank` with a detector, threshold and readability for each column of the patches' `marks`.
+
+    `owners` gives each patch's row in `pictures`. All pictures help to set the thresholds.
+    """
+    seen, owner = np.unique(owners, return_inverse=True)
+    best = np.zeros((len(seen), marks.shape[1]))
+    np.maximum.at(best, owner, np.nan_to_num(marks, nan=0.5))
+    shown = np.where(best == 0.5, np.nan, best)
+    fold = np.random.default_rng(seed).permutation(len(seen)) % FOLDS
+
+    def problems(table: Floats, folds: Ints) -> Floats:
+        left_out = (np.where(folds[:, None] == k, np.nan, table) for k in range(FOLDS))
+        return np.hstack([table, *left_out])
+
+    # The patches count for less once there are enough pictures to pin the detector down.
+    share = 1 / (1 + (len(seen) / patches.shape[1]) ** 2)
+    by_patch, by_picture = problems(marks, fold[owner]), problems(shown, fold)
+    coefficients, intercepts = fit_logistic(
+        np.vstack([patches, pictures[seen]]),
+        np.vstack([by_patch, by_picture]),
+        np.vstack([share * balanced(by_patch), (1 - share) * balanced(by_picture)]),
+        _PENALTY,
+    )
+    scores = (pictures[seen] @ coefficients + intercepts).reshape(len(seen), FOLDS + 1, -1)
+    held_out = scores[np.arange(len(seen)), fold + 1]
+    concepts = []
+    for at, column in enumerate(shown.T):
+        weights, known = coefficients[:, at].astype(np.float32), np.isfinite(column)
+        evidence = readability(held_out[known, at], column[known] == 1)
+        concept = replace(blank, weights=weights, direction=unit(weights), evidence=evidence)
+        own, others = patches[marks[:, at] == 1], patches[marks[:, at] == 0]
+        concept = replace(concept, examples=spaced(own), pattern=own.mean(0) - others.mean(0))
+        concepts.append(_with_threshold(concept, pictures @ weights, seen[column == 1]))
+    if len(pictures) < _PICTURES_A_CHANNEL * pictures.shape[1]:
+        return concepts
+    return _sharpened(concepts, pictures, seen, shown)
+
+
+def _sharpened(
+    concepts: list[Concept], pictures: Floats, seen: Ints, shown: Floats
+) -> list[Concept]:
+    """Refit each detector to its own verdicts, again and again, which sheds the labels' noise.
+
+    The new one is kept if it parts the pictures cleanly and still picks out the cluster's own.
+    """
+    centred = (pictures - pictures.mean(0)).astype(float)
+    covariance = centred.T @ centred
+    ridge = 0.01 * np.trace(covariance) / len(covariance) * np.eye(len(covariance))
+    fitted = centred @ np.linalg.inv(covariance + ridge)
+    sharp = {}
+    for at, concept in enumerate(concepts):
+        present = (pictures @ concept.weights >= concept.threshold).astype(float)
+        for _ in range(_REFITS):
+            scores = fitted @ (present @ centred)
+            fit = fit_mixture(scores, np.zeros(len(scores), np.int64), present)
+            present = fit.posterior
+        holds, column = present[seen] > 0.5, shown[:, at]
+        inside, outside = (
+            holds[column == mark].sum() / max((column == mark).sum(), 1) for mark in (1, 0)
+        )
+        if fit.gain > 5 * fit.overlap and inside >= 0.8 and inside - outside >= 0.25:
+            sharp[at] = present > 0.5
+    if not sharp:
+        return concepts
+    marks = np.column_stack(list(sharp.values())).astype(float)
+    names = list(map(str, sharp))
+    for at, new in zip(sharp, fit_concepts(pictures, marks, names, concepts[0].tap), strict=True):
+        concepts[at] = replace(
+            new,
+            source=concepts[at].source,
+            model=concepts[at].model,
+            evidence=concepts[at].evidence,
+            pattern=None,
+        )
+    return concepts
+
+
+def _with_threshold(concept: Concept, scores: Floats, showing: Ints) -> Concept:
+    """Between two groups of scores if the upper has the cluster's pictures; else below those."""
+    strata = np.zeros(len(scores), np.int64)
+    starts = (scores > cut for cut in np.quantile(scores, [0.2, 0.4, 0.6, 0.8, 0.9]))
+    fits = (fit_mixture(scores, strata, start.astype(float)) for start in starts if start.any())
+
+    def plausible(fit: Mixture) -> bool:
+        return fit.gain > 0 and (scores[showing] >= fit.threshold).mean() >= 0.7
+
+    if fit := max(filter(plausible, fits), key=lambda fit: fit.gain, default=None):
+        levels = fit.absent, fit.present
+        return replace(concept, threshold=fit.threshold, scale=fit.scale, levels=levels)
+    threshold = float(np.quantile(scores[showing], 0.1))
+    return replace(concept, threshold=threshold, scale=float(scores.std()) / 2 or 1.0)
