@@ -1,3 +1,9 @@
+from .bottleneck.base import Bottleneck as Bottleneck
+from .bottleneck.concept_sets import propose_concepts as propose_concepts
+from .bottleneck.fit import fit_bottleneck as fit_bottleneck
+from .bottleneck.storage import load_bottleneck as load_bottleneck
+from .bottleneck.training import Schedule as Schedule
+from .bottleneck.wrapping import wrap_bottleneck as wrap_bottleneck
 from .concepts.cav import learn_concepts as learn_concepts
 from .concepts.detection import extract_facts as extract_facts
 from .core.bank import Concept as Concept
@@ -9,6 +15,9 @@ from .core.explanation import Explanation as Explanation
 from .core.facts import Facts as Facts
 from .core.theory import Theory as Theory
 from .data.tables import read_table as read_table
+from .debug.counterfactuals import counterfactuals as counterfactuals
+from .debug.debugger import debug as debug
+from .debug.repair import Repair as Repair
 from .logic.abduction.explain import explain as explain
 from .logic.abduction.explain import explain_all as explain_all
 from .logic.abduction.hypotheses import blame as blame
@@ -16,7 +25,9 @@ from .logic.abduction.hypotheses import hypotheses as hypotheses
 from .logic.abduction.hypotheses import misreadings as misreadings
 from .logic.abduction.linear import LinearHead as LinearHead
 from .logic.conceptnet import load_conceptnet as load_conceptnet
+from .logic.estimator import RuleClassifier as RuleClassifier
 from .logic.induction import induce as induce
+from .logic.induction.implications import mine_implications as mine_implications
 from .logic.knowledge import Knowledge as Knowledge
 from .logic.knowledge import load_knowledge as load_knowledge
 from .logic.proof import justify as justify
@@ -29,5 +40,7 @@ from .network.gradients import gradients as gradients
 from .network.gradients import intervene as intervene
 from .network.loading import load_model as load_model
 from .network.tracing import list_layers as list_layers
+from .neurons.dissection import dissect as dissect
+from .neurons.dissection import dissect_layer as dissect_layer
 from .neurons.formulas import find_formulas as find_formulas
 from .neurons.word_concepts import concepts_from_words as concepts_from_words

@@ -22,6 +22,11 @@ from neurosym.data.text import TEXT_COLUMNS, load_texts
 
 PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "image", "image_path")
 LABEL_COLUMNS = ("label", "class", "target")
+CLUSTER_COLUMNS = ("patient", "patient_id", "subject", "subject_id", "video", "video_id")
+NO_LABELS = (
+    "The data has no labels. Give a folder with a subfolder for each class, a table with `path` "
+    "and `label` columns, a Dataset of pairs, or (inputs, labels)."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +70,18 @@ class Samples:
             return []
         return [self[at] for at in range(len(self))]
 
+    def cluster_column(self, name: str | None = None) -> Any:
+        """The column that no split may cut across: `name`, or one such as `patient` or `video`."""
+        table = pd.DataFrame() if self.columns is None else self.columns
+        return _first_column(table, CLUSTER_COLUMNS) if name is None else find_column(table, name)
+
+    def clusters(self, name: str | None = None) -> Ints | None:
+        """A number for each value of that column. A sample with an empty cell stands alone."""
+        if (column := self.cluster_column(name)) is None or self.columns is None:
+            return None
+        codes = pd.factorize(self.columns[column])[0]
+        return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+
     def take(self, positions: ArrayLike) -> Samples:
         """Some of the samples, chosen by position or by a mask."""
         chosen = (
@@ -92,10 +109,7 @@ def load_labelled(data: Any) -> Samples:
     """As `load_inputs`, where labels are needed."""
     samples = load_inputs(data)
     if samples.labels is None:
-        raise InputError(
-            "The data has no labels. Give a folder with a subfolder for each class, a table with "
-            "`path` and `label` columns, a Dataset of pairs, or (inputs, labels)."
-        )
+        raise InputError(NO_LABELS)
     return samples
 
 

@@ -19,10 +19,13 @@ Watcher = Callable[[str, int, bool, Any], Any]
 
 
 @contextmanager
-def watching(model: nn.Module, names: Iterable[str], watcher: Watcher) -> Iterator[None]:
+def watching(
+    model: nn.Module, names: Iterable[str], watcher: Watcher, first: bool = False
+) -> Iterator[None]:
     """Show `watcher` the inputs and outputs of the named modules; what it returns replaces them.
 
-    Calls are counted from 1, afresh in each pass of `model`.
+    Calls are counted from 1, afresh in each pass of `model`. `first` puts the watcher ahead of
+    those that are already on.
     """
     calls: Counter[str] = Counter()
 
@@ -38,13 +41,17 @@ def watching(model: nn.Module, names: Iterable[str], watcher: Watcher) -> Iterat
         for name in dict.fromkeys(names):
             module = model.get_submodule(name)
             entering = partial(before, name)
-            hooks.enter_context(module.register_forward_pre_hook(entering, with_kwargs=True))
-            hooks.enter_context(module.register_forward_hook(partial(after, name)))
+            hooks.enter_context(
+                module.register_forward_pre_hook(entering, with_kwargs=True, prepend=first)
+            )
+            hooks.enter_context(module.register_forward_hook(partial(after, name), prepend=first))
         yield
 
 
 @contextmanager
-def editing(model: nn.Module, edits: Iterable[tuple[Layer, Edit]]) -> Iterator[None]:
+def editing(
+    model: nn.Module, edits: Iterable[tuple[Layer, Edit]], first: bool = False
+) -> Iterator[None]:
     """Apply each edit to its layer, in the order given, in every pass inside the block."""
     edits = list(edits)
 
@@ -54,7 +61,7 @@ def editing(model: nn.Module, edits: Iterable[tuple[Layer, Edit]]) -> Iterator[N
                 value = _edited(value, layer, edit)
         return value
 
-    with watching(model, (layer.module for layer, _ in edits), apply):
+    with watching(model, (layer.module for layer, _ in edits), apply, first):
         yield
 
 

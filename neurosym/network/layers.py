@@ -12,6 +12,8 @@ from torch import Tensor
 from neurosym.core.errors import InputError, unknown
 
 INPUT = ":input"
+WRAPPED = "wrapped_model"
+"""A submodule of this name adds nothing to the names of the layers inside it."""
 POOLINGS = ("mean", "max", "first", "last", "flat")
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -43,6 +44,10 @@ class Network:
         first = next((t for t in tensors if t.is_floating_point()), torch.empty(0))
         return first.device, first.dtype
 
+    def weights_digest(self) -> str:
+        """Identifies all the weights."""
+        return digest(self.module.parameters())
+
     def prepare(self, item: Any) -> Any:
         """One input, ready for `collate`."""
         if isinstance(item, str):
@@ -78,6 +83,14 @@ class Network:
             return self.module(batch)
         with padding_known(self.module, batch):
             return self.module(**batch)
+
+
+def digest(weights: Iterable[Tensor]) -> str:
+    """Identifies weights by their signs, which a change of device or precision leaves alone."""
+    signs = hashlib.sha256()
+    for weight in weights:
+        signs.update(np.packbits(weight.detach().signbit().cpu().numpy()))
+    return signs.hexdigest()[:16]
 
 
 def pixels(photo: Image.Image) -> Tensor:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from neurosym.data.images import UnreadablePhotoError
 from neurosym.data.samples import Samples
 from neurosym.network.hooks import Edit, editing
 from neurosym.network.layers import INPUT, Layer, first_tensor, map_tensors
-from neurosym.network.model import Batch, Network, evaluating
+from neurosym.network.model import Batch, Network, digest, evaluating
 
 _BATCH_VALUES = 16 * 3 * 224 * 224
 """Inputs in a batch on the CPU, where larger batches leave the cache and run slower."""
@@ -81,13 +80,10 @@ class Traced(Network):
         return Head(self.head_layer, weight, bias)
 
     def digest(self, layer: Layer) -> str:
-        """Identifies the weights below a layer. Made of their signs, it survives half precision."""
+        """Identifies the weights below a layer."""
         below = (c for c in self.layers.values() if not c.before and c.order <= layer.order)
-        digest = hashlib.sha256()
-        for name in dict.fromkeys(c.module for c in below):
-            for weight in self.module.get_submodule(name).parameters(recurse=False):
-                digest.update(np.packbits(weight.detach().signbit().cpu().numpy()))
-        return digest.hexdigest()[:16]
+        modules = map(self.module.get_submodule, dict.fromkeys(c.module for c in below))
+        return digest(weight for module in modules for weight in module.parameters(recurse=False))
 
     def forward(self, batch: Batch, edits: Sequence[tuple[Layer, Edit]] = ()) -> Tensor:
         """The logits, (samples, classes), with each edit applied to its layer.

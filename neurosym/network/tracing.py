@@ -15,7 +15,7 @@ from neurosym.core.errors import InputError
 from neurosym.data.images import UnreadablePhotoError
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.hooks import watching
-from neurosym.network.layers import INPUT, Layer, first_tensor, map_tensors
+from neurosym.network.layers import INPUT, WRAPPED, Layer, first_tensor, map_tensors
 from neurosym.network.loading import as_network
 from neurosym.network.model import Batch, Network, evaluating
 from neurosym.network.traced import Traced, as_logits
@@ -122,7 +122,8 @@ def _layers(
         if samples == channels:
             continue
         positions = (size for axis, size in enumerate(shape) if axis not in (samples, channels))
-        full = name + (f"#{call}" if calls[name] > 1 else "") + (INPUT if before else "")
+        full = name.replace(f"{WRAPPED}.", "") + (f"#{call}" if calls[name] > 1 else "")
+        full += INPUT if before else ""
         kind, size = type(module).__name__, (shape[channels], *positions)
         layers[full] = Layer(full, name, call, before, kind, size, (samples, channels), order)
     return layers

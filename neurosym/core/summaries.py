@@ -1,0 +1,49 @@
+"""A diagnosis and an audit as plain text, from the JSON values that a run folder keeps."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from neurosym.core.stats import Interval
+
+Summary = Mapping[str, Any]
+
+
+def _share(stored: Summary, spec: str = ".0%") -> str:
+    return "not measured" if stored["value"] is None else format(Interval(**stored), spec)
+
+
+def _repair_lines(repair: Summary) -> Iterator[str]:
+    yield f"Repair at {repair['layer']}, accepted on samples that did not fit it:"
+    rows = [(f"{g['sentence']} ({g['size']})", g["before"], g["after"]) for g in repair["groups"]]
+    rows.append(("all the data, as biased as it is", repair["before"], repair["after"]))
+    width = max(len(name) for name, *_ in rows)
+    for name, before, after in rows:
+        yield f"  {name:{width}}  {before['value']:4.0%} -> {_share(after)}"
+    gain, probability = (_share(repair[key], "+.0%") for key in ("gain", "probability_gain"))
+    yield f"  The worse side gains {gain} in accuracy, {probability} in probability."
+
+
+def diagnosis_text(diagnosis: Summary) -> str:
+    """The finding, then the shortcuts, failure rules, causes, repair and cautions."""
+    lines = [diagnosis["finding"], *(f"  {s['sentence']}" for s in diagnosis["shortcuts"])]
+    causes = ", ".join(f"{count} {cause}" for cause, count in diagnosis["causes"].items())
+    lines += ["", f"Accuracy {_share(diagnosis['accuracy'])}. Errors: {causes or 'none'}."]
+    lines += [
+        f"  {rule['text']}  % {rule['errors']} of {rule['size']}; held out {_share(rule['rate'])}"
+        for rule in diagnosis["rules"]
+    ]
+    if diagnosis["repair"]:
+        lines += ["", *_repair_lines(diagnosis["repair"])]
+    notes = [*(confound["sentence"] for confound in diagnosis["confounds"]), *diagnosis["notes"]]
+    return "\n".join([*lines, *[""] * bool(notes), *(f"Note: {note}" for note in notes)])
+
+
+def audit_text(audit: Summary) -> str:
+    """The rules, then the diagnosis."""
+    parts = [f"Rules that mimic the network:\n{audit['theory']['text']}"]
+    parts.append(diagnosis_text(audit["diagnosis"]))
+    if repaired := audit["repaired_theory"]:
+        parts.append(f"Rules that mimic the repaired network:\n{repaired['text']}")
+    if audit["notes"]:
+        parts.append("\n".join(f"Note: {note}" for note in audit["notes"]))
+    return "\n\n".join(parts)

@@ -1,0 +1,63 @@
+"""CAV additions: vectors that are added to a layer, each weighted by a reading of the input."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from torch import Tensor
+
+from neurosym.core.arrays import Floats
+from neurosym.core.bank import Tap
+
+Table = TypeVar("Table", Floats, Tensor)
+
+
+@dataclass(frozen=True, eq=False)
+class Additions:
+    """At `site`, add `sum(activations[tap] @ readers[tap]) - offsets` times `directions`."""
+
+    site: Tap
+    names: tuple[str, ...]
+    """What each addition is about."""
+    readers: Mapping[Tap, Floats]
+    """(channels of the tap, additions)."""
+    offsets: Floats
+    """(additions,)."""
+    directions: Floats
+    """(additions, channels of the site)."""
+
+    @classmethod
+    def of(
+        cls, site: Tap, name: str, tap: Tap, readers: Floats, offsets: Floats, directions: Floats
+    ) -> Additions:
+        """Additions of one name that all read one tap."""
+        return cls(site, (name,) * len(offsets), {tap: readers}, offsets, directions)
+
+    def __add__(self, other: Additions) -> Additions:
+        mine, theirs = len(self.names), len(other.names)
+        readers = {tap: np.pad(r, [(0, 0), (0, theirs)]) for tap, r in self.readers.items()}
+        for tap, reader in other.readers.items():
+            readers[tap] = readers.get(tap, 0) + np.pad(reader, [(0, 0), (mine, 0)])
+        offsets = np.concatenate([self.offsets, other.offsets])
+        directions = np.vstack([self.directions, other.directions])
+        return Additions(self.site, self.names + other.names, readers, offsets, directions)
+
+    def shifts(self, activations: Mapping[Tap, Floats]) -> Floats:
+        """(samples, channels): what is added at the site."""
+        return shifts(activations, self.readers, self.offsets, self.directions)
+
+
+def shifts(
+    activations: Mapping[Tap, Table],
+    readers: Mapping[Tap, Table],
+    offsets: Table,
+    directions: Table,
+) -> Table:
+    """The sum of the additions, in NumPy or in torch."""
+    weights = -offsets
+    for tap, reader in readers.items():
+        weights = weights + activations[tap] @ reader
+    return weights @ directions

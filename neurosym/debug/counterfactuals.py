@@ -1,0 +1,183 @@
+"""Conceptual counterfactuals (Abid et al. 2022): the CAV additions that correct one error.
+
+A weight of 1 moves a concept's score from its typical absent level to its typical present one. A
+concept that is there can only be removed, and one that is not can only be added, in either case
+no further than any sample of the data goes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from neurosym.concepts.detection import observe
+from neurosym.core.arrays import Floats, Ints
+from neurosym.core.bank import Concept, ConceptBank
+from neurosym.core.progress import step
+from neurosym.debug.case import Case
+from neurosym.network.layers import shifted
+from neurosym.network.replay import Replay
+from neurosym.network.traced import to_numpy
+
+SPARSITY = 1.0
+"""The cost of a weight w is `SPARSITY * |w| + w**2 / 2`."""
+_ROUNDS = 8
+_MARGIN = 0.25
+_SOFTNESS = 0.25
+Response = Callable[[Tensor], Tensor]
+"""From weights (samples, concepts) to the network's logits."""
+
+
+@dataclass(frozen=True)
+class Counterfactual:
+    """The CAV additions for one sample, and whether the network then gets it right."""
+
+    sample: str
+    weights: dict[str, float]
+    """Largest first; positive adds the concept, and negative removes it."""
+    corrects: bool
+
+    def __str__(self) -> str:
+        if not self.corrects:
+            return "No plausible change of these concepts corrects it."
+        changes = (
+            f"{'add' if w > 0 else 'remove'} {name} ({w:+.2f})" for name, w in self.weights.items()
+        )
+        return f"Corrected if we {', '.join(changes)}."
+
+
+class Levers:
+    """How each concept of a case can be moved, and how far."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        levels = np.array([_levels(concept) for concept in case.bank])
+        span = levels[:, 1] - levels[:, 0]
+        self.vectors = [_vector(concept, gap) for concept, gap in zip(case.bank, span, strict=True)]
+        low, high = (
+            np.minimum(levels[:, 0], case.scores.min(0)),
+            np.maximum(levels[:, 1], case.scores.max(0)),
+        )
+        self.limits: Floats = (np.where(case.holds, low, high) - case.scores) / span
+        """(samples, concepts): the furthest weight, negative where the concept holds."""
+        self.flips: Floats = (np.where(case.holds, levels[:, 0], levels[:, 1]) - case.scores) / span
+        """(samples, concepts): the weight that reaches the other typical level."""
+
+    def responses(self, rows: Ints) -> Iterator[tuple[Ints, Response]]:
+        """Batches of `rows`, each with the real network above the bank's layers."""
+        case, network = self.case, self.case.network
+        moves = {
+            tap: np.stack(
+                [
+                    v if c.tap == tap else np.zeros(case.activations[tap].shape[1])
+                    for c, v in zip(case.bank, self.vectors, strict=True)
+                ]
+            )
+            for tap in case.bank.taps
+        }
+        if case.head is not None and list(moves) == [case.site]:
+            effects = torch.tensor(moves[case.site] @ case.head.weight.T, dtype=torch.float32)
+            yield rows, partial(torch.addmm, torch.tensor(case.logits[rows]), mat2=effects)
+            return
+        layers = [
+            (network.layer(tap.layer), torch.tensor(m, dtype=torch.float32))
+            for tap, m in moves.items()
+        ]
+        lowest = min((layer for layer, _ in layers), key=lambda layer: layer.order)
+
+        def move(shift: Tensor, maps: Tensor) -> Tensor:
+            torch.set_grad_enabled(shift.requires_grad)
+            return shifted(maps, shift)
+
+        def respond(replay: Replay, weights: Tensor) -> Tensor:
+            return replay([(layer, partial(move, weights @ m)) for layer, m in layers]).cpu()
+
+        for positions, batch in network.batches(case.samples.take(rows)):
+            yield rows[positions], partial(respond, Replay(network, batch, lowest))
+
+
+def _levels(concept: Concept) -> tuple[float, float]:
+    """Typical scores, kept on their own sides of the threshold."""
+    low, high = concept.levels or (concept.threshold, concept.threshold)
+    return min(low, concept.threshold - 2 * concept.scale), max(
+        high, concept.threshold + 2 * concept.scale
+    )
+
+
+def _vector(concept: Concept, gap: float) -> Floats:
+    if concept.direction is None or (slope := float(concept.direction @ concept.weights)) <= 0:
+        return np.zeros_like(concept.weights)
+    return concept.direction * (gap / slope)
+
+
+def counterfactuals(model: Any, bank: ConceptBank, data: Any) -> list[Counterfactual]:
+    """For each misclassified sample, a sparse, bounded sum of CAVs that corrects it."""
+    case = Case.of(observe(model, bank, data), bank)
+    return solve(Levers(case), np.flatnonzero(case.logits.argmax(1) != case.targets))
+
+
+def solve(levers: Levers, rows: Ints) -> list[Counterfactual]:
+    """Counterfactuals for some rows of a case."""
+    case, found = levers.case, []
+    with step("Correcting each error", len(rows)) as advance:
+        for batch, respond in levers.responses(rows) if len(rows) else ():
+            limits = torch.tensor(levers.limits[batch], dtype=torch.float32)
+            weights, corrects = cheapest(respond, limits, torch.tensor(case.targets[batch]))
+            for row, chosen, right in zip(batch, to_numpy(weights), corrects.tolist(), strict=True):
+                order = np.argsort(-np.abs(chosen))[: np.count_nonzero(chosen)] if right else ()
+                named = {case.bank.names[at]: float(chosen[at]) for at in order}
+                found.append(Counterfactual(case.samples.names[row], named, right))
+            advance(len(batch))
+    return found
+
+
+def cheapest(respond: Response, limits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """The cheapest weights found that give each target, and whether they do.
+
+    Each round takes the margin as linear in the weights and solves that exactly, so a few passes
+    through the network do the work of a hundred gradient steps.
+    """
+    weights, best = torch.zeros_like(limits), torch.zeros_like(limits)
+    lowest = torch.full((len(limits),), torch.inf)
+    own = targets[:, None]
+    for turn in range(_ROUNDS + 1):
+        with torch.enable_grad():
+            logits = respond(weights.requires_grad_())
+            rivals = logits.scatter(1, own, -torch.inf)
+            margin = logits.gather(1, own)[:, 0] - _SOFTNESS * (rivals / _SOFTNESS).logsumexp(1)
+        weights, source = weights.detach(), weights
+        cost = (SPARSITY * weights.abs() + weights.square() / 2).sum(1)
+        better = (logits.argmax(1) == targets) & (cost < lowest)
+        best[better], lowest[better] = weights[better], cost[better]
+        if turn == _ROUNDS:
+            break
+        (slope,) = torch.autograd.grad(margin, source, torch.ones_like(margin))
+        needed = _MARGIN - margin.detach() + (slope * weights).sum(1)
+        move = _least(slope, limits, needed) - weights
+        if move.abs().max() < 0.02 and turn:
+            break
+        # Rivals take turns, so later rounds only go part of the way.
+        weights = weights + move / max(1, turn - 1)
+    return best, lowest.isfinite()
+
+
+def _least(slope: Tensor, limits: Tensor, needed: Tensor) -> Tensor:
+    """The cheapest weights within the limits with `slope @ weights >= needed`, or the nearest.
+
+    Each size is `clip(price * help - SPARSITY)`, and the price is found by bisection.
+    """
+    helps, room = (slope * limits.sign()).clamp_min(0), limits.abs()
+    low = (SPARSITY / helps.amax(1, keepdim=True).clamp_min(1e-12)).log()
+    high = low + 8
+    for _ in range(14):
+        middle = (low + high) / 2
+        sizes = (middle.exp() * helps - SPARSITY).clamp_min(0).minimum(room)
+        enough = ((sizes * helps).sum(1) >= needed)[:, None]
+        low, high = torch.where(enough, low, middle), torch.where(enough, middle, high)
+    return (high.exp() * helps - SPARSITY).clamp_min(0).minimum(room) * limits.sign()
