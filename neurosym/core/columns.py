@@ -50,6 +50,12 @@ class ColumnTest(NamedTuple):
         return numbers > cut if self.relation == ">" else numbers <= cut
 
 
+def are_truths(texts: Iterable[str]) -> bool:
+    """Whether all spell true or false. Letters from both pairs, as in "n" and "f", are codes."""
+    spellings = {text.lower() for text in texts}
+    return spellings <= TRUTH.keys() and not (spellings & {"t", "f"} and spellings & {"y", "n"})
+
+
 def spelled(value: object) -> str:
     """A cell as text, in which 3, 3.0 and " 3" are the same."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
@@ -103,19 +109,13 @@ class Column:
         return numbers
 
     def truth(self) -> Bools:
-        """Where a Boolean column is true. Probabilities are cut at 0.5."""
-        if self.values.dtype == np.bool_:
-            return self.values
+        """Where a Boolean column is true. Numbers, such as probabilities, are cut at 0.5."""
         if self.levels is None:
-            odd = np.unique(self.values[(self.values < 0) | (self.values > 1)]).tolist()
-            holds = self.values >= 0.5
-        else:
-            odd = [level for level in self.levels if level.lower() not in TRUTH]
-            holds = np.array([*(TRUTH.get(v.lower(), False) for v in self.levels), False])
-            holds = holds[self.values]
-        if odd:
+            return self.values if self.values.dtype == np.bool_ else self.values >= 0.5
+        if odd := [level for level in self.levels if level.lower() not in TRUTH]:
             raise InputError(f"Column {self.name!r} should be true or false, not {listing(odd)}.")
-        return holds
+        truths: Bools = np.array([*(TRUTH[level.lower()] for level in self.levels), False])
+        return truths[self.values]
 
 
 def _folded(name: object) -> str:
@@ -131,7 +131,7 @@ def match_name(names: Iterable[Hashable], name: object) -> list[Hashable]:
 
 def find_column(frame: pd.DataFrame, name: object) -> Any:
     """The frame's own label for the column `name`, whatever its letter case."""
-    found = match_name(frame.columns, name)
+    found = match_name(frame.columns.tolist(), name)
     if not found:
         raise unknown("column", name, frame.columns)
     if len(found) > 1:
@@ -170,7 +170,9 @@ def as_frame(table: pd.DataFrame | pd.Series[Any] | Mapping[Any, Any]) -> pd.Dat
 def table_facts(frame: pd.DataFrame, concepts: Sequence[str], tests: Iterable[ColumnTest]) -> Facts:
     """The named concepts in each row of a raw table."""
     by_concept = {test.concept: test for test in tests}
-    labels = {str(label): label for label in frame.columns} if frame.columns.is_unique else {}
+    labels = (
+        {str(label): label for label in frame.columns.tolist()} if frame.columns.is_unique else {}
+    )
     columns: dict[str, Column] = {}
     bits = np.zeros((len(concepts), -(-len(frame) // 64)), np.uint64)
     for at, concept in enumerate(concepts):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -32,7 +33,8 @@ def total(terms: tuple[Term, ...], column: Callable[[str], Bools], rows: int) ->
     """The weighted count of true literals in each row."""
     count = np.zeros(rows, np.int32)
     for concept, value, weight in terms:
-        count += (column(concept) == value) * np.int32(weight)
+        true = column(concept) if value else ~column(concept)
+        count += true if weight == 1 else true * np.int32(weight)
     return count
 
 
@@ -61,6 +63,11 @@ class Rule:
         return self.low == whole and (self.high is None or self.high >= whole)
 
     def fires(self, column: Callable[[str], Bools], rows: int) -> Bools:
+        if self.is_conjunction:
+            fires = np.ones(rows, bool)
+            for concept, value, _ in self.terms:
+                fires &= column(concept) if value else ~column(concept)
+            return fires
         count = total(self.terms, column, rows)
         return (count >= self.low) & (True if self.high is None else count <= self.high)
 
@@ -164,6 +171,12 @@ class Theory:
         derived = {rule.head for rule in self.definitions}
         return tuple(dict.fromkeys(t.concept for t in self._terms() if t.concept not in derived))
 
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """The columns to read verbatim from a file, since their categories are not numbers."""
+        named = (t for t in self.tests if t.relation == "=")
+        return tuple({t.column: 0 for t in named if not re.fullmatch(r"0|-?[1-9]\d*", t.value)})
+
     def _terms(self) -> Iterable[Term]:
         parts: tuple[Rule | Score, ...] = (*self.rules, *self.scores, *self.definitions)
         return (term for part in parts for term in part.terms)
@@ -195,14 +208,14 @@ class Theory:
         """For each sample, the position in `rules + scores` of the one that gives its class."""
         facts = self.facts(table)
         rows, column = len(facts), self.reader(facts)
-        chosen = np.full(rows, len(self.rules))
+        chosen = np.full(rows, len(self.rules), np.int32)
         best = np.full(rows, np.iinfo(np.int32).min, np.int32)
-        for at, score in enumerate(self.scores, len(self.rules)):
+        for at, score in enumerate(self.scores if self.default is None else (), len(self.rules)):
             points = total(score.terms, column, rows) + score.bias
-            chosen[points > best] = at
+            chosen += (points > best) * (at - chosen)
             np.maximum(best, points, out=best)
         for at in reversed(range(len(self.rules))):
-            chosen[self.rules[at].fires(column, rows)] = at
+            chosen += self.rules[at].fires(column, rows) * (at - chosen)
         return chosen
 
     def predict(self, table: Table) -> Array:

@@ -91,7 +91,9 @@ def theory_text(theory: Theory) -> str:
     lines = [f"{rule_text(rule)}  % a derived concept" for rule in theory.definitions]
     for text, part in _lines(theory):
         lines.append(f"{text}  % {figures_text(part)}" if figures_text(part) else text)
-    return "\n".join([*lines, *(f"% {remark}" for remark in remarks(theory))])
+    curve = [f"{p.size:>8} literals {p.fidelity:>7.1%}  {p.form}" for p in theory.curve]
+    said = [*remarks(theory), *(["Held-out fidelity against size:", *curve] if curve else [])]
+    return "\n".join([*lines, *(f"% {remark}" for remark in said)])
 
 
 def theory_summary(theory: Theory) -> dict[str, Any]:

@@ -24,9 +24,8 @@ def merit(right: int, wrong: int, bits: float, row_bits: float) -> float:
     if row_bits > 0:
         return (right - wrong) * row_bits - bits
     rows, z2 = right + wrong, _CAUTION * (bits + 2)
-    if right == 0:
-        return 0.0
-    return float(right + z2 / 2 - np.sqrt(z2 * (right * wrong / rows + z2 / 4))) / (rows + z2)
+    doubt = np.sqrt(z2 * (right * wrong / (rows + 1e-9) + z2 / 4))
+    return float(right + z2 / 2 - doubt) / (rows + z2)
 
 
 @kernel
@@ -69,6 +68,43 @@ def scramble(number: int) -> int:
 
 
 @kernel
+def _children(
+    right_with: Ints,
+    wrong_with: Ints,
+    rights: int,
+    wrongs: int,
+    prior: float,
+    price: Floats,
+    spent: float,
+    row_bits: float,
+    most: float,
+    strict: bool,
+) -> tuple[Floats, Floats, Ints]:
+    """For each concept: the merit, the promise and the literal of the child that is purer.
+
+    Promise is 0 where no descendant can pass the merit `most` or, if `strict`, where the child is
+    purer only by chance. The loop has no branches, so that it is vectorised.
+    """
+    concepts = len(right_with)
+    values, promise, literals = np.empty(concepts), np.empty(concepts), np.empty(concepts, np.int64)
+    spread = strict * 0.5 * rights * wrongs / max(1, rights + wrongs)
+    for c in range(concepts):
+        lean = float(right_with[c]) * wrongs - float(wrong_with[c]) * rights
+        negated = lean < 0
+        right = rights - right_with[c] if negated else right_with[c]
+        wrong = wrongs - wrong_with[c] if negated else wrong_with[c]
+        positive, negative = price[2 * c], price[2 * c + 1]
+        cost, rows = negative if negated else positive, right + wrong
+        values[c], literals[c] = merit(right, wrong, spent + cost, row_bits), 2 * c + negated
+        rise = right / (rows + 1e-9) - prior
+        alive = merit(right, 0, spent + 2 * cost, row_bits) > most
+        alive &= (wrong > 0) & (wrong < wrongs)
+        alive &= lean * lean >= spread * rows * (rights + wrongs - rows) * cost
+        promise[c] = alive * (rows * rise * rise * rise + 1e-6 / (1 + spent + cost))
+    return values, promise, literals
+
+
+@kernel
 def grow(
     bits: Words, sides: Words, price: Floats, column: Ints, widths: Ints, row_bits: float
 ) -> Ints:
@@ -89,35 +125,30 @@ def grow(
         ranks, entries = np.zeros(width), np.zeros((width, 3), np.int64)
         for node in range(len(keys)):
             rights, wrongs = count(masks[2 * node]), count(masks[2 * node + 1])
-            spread = rights * wrongs / max(1, rights + wrongs)
-            top, chosen = 0.0, 0
+            values, promise, literals = _children(
+                shared[2 * node],
+                shared[2 * node + 1],
+                rights,
+                wrongs,
+                prior,
+                price,
+                spent[node],
+                row_bits,
+                most,
+                depth > 0,
+            )
+            top = 0
             for c in range(len(bits)):
-                right, wrong = shared[2 * node, c], shared[2 * node + 1, c]
-                lean = right * wrongs - wrong * rights
-                for negated in range(2):
-                    literal = 2 * c + negated
-                    if negated:
-                        right, wrong, lean = rights - right, wrongs - wrong, -lean
-                    if lean <= 0 and (depth or lean or not right or not wrong or right == rights):
-                        continue
-                    cost, rows = spent[node] + price[literal], right + wrong
-                    if row_bits > 0 or right > most * rows:
-                        value = merit(right, wrong, cost, row_bits)
-                        if value > most:
-                            most, best = value, bodies[node, : depth + 1].copy()
-                            best[depth] = literal
-                    rise = right / rows - prior
-                    rank = rows * rise * rise * rise + 1e-9 / (1 + cost)
-                    if rank <= max(top, ranks[-1]) or not wrong:
-                        continue
-                    chance = spread * rows * (rights + wrongs - rows) * price[literal]
-                    if depth and float(lean) * lean < 0.5 * chance:
-                        continue
-                    if merit(right, 0, cost + price[literal], row_bits) > most:
-                        top, chosen = rank, literal
-                if top > 0 and (c + 1 == len(bits) or column[c + 1] != column[c]):
-                    offer(ranks, entries, top, keys[node] + scramble(chosen), node, chosen)
-                    top = 0.0
+                if values[c] > most:
+                    most, best = values[c], bodies[node, : depth + 1].copy()
+                    best[depth] = literals[c]
+                if promise[c] > promise[top]:
+                    top = c
+                if c + 1 == len(bits) or column[c + 1] != column[c]:
+                    if promise[top] > ranks[-1]:
+                        key = keys[node] + scramble(literals[top])
+                        offer(ranks, entries, promise[top], key, node, literals[top])
+                    top = min(c + 1, len(bits) - 1)
         kept = 0
         while kept < width and ranks[kept] > 0:
             kept += 1

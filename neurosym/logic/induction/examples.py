@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from neurosym.core.arrays import Array, Ints
-from neurosym.core.columns import TRUTH, find_column, match_name, spelled
+from neurosym.core.columns import TRUTH, are_truths, find_column, match_name, spelled
 from neurosym.core.errors import InputError, LimitError, listing
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
@@ -64,7 +64,7 @@ def classes_of(target: Array | pd.Series[Any]) -> tuple[Ints, list[Hashable], li
     codes, distinct = pd.factorize(target, sort=False)
     found = distinct.tolist()
     texts = [spelled(label) for label in found]
-    boolean = all(text.lower() in TRUTH for text in texts if text) and len(set(texts) - {""}) > 2
+    boolean = are_truths(filter(None, texts)) and len(set(texts) - {""}) > 2
     keys = [str(TRUTH[text.lower()]) if boolean and text else text for text in texts]
     first = {key: at for at, key in reversed(list(enumerate(keys))) if key}
     order = {

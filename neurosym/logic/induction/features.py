@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from neurosym.core.arrays import Floats, Words, pack
-from neurosym.core.columns import TRUTH, Column, ColumnTest, Relation, RowNumbers, spelled
+from neurosym.core.columns import Column, ColumnTest, Relation, RowNumbers, are_truths, spelled
 from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import Facts
 
@@ -41,6 +41,8 @@ class Features:
 
 def table_features(frame: pd.DataFrame, positions: Sequence[int], knowledge: str) -> Features:
     """The concepts of the columns at `positions`, with any tests that `knowledge` quotes."""
+    if not len(frame):
+        raise InputError("The table has no rows.")
     names = [str(label) for label in frame.columns.tolist()]
     flags = dict(_flag_columns(frame, positions))
     concepts: list[str] = []
@@ -93,7 +95,7 @@ def _flag_columns(frame: pd.DataFrame, positions: Sequence[int]) -> Iterator[tup
 def _is_boolean(column: Column) -> bool:
     if column.levels is None:
         return bool(((column.values == 0) | (column.values == 1) | column.missing()).all())
-    return all(level.lower() in TRUTH for level in column.levels)
+    return are_truths(column.levels)
 
 
 def _tests(column: Column) -> Iterator[ColumnTest]:

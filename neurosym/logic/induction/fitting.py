@@ -12,7 +12,7 @@ from neurosym.core.theory import Search, Theory
 from neurosym.logic.induction.cuts import with_fitted_cuts
 from neurosym.logic.induction.forms import settled, shortest_list
 from neurosym.logic.induction.mining import revise
-from neurosym.logic.induction.problem import Draft, Problem, entropy_bits
+from neurosym.logic.induction.problem import Draft, Problem
 from neurosym.logic.induction.selection import select
 from neurosym.logic.induction.task import Task
 from neurosym.logic.induction.weights import Points, fit_points
@@ -54,7 +54,9 @@ def fit(task: Task, forms: Collection[str]) -> Fit:
             draft = shortest_list(task.problem, {draft.form}, draft)
     problem = task.problem
     trivial = len(problem.members) < 2 or not len(problem.bits) or not problem.size
-    if trivial or "weights" not in forms or settled(problem, draft):
+    cited = [literal >> 1 for clause in draft.clauses for literal in clause.literals]
+    repeats = len(cited) > 2 * len(set(cited))
+    if trivial or "weights" not in forms or (not repeats and settled(problem, draft)):
         return Fit(task, draft)
     points = fit_points(problem)
     length = (points.rule_bits + points.label_bits) * (1 + _MARGIN)
@@ -71,4 +73,6 @@ def _label_bits(problem: Problem, draft: Draft) -> float:
         left = left & ~clause.cover
     counts = overlaps(problem.members, np.array(decided))
     outcomes = np.maximum((counts > 0).sum(axis=1) - 1, 1)
-    return entropy_bits(counts) + float(outcomes @ np.log2(counts.sum(axis=1) + 1)) / 2
+    rows = counts.sum(axis=1) + 1e-9
+    entropy = -(counts * np.log2(np.maximum(counts / rows[:, None], 1e-300))).sum()
+    return float(entropy + outcomes @ np.log2(rows + 1) / 2)

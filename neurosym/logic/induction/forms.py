@@ -9,7 +9,7 @@ import numpy as np
 
 from neurosym.core.arrays import Words
 from neurosym.core.popcount import count, overlaps
-from neurosym.logic.induction.mining import cover_by_class, cover_freely, revise
+from neurosym.logic.induction.mining import cover_by_class, cover_freely, revise, turned
 from neurosym.logic.induction.problem import Draft, Problem
 
 _DEFAULTS_TRIED = 6
@@ -67,6 +67,8 @@ def _race(problem: Problem, forms: Collection[str], best: Draft) -> Draft:
         if problem.length(draft) - problem.rule_bits(draft) / 2 > 1.25 * shortest:
             continue
         finished.append(draft := revise(problem, draft))
+        if other := turned(problem, draft):
+            draft = min(draft, revise(problem, other), key=handicapped)
         if (length := handicapped(draft)) < shortest:
             best, shortest = draft, length
             if settled(problem, best):

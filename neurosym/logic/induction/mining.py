@@ -1,6 +1,7 @@
 """Mine a list of rules: cover the rows with pure rules, then revise each beside the others."""
 
 from collections.abc import Iterator, Sequence
+from hashlib import sha1
 from math import log2
 
 import numpy as np
@@ -29,14 +30,19 @@ def _merit(clause: Clause, sides: Words, row_bits: float) -> float:
 
 
 def _conjunction(
-    problem: Problem, head: int, sides: Words, row_bits: float, start: Sequence[int] | None = None
+    problem: Problem, head: int, sides: Words, row_bits: float, start: tuple[int, ...] | None = None
 ) -> Clause:
     """The best conjunction near `start`, or near the one that a beam search finds."""
-    if start is None:
-        body = grow(problem.bits, sides, problem.price, problem.column, problem.widths, row_bits)
-    else:
-        body = np.array(start, np.int64)
-    return problem.clause(head, climb(problem.bits, sides, problem.price, body, row_bits).tolist())
+    key = head, row_bits, start, sha1(sides.data).digest()
+    if key not in problem.searched:
+        bits, price = problem.bits, problem.price
+        if start is None:
+            body = grow(bits, sides, price, problem.column, problem.widths, row_bits)
+        else:
+            body = np.array(start, np.int64)
+        body = climb(bits, sides, price, body, row_bits)
+        problem.searched[key] = problem.clause(head, body.tolist())
+    return problem.searched[key]
 
 
 def _counting(
@@ -115,6 +121,19 @@ def cover_freely(problem: Problem) -> Iterator[Draft]:
         left = left & ~fresh[head].cover
         commonest = int(overlaps(problem.members, left[None]).argmax())
         yield Draft(tuple(clauses), commonest, "exceptions")
+
+
+def turned(problem: Problem, draft: Draft) -> Draft | None:
+    """Of two classes, the default's own counting rule: where several rules count the same
+    literals, one range between theirs may say it all."""
+    counted = [clause for clause in draft.clauses if clause.bounds]
+    if len(problem.members) != 2 or len(draft.clauses) < 2 or not counted:
+        return None
+    head, row_bits = draft.default, problem.row_bits(problem.errors(draft))
+    sides = _stakes(problem, head, problem.rows, problem.members[1 - head])
+    longest = max(counted, key=lambda clause: len(clause.literals))
+    clause = _counting(problem, head, sides, row_bits, longest)
+    return clause and Draft((clause,), 1 - head, "counts")
 
 
 def revise(problem: Problem, draft: Draft) -> Draft:

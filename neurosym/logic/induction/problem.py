@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import log2
@@ -81,6 +81,11 @@ class Problem:
         return overlaps(self.members, self.rows[None])[0]
 
     @cached_property
+    def searched(self) -> dict[Hashable, Clause]:
+        """The results of earlier searches, which rival forms often repeat."""
+        return {}
+
+    @cached_property
     def widths(self) -> Ints:
         """Of a beam at depth one and below: the smaller the table, the wider."""
         concepts, words = self.bits.shape
@@ -136,12 +141,10 @@ class Problem:
 
     def length(self, draft: Draft) -> float:
         """The description length: the rules, then which rows they get wrong and how."""
-        errors = self.errors(draft)
-        which = entropy_bits(np.array([errors, self.size - errors]))
-        return self.rule_bits(draft) + which + errors * log2(max(1, len(self.members) - 1))
+        return self.rule_bits(draft) + error_bits(self.errors(draft), self.size, len(self.members))
 
 
-def entropy_bits(counts: Ints) -> float:
-    """The bits that code the outcomes counted in each row of (..., outcomes)."""
-    shares = counts / np.maximum(counts.sum(-1, keepdims=True), 1)
-    return float(-(counts * np.log2(np.maximum(shares, 1e-300))).sum())
+def error_bits(errors: int, rows: int, classes: int) -> float:
+    """The bits that say which rows are wrong, and what their classes are."""
+    which = sum(n * log2(rows / n) for n in (errors, rows - errors) if n)
+    return which + errors * log2(max(1, classes - 1))

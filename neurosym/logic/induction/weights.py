@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosym.core.arrays import Floats, Ints, unpack
-from neurosym.logic.induction.problem import Problem
+from neurosym.logic.induction.problem import Problem, error_bits
 
 _CELLS = 30_000_000
 """Rows are sampled so that neither the table nor the scores pass this many floats."""
@@ -52,12 +52,15 @@ def fit_points(problem: Problem) -> Points:
     price = np.r_[0, problem.price[::2]] * max(_DISCOUNT, 1 / classes)
     weights = _descend(table, labels, classes, price * log(2), _TERMS_PER_CLASS * max(classes, 20))
     largest = max(np.abs(weights[:, 1:]).max(), 1e-9)
-    rounded = [_rounded(table, labels, weights, largest / top) for top in _LARGEST]
-    losses = [
-        bits + _RIDGE / log(4) * ((points[:, 1:] * largest / top) ** 2).sum()
-        for top, (points, bits, _) in zip(_LARGEST, rounded, strict=True)
-    ]
-    points, bits, errors = rounded[np.argmax(np.array(losses) <= 1.01 * min(losses) + 1)]
+    options = []
+    for top in _LARGEST:
+        points, bits, errors = _rounded(table, labels, weights, largest / top)
+        shrinkage = _RIDGE / log(4) * ((points[:, 1:] * largest / top) ** 2).sum()
+        # Where errors are as common far from the boundary as near it, one error rate codes best.
+        flat = error_bits(errors, len(rows), classes) if classes == 2 else np.inf
+        options.append((min(bits + shrinkage, flat), points, min(bits, flat), errors))
+    tolerable = 1.01 * min(option[0] for option in options) + 1
+    _, points, bits, errors = next(option for option in options if option[0] <= tolerable)
     each = problem.price[::2] + np.log2(np.abs(points[:, 1:]).max() + 1)
     spent = ((points[:, 1:] != 0) @ each).sum() * max(_DISCOUNT, 2 / classes)
     spent += _BIAS_BITS * (classes - 1)
@@ -87,6 +90,8 @@ def _descend(table: Floats, labels: Ints, classes: int, price: Floats, budget: i
             odds[k] = np.exp(np.clip(weights[k, used].astype(np.float32) @ table[used], -80, 80))
             total = rest + odds[k]
         excess = np.count_nonzero(weights[:, 1:]) / budget
+        if sweep == _SWEEPS // 2 and np.mean(odds[labels, np.arange(len(labels))] / total) > 0.8:
+            price = price * (1 + (classes > 20))  # More weights would only widen clear margins.
         if excess > 1:
             price = price * (excess + 0.02)
         elif sweep >= _SWEEPS or (ridge == _RIDGE and np.abs(weights - before).max() < 0.05):

@@ -1,0 +1,138 @@
+"""`induce`, `predict` and `implications`: rules from a table or a run."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from neurosym.cli.options import Json, Knowledge, Seed, emit
+from neurosym.core.errors import InputError
+from neurosym.core.progress import step
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from neurosym.core.facts import Facts
+
+app = typer.Typer()
+
+Table = Annotated[
+    Path,
+    typer.Argument(
+        metavar="TABLE", help="A CSV, Parquet, ARFF or JSON Lines file, or a run folder."
+    ),
+]
+FactsFile = Annotated[
+    Path | None, typer.Option("--facts", help="Also write the table as ASP facts, for clingo.")
+]
+
+
+def _open(path: Path, text: Collection[str] = ()) -> Facts | pd.DataFrame:
+    if path.is_dir():
+        from neurosym.core.run import RunFolder
+
+        return RunFolder.open(path).facts()
+    from neurosym.data.tables import read_table
+
+    return read_table(path, text=text)
+
+
+def _keep_inputs(outputs: Collection[Path | None], inputs: Collection[Path | None]) -> None:
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(f"{path} is also read or written here. Choose another file to write.")
+        taken.add(path.resolve())
+
+
+@app.command()
+def induce(
+    table: Table,
+    target: Annotated[
+        str | None, typer.Option(help="The column to predict.", show_default="a run's predictions")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Where to write the theory, as ASP.")] = None,
+    kb: Knowledge = None,
+    forbid: Annotated[
+        list[str] | None, typer.Option(help="A concept or column not to cite; may be repeated.")
+    ] = None,
+    form: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="dnf, exceptions, counts or weights; may be repeated.", show_default="all"
+        ),
+    ] = None,
+    max_size: Annotated[int | None, typer.Option(min=0, help="The most literals.")] = None,
+    held_out: Annotated[Path | None, typer.Option(help="A table to measure fidelity on.")] = None,
+    curve: Annotated[bool, typer.Option("--curve", help="Show fidelity against size.")] = False,
+    facts: FactsFile = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Learn the rules that predict a column of a table."""
+    from neurosym.logic.induction import fitting, learn
+
+    _keep_inputs([out, facts], [table, held_out, *(kb or ())])
+    text = [] if target is None else [target]
+    data = _open(table, text)
+    with step("Inducing rules"):
+        theory = learn.induce(
+            data,
+            target,
+            kb=kb,
+            forbid=forbid or (),
+            forms=form or fitting.FORMS,
+            max_size=max_size,
+            held_out=held_out and _open(held_out, text),
+            curve=curve,
+            seed=seed,
+        )
+    if out:
+        theory.save(out)
+    if facts:
+        theory.facts(data).write_asp(facts)
+    emit(as_json, theory.summary(), str(theory))
+
+
+@app.command()
+def predict(
+    theory: Annotated[Path, typer.Argument(metavar="THEORY", help="A theory.lp.")],
+    table: Table,
+    facts: FactsFile = None,
+    as_json: Json = False,
+) -> None:
+    """Print the class that a theory gives to each row, one a line."""
+    from neurosym.logic.theory_file import load_theory
+
+    _keep_inputs([facts], [theory, table])
+    loaded = load_theory(theory)
+    concepts = loaded.facts(_open(table, loaded.text_columns))
+    if facts:
+        concepts.write_asp(facts)
+    classes = loaded.predict(concepts).tolist()
+    emit(as_json, classes, "\n".join(map(str, classes)))
+
+
+@app.command()
+def implications(
+    table: Table,
+    out: Annotated[Path | None, typer.Option(help="Where to write them, as knowledge.")] = None,
+    confidence: Annotated[
+        float, typer.Option(help="The share of a premise's rows in which a pair must hold.")
+    ] = 1.0,
+    derive: Annotated[
+        bool, typer.Option("--derive", help="Write implications as rules, not as constraints.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Find concepts that imply or exclude each other."""
+    from neurosym.logic.induction.implications import mine_implications
+
+    _keep_inputs([out], [table])
+    found = mine_implications(_open(table), confidence=confidence)
+    if out:
+        found.save(out, derive)
+    emit(as_json, [one._asdict() for one in found], str(found))
