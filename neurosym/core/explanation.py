@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 
 def phrase(literals: Mapping[str, bool], present: str = "present", absent: str = "absent") -> str:
-    """`a and b are present and c is absent`."""
+    """`a and b are present, and c is absent`. Tests on a table's columns are true or false."""
+    if any(re.search(r" (?:[<>]?=|>|is) ", name) for name in literals):
+        made = "made " * (present != "present")
+        present, absent = f"{made}true", f"{made}false"
     clauses = []
     for value, state in (True, present), (False, absent):
         if names := [name for name, held in literals.items() if held == value]:

@@ -193,4 +193,5 @@ def _belief(rule: Rule, literals: Sequence[Array], fires: Bools) -> Array:
     else:
         sure = np.maximum(percent, 100 - percent).min(axis=0)
         sure = np.where(fires, sure, 100 - sure)
-    return np.where(fires, sure, np.minimum(sure, 49))
+    belief: Array = np.where(fires, sure, np.minimum(sure, 49))
+    return belief

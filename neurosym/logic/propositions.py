@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
 from neurosym.core.arrays import Array, Bools
@@ -131,9 +133,9 @@ class Translation:
             head: [abs(literal) for body in bodies for literal in body.weights]
             for head, bodies in self.bodies.items()
         }
-        if not reads:
-            return []
-        import networkx as nx
+        with suppress(CycleError):
+            return [[atom] for atom in TopologicalSorter(reads).static_order()]
+        import networkx as nx  # Slow to import, and only a cycle needs it.
 
         groups = nx.condensation(nx.DiGraph(reads))
         return [sorted(groups.nodes[g]["members"]) for g in nx.topological_sort(groups)][::-1]

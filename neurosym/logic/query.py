@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from neurosym.core.asp import Atom, fact
+from neurosym.core.asp import fact
 from neurosym.core.errors import InputError, unknown
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Theory
@@ -22,6 +22,7 @@ from neurosym.logic.statements import (
     CLASS,
     HOLDS,
     PER_SAMPLE,
+    Pattern,
     Signature,
     Statement,
     strings,
@@ -183,7 +184,7 @@ class Reasoner:
         if "#include" in text.partition('"')[0] or not text:
             raise InputError('A goal is a list of literals, such as: holds(S,"striped")')
         vetted, *_ = sources.expand(sources.Source("goal", text), Path(), set())
-        stored, variables = sandbox.run(syntax.parse_goal, self.limits, vetted.text)
+        stored, variables, certain = sandbox.run(syntax.parse_goal, self.limits, vetted.text)
         rule = Statement.restore(stored)
         self._check_names(rule)
         binding = [s for s in self.statements if s.kind in ("constraint", "directive")]
@@ -191,11 +192,24 @@ class Reasoner:
         # What the user defines is theirs, and an unsettled class comes from the theory's rules.
         theirs = self.defined & {("rule", 3), ("cites", 2), DECIDED_BY}
         theirs |= set() if self.settled else {CLASS}
-        facts: list[Atom] = self.store.atoms({s: d for s, d in demands.items() if s not in theirs})
+        required = (Pattern(predicate, tuple(arguments)) for predicate, arguments, _ in certain)
+        among = self.store.having(self._filters(rule, required, program))
+        facts = self.store.atoms({s: d for s, d in demands.items() if s not in theirs}, among)
         mode = "brave" if brave else "cautious"
         found = sandbox.run(grounding.answers, self.limits, program, facts, len(variables), mode)
         rows = sorted(map(tuple, found), key=lambda row: [(isinstance(v, str), v) for v in row])
         return Answers(text, tuple(variables), tuple(rows), brave, self.notes)
+
+    def _filters(
+        self, goal: Statement, required: Iterable[Pattern], program: Iterable[Statement]
+    ) -> list[Pattern]:
+        """Where a goal is about one sample at a time, atoms without which none is an answer."""
+        stored = PER_SAMPLE | {DECIDED_BY}
+        others = (a for s in program if s is not goal for a in s.heads + s.body)
+        subjects = {atom.arguments[0] for atom in goal.body if atom.signature in stored}
+        if len(subjects) > 1 or "_" in subjects or any(a.signature in stored for a in others):
+            return []
+        return [atom for atom in required if atom.signature in stored]
 
     def _check_names(self, goal: Statement) -> None:
         """A misspelt name would silently give no answers, or under `not` all of them."""

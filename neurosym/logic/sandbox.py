@@ -53,7 +53,7 @@ def run(job: Callable[..., Any], limits: Limits, *arguments: object) -> Any:
     if status in passed:
         raise LimitError(
             f"The program was stopped at the limit of {passed[status]}. "
-            "A rule such as `n(X+1) :- n(X).` grounds without end: give it a bound."
+            "Look for a rule that grounds without end, like `n(X+1) :- n(X).`, or raise the limit."
         )
     if status:
         cause = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 import clingo
@@ -14,7 +14,7 @@ from neurosym.core.asp import Atom
 @cache
 def encoding(name: str) -> str:
     """The text of `encodings/<name>.lp`."""
-    return (files(__package__) / "encodings" / f"{name}.lp").read_text(encoding="utf-8")
+    return (Path(__file__).parent / "encodings" / f"{name}.lp").read_text(encoding="utf-8")
 
 
 @lru_cache(maxsize=1 << 18)

@@ -14,7 +14,15 @@ from neurosym.core.errors import LimitError
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Rule, Score, Theory
 from neurosym.logic.relevance import Demand
-from neurosym.logic.statements import CLASS, HOLDS, PER_SAMPLE, Signature, unquote
+from neurosym.logic.statements import (
+    CLASS,
+    HOLDS,
+    PER_SAMPLE,
+    Pattern,
+    Signature,
+    is_constant,
+    unquote,
+)
 
 MAX_FACTS = 1_500_000
 DECIDED_BY = "decided_by", 2
@@ -58,12 +66,21 @@ class Store:
         heads = np.array([part.head for part in self.parts])
         return heads[deciding] if predicate == "class" else deciding + 1
 
-    def atoms(self, demands: Mapping[Signature, set[Demand]]) -> list[Atom]:
-        """The facts that match a demand."""
+    def having(self, atoms: Iterable[Pattern]) -> Bools:
+        """The samples that have a fact to match each of the atoms."""
+        rows = np.ones(len(self.facts), bool)
+        for atom in atoms:
+            demand = tuple(a if is_constant(a) else None for a in atom.arguments)
+            masks = [mask for _, mask, _ in self._tables(atom.signature, {demand})]
+            rows &= np.any(masks, axis=0)
+        return rows
+
+    def atoms(self, demands: Mapping[Signature, set[Demand]], among: Bools) -> list[Atom]:
+        """The facts that match a demand, and are about no sample or one `among` these."""
         tables, size = [], 0
         for signature, some in demands.items():
             for lead, mask, values in self._tables(signature, some):
-                tables.append((lead, np.flatnonzero(mask), values))
+                tables.append((lead, np.flatnonzero(mask & among), values))
                 if (size := size + len(tables[-1][1])) > MAX_FACTS:
                     raise LimitError(
                         f"The goal needs more than the limit of {MAX_FACTS:,} facts. "

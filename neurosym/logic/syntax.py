@@ -35,8 +35,8 @@ def parse(name: str, text: str) -> list[Statement]:
     return statements
 
 
-def parse_goal(goal: str) -> tuple[Statement, list[str]]:
-    """A rule whose head collects the goal's variables, and their names."""
+def parse_goal(goal: str) -> tuple[Statement, list[str], list[Pattern]]:
+    """A rule whose head collects the goal's variables, their names, and atoms that must hold."""
     try:
         nodes = [n for n in _nodes("goal", f":- {goal}.") if n.ast_type not in _IGNORED][1:]
         if len(nodes) != 1 or not nodes[0].body:
@@ -49,7 +49,8 @@ def parse_goal(goal: str) -> tuple[Statement, list[str]]:
                 shown += (v.name for o in outside if o for v in _within(o, ASTType.Variable))
         shown = list(dict.fromkeys(shown))
         # `not holds(S,"a")` alone would be unsafe; it plainly asks about samples.
-        atoms = [a for v in nodes[0].unpool() for part in v.body for a in _body_patterns(part)]
+        variants = [{a for part in v.body for a in _body_patterns(part)} for v in nodes[0].unpool()]
+        atoms = set.union(*variants)
         subjects = {a.arguments[0] for a in atoms if a.signature in PER_SAMPLE}
         subjects -= {argument for a in atoms if a.role == "plain" for argument in a.arguments}
         guards = "".join(f"sample({v}), " for v in shown if v in subjects and is_variable(v))
@@ -58,7 +59,7 @@ def parse_goal(goal: str) -> tuple[Statement, list[str]]:
         [rule] = parse("goal", f"{head} :- {guards}{goal}.")
     except InputError as error:
         raise InputError(re.sub(rf"(?:{ANSWER}\S* )?:- ", "", str(error))) from error
-    return rule, shown
+    return rule, shown, [atom for atom in set.intersection(*variants) if atom.role == "plain"]
 
 
 def _nodes(name: str, text: str) -> list[ast.AST]:

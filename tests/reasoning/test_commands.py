@@ -31,6 +31,12 @@ def test_explain(cli, run):
     )
 
 
+def test_explain_a_row_of_a_table(cli, run, tmp_path):
+    (tmp_path / "t.csv").write_text("striped,dotted,hooves,kind\nyes,no,no,a\nno,no,yes,b\n")
+    result = cli("explain", run / "theory.lp", 1, "--table", tmp_path / "t.csv")
+    assert result.out.startswith("Sample 1 is classed as horse because hooves is present and")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -180,6 +180,7 @@ def test_changes_are_values_that_a_column_can_have():
     )
     theory, row = Theory(rules, (Score("none"),), tests=tests), {"c": "blue", "x": 1}
     assert ns.explain(theory, row).literals == {"c = blue": True, "x > 2": False}
+    assert "x > 2 is false" in str(ns.explain(theory, row))
     assert ns.explain(theory, row, why_not="big").literals == {"x > 2": True, "x > 5": True}
     assert ns.explain(theory, row, why_not="red").literals == {"c = red": True, "c = blue": False}
 

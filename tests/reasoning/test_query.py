@@ -23,6 +23,8 @@ GOALS = [
     ("C,P", 'confidence("3",C,P), holds("3",C)'),
     ("C,N", 'concept(C), N = #count { S : has(C,S), class(S,"x") }'),
     ("S", 'has("c",S), holds(S,("a";"e"))'),
+    ("S,N", 'holds(S,("a";"d")), label(S,"x"), N = #count { C : holds(S,C) }'),
+    ("S,T", 'holds(S,"a"), class(S,"x"), label(T,"y"), not holds(T,"a")'),
     ("C", 'popular(C), not holds("3",C)'),
 ]
 

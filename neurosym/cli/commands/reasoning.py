@@ -49,12 +49,25 @@ def explain(
     ] = None,
     kb: Knowledge = None,
     seconds: Annotated[float, typer.Option(min=0, help="Time allowed for each search.")] = 10,
+    table: Annotated[
+        Path | None,
+        typer.Option(
+            help="Explain a row of this table: RUN is a theory.lp, and rows count from 0."
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Say why a sample gets its class, or what would give it another."""
     from neurosym.logic.abduction import explain as abduction
 
-    facts, theory, bases = _open(run, kb)
+    if table:
+        from neurosym.data.tables import read_table
+        from neurosym.logic.theory_file import load_theory
+
+        theory, bases = load_theory(run), kb or []
+        facts = theory.facts(read_table(table))
+    else:
+        facts, theory, bases = _open(run, kb)
     options: dict[str, Any] = {"why_not": why_not, "fixed": fixed or (), "kb": bases}
     found = []
     if every:

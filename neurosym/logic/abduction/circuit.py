@@ -12,7 +12,7 @@ from neurosym.core.arrays import Bools, Ints
 from neurosym.core.asp import MAX_INTEGER, Atom
 from neurosym.core.columns import impossible
 from neurosym.core.errors import LimitError
-from neurosym.core.theory import Rule, Term, Theory
+from neurosym.core.theory import Rule, Score, Term, Theory
 from neurosym.logic.propositions import Nogood, Propositions
 
 _Terms = dict[tuple[int, bool], int]
@@ -30,11 +30,11 @@ class Circuit:
     """Nodes are numbered: first the sample's concepts that matter, then the gates."""
 
     def __init__(self, theory: Theory, said: Propositions, observed: Collection[str]) -> None:
-        structure = [
+        nogoods = [
             Nogood(tuple(Term(*pair) for pair in pairs.items()), (), "one value in each column")
-            for pairs in impossible(theory.tests)
-        ] if theory.tests else []  # fmt: skip
-        nogoods = [n for n in structure if all(t.concept in observed for t in n.terms)]
+            for pairs in (impossible(theory.tests) if theory.tests else ())
+            if all(concept in observed for concept in pairs)
+        ]
         nogoods += said.nogoods
         definitions = (*theory.definitions, *said.definitions)
         parts = (theory.rules, theory.scores, definitions, nogoods)
@@ -60,9 +60,8 @@ class Circuit:
         self._define(theory.definitions, nodes)
         self.rules = [self._gate(self._terms(r.terms, nodes), r.low, r.high) for r in theory.rules]
         scored = [self._terms(score.terms, nodes) for score in theory.scores]
-        self.heads = np.array(
-            [self.classes.index(part.head) for part in (*theory.rules, *theory.scores)]
-        )
+        deciders: tuple[Rule | Score, ...] = (*theory.rules, *theory.scores)
+        self.heads = np.array([self.classes.index(part.head) for part in deciders])
         self.size = len(self.inputs) + len(self.gates)
         self.points = np.zeros((len(scored), self.size))
         self.biases = np.array([score.bias for score in theory.scores], float)

@@ -83,6 +83,7 @@ class _Prepared:
 
     def __init__(self, theory: Theory) -> None:
         self.concepts = theory.concepts
+        self.readable = (*self.concepts, *(rule.head for rule in theory.definitions))
         self.searches: dict[Hashable, tuple[Search, LinearHead | None]] = {}
 
 
@@ -110,6 +111,7 @@ class _Question:
         confidence: Mapping[str, float] | None,
     ) -> None:
         self.head: LinearHead | None
+        self.row: Row
         if isinstance(model, LinearHead):
             self._on_head(model, row, sample, kb)
         elif isinstance(model, Theory):
@@ -138,7 +140,8 @@ class _Question:
     def _on_theory(self, theory: Theory, row: Any, sample: str | int | None, kb: Kb) -> None:
         prepared, knowledge = _prepare(theory), load_knowledge(kb)
         self.row = read_row(row, sample, theory, prepared.concepts)
-        observed = tuple(self.row.values)
+        relevant = self.row.values if knowledge else prepared.readable
+        observed = tuple(name for name in relevant if name in self.row.values)
         said = knowledge.ground(observed, theory.classes if knowledge else (), self.row.atoms)
         key = (knowledge, observed, self.row.atoms if knowledge else ())
         if key not in prepared.searches:

@@ -61,7 +61,8 @@ class LinearHead:
         return f"<LinearHead: {len(self.classes)} classes on {len(self.concepts)} concepts>"
 
     def holds(self, values: Floats) -> Bools:
-        return values >= (self.low + self.high) / 2
+        held: Bools = values >= (self.low + self.high) / 2
+        return held
 
     def decide(self, values: Floats) -> int:
         return int(np.argmax(self.weights @ values + self.bias))

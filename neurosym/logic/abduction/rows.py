@@ -70,6 +70,8 @@ def read_row(
         given = cells(row)
         values = {k: bool(v) for k, v in given.items() if isinstance(v, _BOOLEAN) and v in (0, 1)}
         if theory and (theory.tests or theory.definitions or not values.keys() >= set(needed)):
+            tested = {test.column for test in theory.tests}
+            values = {k: v for k, v in values.items() if k not in tested}
             values |= theory.facts(given).row(0)
         found = Row(values, name=None if sample is None else str(sample))
     if missing := [name for name in needed if name not in found.values]:

@@ -147,8 +147,9 @@ class ConceptNet:
         """Whether a concept belongs to a class, and by which edges. Location is not belonging."""
         said = self._claims(str(name))
         hits = [said[reading] for reading in words.readings(concept) if reading in said]
-        _, verdict, edges = min(hits, default=((), "unknown", ()))
-        return Support(str(name), concept, verdict, edges)
+        if not hits:
+            return Support(str(name), concept, "unknown")
+        return Support(str(name), concept, *min(hits)[1:])
 
     def mark(self, theory: Theory) -> tuple[Mark, ...]:
         """Judge each rule and score of a theory that cites a concept."""
