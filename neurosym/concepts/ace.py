@@ -52,7 +52,7 @@ def discover_concepts(
     data: Any,
     layer: str | None = None,
     *,
-    clusters: int = 25,
+    clusters: int | None = None,
     patches: int | None = None,
     resolutions: Sequence[int] = RESOLUTIONS,
     seed: int = 0,
@@ -60,11 +60,12 @@ def discover_concepts(
     """Find the recurring parts of pictures, as concepts `cluster_1`, `cluster_2` and so on.
 
     They are numbered by their largest effect on any class, and their detectors and thresholds are
-    for whole pictures. `patches` bounds the work; by default it follows the pictures' size.
+    for whole pictures. `patches` bounds the work; by default it follows the pictures' size, and
+    `clusters` follows it.
     `ranking` tabulates the effects, `patches.patch_photos` shows a cluster, and `bank.rename`
     names it.
     """
-    if clusters < 2 or not resolutions or min(resolutions) < 2:
+    if (clusters is not None and clusters < 2) or not resolutions or min(resolutions) < 2:
         raise InputError("Discovery needs 2 or more clusters, and resolutions of 2 or more.")
     samples = data.captured.samples if isinstance(data, Observed) else load_inputs(data)
     network = trace(data.network if isinstance(data, Observed) else model, samples)
@@ -79,7 +80,7 @@ def discover_concepts(
     budget = patches or int(np.clip(1500 * 112**2 / np.prod(size), 600, 8000))
     pictures = _in_turns(whole, rng)[: max(1, budget // (PATCHES_A_RESOLUTION * len(resolutions)))]
     cut = _read_patches(network, whole.samples, pictures, tap, size, resolutions, rng)
-    marks, typical = _cluster(cut, clusters, seed)
+    marks, typical = _cluster(cut, clusters or np.clip(len(cut.regions) // 150, 25, 50), seed)
 
     blank = Concept("", tap, cut.activations[0], 0.0, source="ACE", threshold_from="data")
     blank = replace(blank, model=network.digest(network.layer(tap.layer)))
@@ -90,9 +91,10 @@ def discover_concepts(
     for at in _distinct(found, table):
         own = cut.activations[marks[:, at] == 1]
         pattern = own.mean(0) - cut.activations[marks[:, at] == 0].mean(0)
+        holds = table[cut.pictures[typical[at]]] @ found[at].weights >= found[at].threshold
         shown = [
             {"sample": whole.samples.names[cut.pictures[row]], **cut.regions[row].to_json()}
-            for row in typical[at][:_SHOWN_PATCHES]
+            for row in typical[at][holds][:_SHOWN_PATCHES]
         ]
         tests = _tcav(cut.activations, marks[:, at], pattern, slopes, marks.shape[1], seed)
         details = {
@@ -206,11 +208,11 @@ def _cluster(cut: _Patches, clusters: int, seed: int) -> tuple[Floats, list[Arra
 def _distinct(concepts: Sequence[Concept], table: Floats) -> list[int]:
     """Of clusters that mark the same pictures, such as sky and ground, the clearest one."""
     holds = np.column_stack([table @ c.weights >= c.threshold for c in concepts])
-    readable = np.array([bool(c.evidence.readable) for c in concepts])
-    alike = twins(holds.astype(float)) & np.outer(readable, readable)
-    clarity = [np.ptp(c.levels or 0) / c.scale for c in concepts]
+    parted = np.array([c.levels is not None for c in concepts])
+    alike = twins(holds.astype(float)) & np.outer(parted, parted)
+    clarity = [c.evidence.auc.value if c.evidence.auc else 0 for c in concepts]
     kept: list[int] = []
-    for at in np.argsort(clarity)[::-1]:
+    for at in np.argsort(-np.nan_to_num(clarity), kind="stable"):
         if not alike[at, kept].any():
             kept.append(int(at))
     return kept

@@ -2,8 +2,8 @@
 
 import numpy as np
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits
 
+from neurosym.concepts.lbfgs import solve_logistic
 from neurosym.core.arrays import Floats
 
 PENALTY = 2e-4
@@ -22,44 +22,29 @@ def fit_logistic(
 ) -> tuple[Floats, Floats]:
     """Coefficients (channels, problems) and intercepts (problems,).
 
-    `marks` and `weights` are (samples, problems). All problems share one change of basis that
-    evens out the curvature, so L-BFGS needs few steps.
+    `marks` and `weights` are (samples, problems). All problems share one change of basis, from the
+    Gram matrix, in which their curvature is nearly diagonal.
     """
     x = torch.tensor(activations, dtype=torch.float32)
     centre = x.mean(0)
     x -= centre
-    length = x.square().sum(1).mean().sqrt().clamp_min(1e-12)
+    length = (torch.linalg.vector_norm(x, dim=1).square().mean()).sqrt().clamp_min(1e-12)
     x /= length
     if len(x) < x.shape[1]:
-        basis = torch.linalg.svd(x, full_matrices=False)[2].T
+        sizes, axes = torch.linalg.eigh((x @ x.T).double())
+        real = sizes > 1e-7 * sizes[-1]
+        basis = x.T @ (axes[:, real] / sizes[real].sqrt()).float()
     else:
         basis = torch.linalg.eigh(x.T @ x)[1]
-    x = x @ basis
-    stretch = (0.1 * x.square().mean(0) + penalty).rsqrt()[:, None]
-    y, w = (torch.tensor(np.nan_to_num(a), dtype=torch.float32) for a in (marks, weights))
-    solution = torch.zeros(x.shape[1] + 1, y.shape[1], requires_grad=True)
-    search = torch.optim.LBFGS(
-        [solution],
-        max_iter=100,
-        history_size=10,
-        tolerance_grad=1e-5,
-        line_search_fn="strong_wolfe",
+    design = x.new_ones(len(x), basis.shape[1] + 1)
+    torch.mm(x, basis, out=design[:, 1:])
+    del x
+    y, w = (
+        torch.tensor(np.nan_to_num(a.T), dtype=torch.float32).contiguous() for a in (marks, weights)
     )
-
-    def loss() -> torch.Tensor:
-        search.zero_grad()
-        coefficients = solution[1:] * stretch
-        fit = binary_cross_entropy_with_logits(
-            x @ coefficients + 3 * solution[0], y, w, reduction="sum"
-        )
-        total = fit + penalty / 2 * coefficients.square().sum()
-        total.backward()
-        return total
-
-    search.step(loss)
-    with torch.no_grad():
-        coefficients = basis @ (solution[1:] * stretch) / length
-        return coefficients.numpy(), (3 * solution[0] - centre @ coefficients).numpy()
+    solution = solve_logistic(design, y, w, penalty)
+    coefficients = basis @ solution[:, 1:].T / length
+    return coefficients.numpy(), (solution[:, 0] - centre @ coefficients).numpy()
 
 
 def platt(scores: Floats, marks: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ import numpy as np
 from neurosym.concepts.cav import FOLDS, fit_concepts, readability, spaced, unit
 from neurosym.concepts.linear import balanced, fit_logistic
 from neurosym.concepts.mixture import Mixture, fit_mixture
-from neurosym.core.arrays import Floats, Ints
+from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import Concept
 
 _PENALTY = 3e-3
@@ -73,29 +73,41 @@ def _sharpened(
     covariance = centred.T @ centred
     ridge = 0.01 * np.trace(covariance) / len(covariance) * np.eye(len(covariance))
     fitted = centred @ np.linalg.inv(covariance + ridge)
+
+    def settled(start: Bools, column: Floats) -> Bools | None:
+        present: Floats = start.astype(float)
+        for _ in range(_REFITS):
+            fit = fit_mixture(fitted @ (present @ centred), np.zeros(len(start), np.int64), present)
+            if np.abs(fit.posterior - present).sum() < 1:
+                break
+            present = fit.posterior
+        holds = fit.posterior > 0.5
+        inside, outside = (
+            holds[seen[column == mark]].sum() / max((column == mark).sum(), 1) for mark in (1, 0)
+        )
+        kept = fit.gain > 5 * fit.overlap and inside >= 0.6 and inside - outside >= 0.25
+        return holds if kept and min(holds.sum(), (~holds).sum()) >= FOLDS else None
+
     sharp = {}
     for at, concept in enumerate(concepts):
-        present = (pictures @ concept.weights >= concept.threshold).astype(float)
-        for _ in range(_REFITS):
-            scores = fitted @ (present @ centred)
-            fit = fit_mixture(scores, np.zeros(len(scores), np.int64), present)
-            present = fit.posterior
-        holds, column = present[seen] > 0.5, shown[:, at]
-        inside, outside = (
-            holds[column == mark].sum() / max((column == mark).sum(), 1) for mark in (1, 0)
-        )
-        if fit.gain > 5 * fit.overlap and inside >= 0.8 and inside - outside >= 0.25:
-            sharp[at] = present > 0.5
+        scores = pictures @ concept.weights
+        # A cluster may take in a look-alike, such as snow and pale stone. Try its core first.
+        for cut in np.median(scores[seen[shown[:, at] == 1]]), concept.threshold:
+            if (holds := settled(scores >= cut, shown[:, at])) is not None:
+                sharp[at] = holds
+                break
     if not sharp:
         return concepts
     marks = np.column_stack(list(sharp.values())).astype(float)
     names = list(map(str, sharp))
     for at, new in zip(sharp, fit_concepts(pictures, marks, names, concepts[0].tap), strict=True):
+        known = np.isfinite(shown[:, at])
         concepts[at] = replace(
             new,
+            threshold_from="data",
             source=concepts[at].source,
             model=concepts[at].model,
-            evidence=concepts[at].evidence,
+            evidence=readability(pictures[seen[known]] @ new.weights, shown[known, at] == 1),
             pattern=None,
         )
     return concepts
