@@ -41,7 +41,8 @@ class Store:
         self.parts: tuple[Rule | Score, ...] = (*theory.rules, *theory.scores) if theory else ()
         general: list[Atom] = [*(("concept", name) for name in facts.concepts), *facts.atoms]
         for number, part in enumerate(self.parts, 1):
-            general.append(("rule", number, part.head, str(part)))
+            default = theory and theory.default is not None and number == len(self.parts)
+            general.append(("rule", number, part.head, "otherwise" if default else str(part)))
             general += (("cites", number, cited.concept) for cited in part.terms)
         self.general: dict[Signature, list[Atom]] = defaultdict(list)
         for atom in [*general, *further]:

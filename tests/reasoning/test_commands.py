@@ -59,6 +59,11 @@ def test_query(cli, run):
     assert json.loads(cli("query", run, goal, "--kb", "trains", "--json").out)["count"] == 1
 
 
+def test_query_a_folder_that_holds_only_facts(cli, zoo, tmp_path):
+    zoo.facts.save(tmp_path / "facts.safetensors")
+    assert cli("query", tmp_path, "used(C)").out == "C = striped\n1 answer.\n"
+
+
 def test_the_prompt_goes_on_after_a_mistake(cli, run, monkeypatch):
     goals = 'class("img_1",K).\n\n% a comment\nnonsense(\nused("snow")\nquit\nsample(S)\n'
     monkeypatch.setattr(sys, "stdin", io.StringIO(goals))

@@ -169,12 +169,18 @@ def query(
     as_json: Json = False,
 ) -> None:
     """Answer a goal, such as 'holds(S,"striped"), not label(S,"zebra")'."""
+    from neurosym.core.facts import Facts
     from neurosym.core.files import to_json
+    from neurosym.core.run import FACTS, SUMMARY
     from neurosym.logic.conceptnet import load_conceptnet
     from neurosym.logic.query import Reasoner
     from neurosym.logic.sandbox import Limits
 
-    facts, theory, stored = _open(run)
+    theory: Theory | None
+    if (run / FACTS).is_file() and not (run / SUMMARY).exists():
+        facts, theory, stored = Facts.load(run / FACTS), None, list[Path]()
+    else:
+        facts, theory, stored = _open(run)
     reasoner = Reasoner(
         facts,
         theory,
