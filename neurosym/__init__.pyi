@@ -1,3 +1,4 @@
+from .audit import audit as audit
 from .bottleneck.base import Bottleneck as Bottleneck
 from .bottleneck.concept_sets import propose_concepts as propose_concepts
 from .bottleneck.fit import fit_bottleneck as fit_bottleneck
@@ -15,6 +16,9 @@ from .core.explanation import Explanation as Explanation
 from .core.facts import Facts as Facts
 from .core.theory import Theory as Theory
 from .data.tables import read_table as read_table
+from .data.text import load_sentences as load_sentences
+from .data.word_lists import Words as Words
+from .debug.check import check as check
 from .debug.counterfactuals import counterfactuals as counterfactuals
 from .debug.debugger import debug as debug
 from .debug.repair import Repair as Repair
@@ -40,7 +44,18 @@ from .network.gradients import gradients as gradients
 from .network.gradients import intervene as intervene
 from .network.loading import load_model as load_model
 from .network.tracing import list_layers as list_layers
+from .neurons.descriptions import describe_units as describe_units
 from .neurons.dissection import dissect as dissect
 from .neurons.dissection import dissect_layer as dissect_layer
 from .neurons.formulas import find_formulas as find_formulas
+from .neurons.generators import dissect_generator as dissect_generator
+from .neurons.language.alignment import align_units as align_units
+from .neurons.language.composition import dissect_text as dissect_text
+from .neurons.language.knowledge import knowledge_neurons as knowledge_neurons
+from .neurons.language.mediation import mediate as mediate
+from .neurons.language.omission import omission_scores as omission_scores
+from .neurons.language.tracing import trace_fact as trace_fact
+from .neurons.naming import name_concepts as name_concepts
+from .neurons.naming import name_units as name_units
 from .neurons.word_concepts import concepts_from_words as concepts_from_words
+from .report.gallery import write_gallery as write_gallery

@@ -15,8 +15,9 @@ from neurosym.core.popcount import kernel
 from neurosym.neurons.patterns import VOID, Patterns
 
 NOT, OR = 1, 2
-UNSEEN = 0.05
-"""In choosing, this share of the activity outside a formula's labelled samples counts as missed."""
+UNSEEN = 0.25
+"""A fit on few samples is often luck. So in choosing, this share of the activity where a formula is
+unlabelled counts against it, to the degree that it errs where it is labelled."""
 _TIE = 1e-12
 """The cost of a negation, so that of two equal formulas the plainer wins."""
 
@@ -220,7 +221,7 @@ def extend(
                     if joining:
                         size, hits = f_size + c_size - size, f_hits + c_hits - hits
                     union = size + active - hits
-                    if hits <= scores[-1] * (union + unseen):
+                    if hits <= scores[-1] * union:
                         continue
                     if length and not _matters(joining, size, hits, f_size, f_hits, c_size, c_hits):
                         continue
@@ -230,7 +231,8 @@ def extend(
                         c_iou = c_hits / (c_size + active - c_hits)
                         if hits / union <= (1 + gain) * max(f_iou, c_iou):
                             continue
-                    score = hits / (union + unseen) - _TIE * (negations + negated)
+                    score = hits / (union + unseen * (1 - hits / union))
+                    score -= _TIE * (negations + negated)
                     if score > scores[-1] and size < everything:
                         _offer(scores, chains, score, prefix, 4 * concept + OR * joining + negated)
 

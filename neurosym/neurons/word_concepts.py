@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from skimage.filters import threshold_otsu
 
 from neurosym.concepts.cav import fit_concepts
 from neurosym.core.arrays import Bools, Floats
@@ -21,6 +20,8 @@ from neurosym.network.tracing import trace
 PROMPT = "a photo of {}."
 PRESENT = 2.5
 """A photo shows a word that fits it this many standard deviations better than unrelated ones."""
+CLEAR = 0.6
+"""It must also reach this share of the best photos' fit, or a zebra would pass for a horse."""
 FEWEST_PHOTOS = 3
 _UNRELATED = """anchor balloon basket bell bottle bridge candle carpet castle chalk cheese coin crab
 desert drum feather flag frog glove hammer harbour helmet kettle ladder lemon map mirror mushroom
@@ -40,15 +41,14 @@ def words_shown(
 ) -> Bools:
     """(photos, words): which photos show each word, in an image-text model's judgement.
 
-    Cosines have no natural zero, so each photo is measured against unrelated words. Where nearly
-    all photos pass, as when all are somewhat like the word, only the clearer group counts.
+    Cosines have no natural zero, so each photo is measured against unrelated words.
     """
     judge = as_image_text(image_text)
     seen = judge.embed_images(photos)
     unrelated = seen @ embed_words(judge, _UNRELATED.split(), prompt).T
     scores = seen @ embed_words(judge, words, prompt).T - np.median(unrelated, 1, keepdims=True)
-    cuts = np.maximum(PRESENT * unrelated.std(1).mean(), [threshold_otsu(s) for s in scores.T])
-    shown: Bools = scores > cuts
+    best = np.quantile(scores, 1 - min(1, FEWEST_PHOTOS / len(scores)), axis=0)
+    shown: Bools = scores > np.maximum(PRESENT * unrelated.std(1).mean(), CLEAR * best)
     return shown
 
 

@@ -1,0 +1,125 @@
+"""One pass that keeps the map of every unit in a layer, and what removing each unit does."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from neurosym.core.arrays import Floats, Ints
+from neurosym.core.errors import InputError, listing
+from neurosym.core.progress import step
+from neurosym.data.samples import Samples
+from neurosym.network.ablation import ablate, choose_ablation
+from neurosym.network.capture import allocate
+from neurosym.network.layers import Layer, as_grid, pool
+from neurosym.network.traced import Traced, padding_mask, to_numpy
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """A layer's channels, followed by rotated ones, on the samples that could be read."""
+
+    samples: Samples
+    kept: Ints
+    maps: Floats
+    """(units, samples, h, w)."""
+    means: Floats
+    """(samples, units)."""
+    peaks: Floats
+    """(samples, units): each sample as one value, which `pooling` gives."""
+    pooling: str
+    changes: Floats
+    """(samples, units): in the predicted class's probability, when the unit is zeroed."""
+    predicted: Ints | None
+    ablation: str
+
+    @cached_property
+    def class_at(self) -> Ints:
+        """(samples,): each prediction's position among the distinct ones."""
+        known = np.zeros(len(self.kept), int) if self.predicted is None else self.predicted
+        return np.unique(known, return_inverse=True)[1]
+
+
+def has_map(network: Traced, layer: Layer) -> bool:
+    """Whether a layer is a convolutional map or a picture's patch tokens."""
+    pictures = isinstance(network.example, Tensor) and network.example.ndim == 4
+    positions = layer.shape[1:]
+    if len(positions) == 1:
+        return pictures and positions[0] >= 4
+    return len(positions) == 2 and positions != (1, 1)
+
+
+def patch_grid(network: Traced, maps: Tensor) -> Tensor:
+    """As `as_grid`, and for pictures that are not square, in the patch embedding's own shape."""
+    if maps.ndim == 3:
+        for layer in network.layers.values():
+            patches = int(np.prod(layer.shape[1:]))
+            if (
+                len(layer.shape) == 3
+                and layer.kind == "Conv2d"
+                and 1 <= maps.shape[2] / patches <= 1.5
+            ):
+                return maps[:, :, -patches:].unflatten(2, layer.shape[1:])
+    return as_grid(maps)
+
+
+def read_units(
+    network: Traced, samples: Samples, layer: Layer, turned: Floats, ablation: str, spatial: bool
+) -> Units:
+    """Read a layer and the (rotations, channels) `turned`. Unless `spatial`, maps are 1 x 1."""
+    spatial = spatial and has_map(network, layer)
+    extra = torch.as_tensor(turned, device=network.placement()[0])
+    units = layer.shape[0] + len(turned)
+    means, peaks, changes = (allocate((len(samples), units)) for _ in range(3))
+    kept: list[int] = []
+    predicted: list[int] = []
+    skipped: dict[int, str] = {}
+    store, method = np.empty(0), ablation
+    with step("Reading the units", len(samples)) as advance:
+        for rows, batch in network.batches(samples, skipped=skipped):
+            if not kept:
+                first = batch[:2] if isinstance(batch, Tensor) else batch
+                method = choose_ablation(network, first, layer, units * len(samples), ablation)
+            logits, maps, change = ablate(network, batch, layer, extra, method)
+            mean = pool(maps, "mean", padding_mask(batch))
+            if not (finite := mean.isfinite().all(1)).all():
+                names = (
+                    samples.names[at] for at, fine in zip(rows, finite, strict=True) if not fine
+                )
+                raise InputError(
+                    f"There is NaN or infinity in {layer.name}, for {listing(names, 3)}."
+                )
+            grid = patch_grid(network, maps) if spatial else mean[:, :, None, None]
+            if not kept:
+                store = allocate((units, len(samples), *grid.shape[2:]))
+            if grid.shape[2:] != store.shape[2:]:
+                raise InputError(f"The size of {layer.name} changes from one input to another.")
+            at = slice(len(kept), len(kept) + len(rows))
+            store[:, at] = grid.transpose(0, 1).cpu().numpy()
+            means[at], changes[at] = to_numpy(mean), to_numpy(change)
+            peaks[at] = to_numpy(pool(maps, "max") if spatial else mean)
+            kept += rows
+            predicted += logits.argmax(1).tolist() if logits.ndim == 2 else []
+            advance(len(rows))
+    if skipped:
+        unread = (samples.names[at] for at in skipped)
+        logger.warning("Skipped %d unreadable photos: %s.", len(skipped), listing(unread))
+    count = len(kept)
+    return Units(
+        samples.take(kept),
+        np.array(kept),
+        store[:, :count],
+        means[:count],
+        peaks[:count],
+        "max" if spatial else "mean",
+        changes[:count],
+        np.array(predicted) if predicted else None,
+        method,
+    )
