@@ -12,7 +12,5 @@ kind("load",("logs";"coal")).
 kind("wagon",("tanker";"coach")).
 clash(S,A,B) :- kind(K,A), kind(K,B), A < B, holds(S,A), holds(S,B).
 
-% Test: no true or imagined scene has a clash. Detectors do err, so a scene that they
-% measured (it has confidences) is let through; query clash/3 to list those.
-#defined confidence/3.
-:- clash(S,A,_), not confidence(S,A,_).
+% Test: no true or imagined scene has a clash. Detectors do err; query clash/3 to list where.
+:- clash(S,_,_).

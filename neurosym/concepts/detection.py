@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
-from neurosym.core.arrays import Floats
+from neurosym.core.arrays import Bools, Floats
+from neurosym.core.asp import MAX_INTEGER, Atom
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError
 from neurosym.core.facts import Facts
-from neurosym.data.samples import load_inputs
+from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.capture import Captured, capture
 from neurosym.network.classes import Matching, match_classes, name_outputs
 from neurosym.network.traced import Traced
@@ -24,6 +26,17 @@ class Observed:
     captured: Captured
     matching: Matching | None
     """How the labels match the outputs, where the data has labels."""
+
+    def take(self, rows: Bools) -> Observed:
+        """Some of the samples."""
+        matching = self.matching and replace(
+            self.matching, targets=self.matching.targets[rows], labels=self.matching.labels[rows]
+        )
+        return Observed(self.network, self.captured.take(rows), matching)
+
+
+class AnotherModelError(InputError):
+    """A concept was learnt on other weights."""
 
 
 def observe(model: Any, bank: ConceptBank, data: Any) -> Observed:
@@ -51,7 +64,7 @@ def check_bank(network: Traced, bank: ConceptBank) -> None:
     digests = {tap.layer: network.digest(network.layer(tap.layer)) for tap in bank.taps}
     for concept in bank:
         if concept.model not in (None, digests[concept.layer]):
-            raise InputError(
+            raise AnotherModelError(
                 f"Concept {concept.name!r} was learnt on another model: the weights below "
                 f"{concept.layer} differ. Learn the concepts again on this one."
             )
@@ -77,5 +90,16 @@ def facts_of(seen: Observed, bank: ConceptBank, logits: Floats | None = None) ->
         if seen.matching
         else name_outputs(outputs, seen.network.classes),
         labels=seen.matching and seen.matching.labels,
-        atoms=bank.atoms(),
+        atoms=(*bank.atoms(), *_column_atoms(seen.captured.samples)),
     )
+
+
+def _column_atoms(samples: Samples) -> Iterator[Atom]:
+    """A manifest's further columns: `column("img_17","camera","B")`. Whole numbers stay numbers."""
+    for name, cells in () if samples.columns is None else samples.columns.items():
+        for sample, cell, known in zip(samples.names, cells.tolist(), cells.notna(), strict=True):
+            if known:
+                whole = (
+                    type(cell) in (int, float) and abs(cell) <= MAX_INTEGER and cell == int(cell)
+                )
+                yield "column", sample, str(name), int(cell) if whole else str(cell)

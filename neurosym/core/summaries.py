@@ -23,8 +23,14 @@ def _repair_lines(repair: Summary) -> Iterator[str]:
     yield f"  The worse side gains {gain} in accuracy, {probability} in probability."
 
 
-def diagnosis_text(diagnosis: Summary) -> str:
-    """The finding, then the shortcuts, failure rules, causes, repair and cautions."""
+def _error_lines(error: Summary) -> Iterator[str]:
+    cause = error["cause"] + (f" ({error['concept']})" if error["concept"] else "")
+    yield f"{error['sample']} is {error['label']}, predicted {error['predicted']}: {cause}."
+    yield from (f"  {error[k]['sentence']}" for k in ("counterfactual", "proposal") if error[k])
+
+
+def diagnosis_text(diagnosis: Summary, errors: int = 0) -> str:
+    """The finding, the shortcuts, failure rules, the repair, some `errors`, and cautions."""
     lines = [diagnosis["finding"], *(f"  {s['sentence']}" for s in diagnosis["shortcuts"])]
     causes = ", ".join(f"{count} {cause}" for cause, count in diagnosis["causes"].items())
     lines += ["", f"Accuracy {_share(diagnosis['accuracy'])}. Errors: {causes or 'none'}."]
@@ -34,6 +40,8 @@ def diagnosis_text(diagnosis: Summary) -> str:
     ]
     if diagnosis["repair"]:
         lines += ["", *_repair_lines(diagnosis["repair"])]
+    if listed := diagnosis["errors"][:errors]:
+        lines += ["", *(line for error in listed for line in _error_lines(error))]
     notes = [*(confound["sentence"] for confound in diagnosis["confounds"]), *diagnosis["notes"]]
     return "\n".join([*lines, *[""] * bool(notes), *(f"Note: {note}" for note in notes)])
 

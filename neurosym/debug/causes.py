@@ -14,6 +14,7 @@ from neurosym.debug.search import Search
 
 _NEIGHBOURS = 10
 _TYPICAL = 0.7
+_RELIABLE = 0.8
 
 
 class Cause(StrEnum):
@@ -75,7 +76,7 @@ def _marks(search: Search, label: int) -> Bools:
 
 
 def _typical_of_prediction(search: Search, rows: Ints) -> Bools:
-    """Its neighbours carry the predicted label, and the network is as sure as it is of them."""
+    """The prediction is one that is mostly right, as sure as usual, and its neighbours' label."""
     case, predicted = search.case, search.case.logits.argmax(1)
     second, first = np.partition(case.logits, -2, axis=1)[:, -2:].T
     lead = first - second
@@ -83,7 +84,8 @@ def _typical_of_prediction(search: Search, rows: Ints) -> Bools:
     points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-12
     count, typical = min(_NEIGHBOURS, len(case) - 1), np.zeros(len(rows), bool)
     for guess in np.unique(predicted[rows]) if count else ():
-        if (members := (case.targets == guess) & (predicted == guess)).any():
+        members = (case.targets == guess) & (predicted == guess)
+        if members.sum() >= _RELIABLE * (predicted == guess).sum():
             sure = np.flatnonzero(
                 (predicted[rows] == guess) & (lead[rows] >= np.quantile(lead[members], 0.1))
             )
@@ -91,5 +93,5 @@ def _typical_of_prediction(search: Search, rows: Ints) -> Bools:
                 nearness = points[rows[chunk]] @ points.T
                 nearness[np.arange(len(chunk)), rows[chunk]] = -np.inf
                 nearest = np.argpartition(-nearness, count - 1, axis=1)[:, :count]
-                typical[chunk] = (case.targets[nearest] == guess).mean(1) >= _TYPICAL
+                typical[chunk] = (case.targets[nearest] == guess).mean(1) >= _RELIABLE
     return typical

@@ -56,6 +56,8 @@ class Search:
     found: list[Suspect] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     tried: set[int] = field(default_factory=set)
+    set_aside: list[Suspect] = field(default_factory=list)
+    """Suspects that stay unrepaired. The errors that they explain must not accuse a look-alike."""
 
     def run(self) -> None:
         for concept, target in self.beliefs.corrections:
@@ -89,7 +91,10 @@ class Search:
         )
 
     def _effects(self) -> Effects:
-        return Effects(self.present, self.case.targets, self.logits.argmax(1))
+        predicted = self.logits.argmax(1)
+        for suspect in self.set_aside:
+            predicted = np.where(self.against(suspect), self.case.targets, predicted)
+        return Effects(self.present, self.case.targets, predicted)
 
     def _suspects(self) -> list[Suspect]:
         """Concepts can share one set of groups; the detector that tracks them best goes first."""
@@ -108,6 +113,7 @@ class Search:
         twins = [s for s in others if likeness[s] > 0.9 and s.concept != suspect.concept]
         alike = [suspect, *(s for s in others if abs(likeness[s]) > 0.9)]
         self.tried |= {s.concept for s in alike}
+        self.set_aside.append(suspect)
         for s in () if forced else alike:
             if reason := self.beliefs.belongs.get((s.concept, s.target)):
                 self.notes.append(
@@ -129,19 +135,21 @@ class Search:
             return
         gain, probability_gain = self.folds.gains([suspect], self.logits, after)
         accepted = supported and gain.value > 0 and probability_gain.low > 0
-        if accepted or not forced:
+        helps = probability_gain.value > 0
+        if accepted or (not forced and (helps or not supported)):
             self.found += [suspect, *mirrors]
         if accepted:
             self.plan, self.logits = plan, after
-        elif supported:
-            self.notes.append(
-                f"A repair for {concept} was not accepted: on held-out samples, the worse side's "
-                f"accuracy changed by {gain:+.0%}, and its probability of the right class by "
-                f"{probability_gain:+.0%}."
-            )
+            self.set_aside.remove(suspect)
+        elif not supported:
+            self.notes.append(f"Without {concept}, nothing in this layer marks {target}: retrain.")
         else:
+            verdict = (
+                "was not accepted" if helps else f"does harm, so it is a real sign of {target}"
+            )
             self.notes.append(
-                f"Without {concept}, nothing in this layer tells {target} apart: retrain."
+                f"Cancelling {concept} {verdict}: on held-out samples, the worse side changes by "
+                f"{gain:+.0%} in accuracy and by {probability_gain:+.0%} in probability."
             )
         self.notes += [
             f"{self.names(twin)[0]} marks the same samples as {concept}, so this data cannot tell "

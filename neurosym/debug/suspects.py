@@ -15,7 +15,7 @@ from scipy.stats import rankdata
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.stats import Z95, Interval
 
-SMALLEST_EFFECT = 0.1
+SMALLEST_EFFECT = 0.15
 """A shortcut moves at least this share of predictions, after correcting for the search."""
 
 

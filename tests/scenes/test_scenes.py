@@ -127,9 +127,6 @@ def test_the_ontology_and_the_rule_give_the_labels(scenes):
     assert "class(" not in ONTOLOGY
 
 
-def test_a_clash_is_impossible_unless_a_detector_reports_it():
-    exact = Facts.of([[True, True]], ["desert", "snow"])
-    measured = Facts.of([[0.6, 0.9]], ["desert", "snow"])
-    assert answers(exact.to_asp() + ONTOLOGY) == []
-    (atoms,) = answers(measured.to_asp() + ONTOLOGY)
-    assert 'clash("0","desert","snow")' in map(str, atoms)
+def test_a_clash_is_impossible():
+    assert answers(Facts.of([[True, True]], ["desert", "snow"]).to_asp() + ONTOLOGY) == []
+    assert answers(Facts.of([[True, False]], ["desert", "snow"]).to_asp() + ONTOLOGY) != []

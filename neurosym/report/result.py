@@ -1,0 +1,114 @@
+"""Everything that an audit found, as a value, as JSON and as a run folder."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from html import escape
+from typing import Any
+
+from neurosym.concepts.completeness import Completeness
+from neurosym.concepts.detection import Observed
+from neurosym.core import progress, run
+from neurosym.core.arrays import Bools
+from neurosym.core.bank import ConceptBank
+from neurosym.core.errors import listing
+from neurosym.core.facts import Facts
+from neurosym.core.files import PathLike, write_text
+from neurosym.core.summaries import audit_text
+from neurosym.core.theory import Theory
+from neurosym.data.examples import Examples
+from neurosym.debug.diagnosis import Diagnosis
+from neurosym.logic.conceptnet import ConceptNet
+from neurosym.logic.knowledge import Knowledge
+from neurosym.report.page import audit_page
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """The result of `audit`."""
+
+    bank: ConceptBank
+    facts: Facts
+    theory: Theory
+    """Mimics the network."""
+    diagnosis: Diagnosis
+    repaired_theory: Theory | None
+    """Mimics the repaired network."""
+    completeness: Completeness
+    held_out: Bools
+    """The samples that took no part in the concepts, the thresholds or the rules."""
+    seen: Observed
+    examples: Examples | None
+    knowledge: Knowledge
+    conceptnet: ConceptNet | None
+    settings: Mapping[str, Any]
+    """What later commands need to run it again."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Further entries of the summary."""
+
+    def summary(self) -> dict[str, Any]:
+        """The content of `audit.json`."""
+        holds = self.facts.table().sum(0)
+        return {
+            "model": self.seen.network.reference,
+            **self.settings,
+            "samples": len(self.facts),
+            "held_out": int(self.held_out.sum()),
+            "skipped": dict(self.seen.captured.skipped),
+            "concepts": [
+                {"name": c.name, "layer": c.layer, "source": c.source, "holds": count}
+                | asdict(c.evidence)
+                for c, count in zip(self.bank, holds.tolist(), strict=True)
+            ],
+            "completeness": asdict(self.completeness) | {"sentence": str(self.completeness)},
+            "theory": self._described(self.theory),
+            "repaired_theory": self.repaired_theory and self._described(self.repaired_theory),
+            "diagnosis": self.diagnosis.summary(),
+            "notes": self.notes(),
+            **self.extra,
+        }
+
+    def notes(self) -> list[str]:
+        """How the data was read."""
+        notes = list(self.seen.matching.notes if self.seen.matching else ())
+        if skipped := self.seen.captured.skipped:
+            notes.append(f"{len(skipped)} photos could not be read: {listing(skipped)}.")
+        if column := self.settings["keep_together"]:
+            notes.append(f"Samples of one {column} were kept on one side of every split.")
+        if self.seen.network.transform is None and self.seen.captured.samples.file(0):
+            notes.append("The model came with no transform, so it was given pixels from 0 to 1.")
+        return notes
+
+    def _described(self, theory: Theory) -> dict[str, Any]:
+        marks = self.conceptnet.mark(theory) if self.conceptnet else ()
+        return theory.summary() | {
+            "text": str(theory),
+            "common_sense": [m.summary() for m in marks],
+        }
+
+    def save(self, out: PathLike, more: Mapping[str, run.Writer] | None = None) -> None:
+        """Write the run folder. Files in it that are not a run's are left alone."""
+        diagnosis, summary = self.diagnosis, self.summary()
+        values = {
+            run.CONCEPTS: self.bank,
+            run.FACTS: self.facts,
+            run.THEORY: self.theory,
+            run.REPAIR: diagnosis.repair,
+            run.UNVERIFIED_REPAIR: diagnosis.unverified,
+            run.REPAIRED_THEORY: self.repaired_theory,
+        }
+        with progress.step("Writing the report"):
+            files = {name: value.save for name, value in values.items() if value is not None}
+            texts = {run.REPORT: audit_page(self), run.KNOWLEDGE: self.knowledge.text}
+            files |= {name: partial(write_text, text=text) for name, text in texts.items() if text}
+            run.write_run(
+                out, summary, {**files, run.FACTS_ASP: self.facts.write_asp, **(more or {})}
+            )
+
+    def __repr__(self) -> str:
+        return audit_text(self.summary())
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"
