@@ -70,7 +70,7 @@ def learn_concepts(
     Under a linear head, where it takes no further pass, use is tested too, on the examples
     themselves. `assess` tests it on the data that matters, at any layer.
     """
-    _fitter(method)
+    fitter(method)
     loaded = load_examples(examples, negatives)
     network = trace(model, loaded.sets[0])
     tap = resolve(network, Tap(network.layer(layer).name, pooling))
@@ -118,7 +118,7 @@ def fit_concepts(
     Each threshold and AUC comes from scores of examples that the fit left out.
     """
     _check_counts(marks, names, needs_negatives=method != "positives")
-    coefficients, held_out = cross_fit(_fitter(method), activations, marks, seed)
+    coefficients, held_out = cross_fit(fitter(method), activations, marks, seed)
     weights = np.isfinite(marks).astype(float) if labelled else balanced(marks)
     thresholds, scales = platt(held_out, marks, weights)
     patterns = (contrasts(activations, marks, labelled) @ activations).astype(np.float32)
@@ -187,7 +187,8 @@ def spaced(rows: Floats) -> Floats:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), KEPT_EXAMPLES)).astype(int)]
 
 
-def _fitter(method: str) -> Fit:
+def fitter(method: str) -> Fit:
+    """The named way to fit CAVs."""
     if method not in METHODS:
         raise unknown("CAV method", method, METHODS)
     return METHODS[method]

@@ -34,7 +34,7 @@ def heat_maps(model: Any, concept: Concept, inputs: Any) -> Floats:
     check_bank(network, ConceptBank((concept,)))
     if not isinstance(network.example, Tensor) or network.example.ndim != 4:
         raise InputError("Heat maps are for pictures, and these inputs are not.")
-    below = _grid_layer(network, network.layer(concept.layer))
+    below = grid_layer(network, network.layer(concept.layer))
     maps = []
     for _, batch in network.batches(samples):
         heat = _contributions(network, batch, concept, below)
@@ -44,7 +44,7 @@ def heat_maps(model: Any, concept: Concept, inputs: Any) -> Floats:
     return np.concatenate(maps)
 
 
-def _grid_layer(network: Traced, layer: Layer) -> Layer:
+def grid_layer(network: Traced, layer: Layer) -> Layer:
     """The layer itself if it has positions, and else the last whose positions reach it."""
     if np.prod(layer.shape[1:]) > 1:
         return layer

@@ -3,14 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import Tap
+from neurosym.core.errors import InputError, unknown
 from neurosym.data.samples import Samples
+from neurosym.network.classes import find_outputs, name_outputs, short_name
 from neurosym.network.gradients import gradients
 from neurosym.network.traced import Traced
+
+
+def class_rows(
+    network: Traced, samples: Samples, targets: int | str | Sequence[int | str] | None
+) -> tuple[dict[int, Any], dict[int, Ints]]:
+    """By output: each target as it is shown, and its samples, or all where none has its label.
+
+    With no targets, they are the classes that the labels name.
+    """
+    count = network.forward(network.example).shape[1]
+    outputs, names = np.full(len(samples), -1), {}
+    if samples.labels is not None:
+        known = network.classes or samples.class_order
+        labels, codes = np.unique(samples.labels, return_inverse=True)
+        numbered = samples.labels.dtype.kind == "i"
+        found = find_outputs(list(map(str, labels)), None if numbered else known, count)
+        outputs = np.array(found)[codes]
+    if targets is None:
+        if not (labelled := np.unique(outputs[outputs >= 0])).size:
+            raise InputError("Name a target class: the inputs have no labels that the model knows.")
+        names = dict(zip(labelled.tolist(), name_outputs(labelled, network.classes), strict=True))
+    else:
+        for target in targets if np.ndim(targets) else [targets]:  # type: ignore[union-attr]
+            classes = network.classes if isinstance(target, str) else None
+            if (output := find_outputs([str(target)], classes, count)[0]) < 0:
+                raise unknown(
+                    "class", target, map(short_name, classes) if classes else range(count)
+                )
+            names[output] = target
+    if not names:
+        raise InputError("No target classes were given.")
+    own = {output: np.flatnonzero(outputs == output) for output in names}
+    return names, {k: rows if len(rows) else np.arange(len(samples)) for k, rows in own.items()}
 
 
 def class_gradients(

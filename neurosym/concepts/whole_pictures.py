@@ -56,7 +56,7 @@ def picture_detectors(
         concept = replace(blank, weights=weights, direction=unit(weights), evidence=evidence)
         own, others = patches[marks[:, at] == 1], patches[marks[:, at] == 0]
         concept = replace(concept, examples=spaced(own), pattern=own.mean(0) - others.mean(0))
-        concepts.append(_with_threshold(concept, pictures @ weights, seen[column == 1]))
+        concepts.append(with_threshold(concept, pictures @ weights, seen[column == 1]))
     if len(pictures) < _PICTURES_A_CHANNEL * pictures.shape[1]:
         return concepts
     return _sharpened(concepts, pictures, seen, shown)
@@ -113,7 +113,7 @@ def _sharpened(
     return concepts
 
 
-def _with_threshold(concept: Concept, scores: Floats, showing: Ints) -> Concept:
+def with_threshold(concept: Concept, scores: Floats, showing: Ints) -> Concept:
     """Between two groups of scores if the upper has the cluster's pictures; else below those."""
     strata = np.zeros(len(scores), np.int64)
     starts = (scores > cut for cut in np.quantile(scores, [0.2, 0.4, 0.6, 0.8, 0.9]))

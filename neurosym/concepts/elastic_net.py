@@ -1,0 +1,125 @@
+"""The neurons that carry a task: an elastic net, checked by ablation (Durrani et al. 2020)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from neurosym.concepts.cav import unit
+from neurosym.concepts.probes import held_out, read_tasks, task_bank
+from neurosym.core import stats
+from neurosym.core.arrays import Floats, Ints
+from neurosym.core.bank import ConceptBank
+from neurosym.core.errors import InputError
+
+SHARES = 0.01, 0.02, 0.05, 0.1, 0.2, 0.5
+_MOST_STEPS, _RANDOM_DRAWS = 500, 10
+
+
+@dataclass(frozen=True, eq=False)
+class NeuronRanking:
+    """The neurons of one layer, by what they tell about one task."""
+
+    neurons: pd.DataFrame
+    """`neuron`, its `weight` as a share of all, and the `concept` it weighs most on; best first."""
+    ablation: pd.DataFrame
+    """The probe's held-out accuracy with all but so many `neurons` set to their mean: the `top`
+    ones, the `bottom` ones or `random` ones; and `without_top`, with just the top ones so set."""
+    accuracy: stats.Interval
+    """With every neuron."""
+    bank: ConceptBank
+    """Detectors on the fewest top neurons that come within a point of that."""
+
+
+def rank_neurons(
+    model: Any,
+    data: Any,
+    task: Any = None,
+    layer: str | None = None,
+    *,
+    l1: float = 2e-3,
+    l2: float = 1e-2,
+    pooling: str = "mean",
+    seed: int = 0,
+) -> NeuronRanking:
+    """Rank a layer's neurons for one task, given as for `probe`.
+
+    The penalties are beside a mean cross-entropy, on standardised activations.
+    """
+    if l1 < 0 or l2 < 0:
+        raise InputError(f"The penalties cannot be negative: got {l1} and {l2}.")
+    probing = read_tasks(model, data, task, layer, pooling)
+    if len(probing.tasks) != 1:
+        raise InputError(f"Neurons are ranked for one task, and there are {len(probing.tasks)}.")
+    codes, names = probing.tasks[0].codes, probing.tasks[0].concepts
+    test = held_out(probing.tasks[0], seed)
+    train = ~test & (codes >= 0)
+    x = probing.activations
+    x = (x - x[train].mean(0)) / (x[train].std(0) + 1e-6 * x[train].std() + 1e-30)
+    weights, bias = fit_elastic_net(x[train], codes[train], max(2, len(names)), l1, l2)
+    mass = np.abs(weights).sum(1)
+    order = np.argsort(-mass, kind="stable")
+    x, truth, rng = x[test], codes[test], np.random.default_rng(seed)
+
+    def accuracy(kept: Ints) -> float:
+        return float(((x[:, kept] @ weights[kept] + bias).argmax(1) == truth).mean())
+
+    ablation = pd.DataFrame(
+        {
+            "neurons": count,
+            "top": accuracy(order[:count]),
+            "random": np.mean(
+                [accuracy(rng.permutation(order)[:count]) for _ in range(_RANDOM_DRAWS)]
+            ),
+            "bottom": accuracy(order[-count:]),
+            "without_top": accuracy(order[count:]),
+        }
+        for count in sorted({max(1, round(share * len(order))) for share in SHARES})
+    )
+    whole = stats.proportion(round(accuracy(order) * len(truth)), len(truth))
+    enough = ablation["neurons"][ablation["top"] >= whole.value - 0.01].tolist()
+    kept = order[: min(enough, default=len(order))]
+    neurons = pd.DataFrame(
+        {
+            "neuron": order,
+            "weight": mass[order] / max(mass.sum(), 1e-30),
+            "concept": np.array(names)[np.abs(weights[order, -len(names) :]).argmax(1)],
+        }
+    )
+
+    def widened(vector: Floats) -> Floats:
+        full = np.zeros(len(order), np.float32)
+        full[kept] = vector
+        return full
+
+    concepts = (
+        replace(c, weights=widened(c.weights), direction=unit(widened(c.weights)), pattern=None)
+        for c in task_bank(probing, probing.activations[:, kept], "elastic net", seed)
+    )
+    return NeuronRanking(neurons, ablation, whole, ConceptBank(tuple(concepts)))
+
+
+def fit_elastic_net(
+    x: Floats, codes: Ints, classes: int, l1: float, l2: float
+) -> tuple[Floats, Floats]:
+    """Softmax weights (channels, classes) and biases, by accelerated proximal gradient steps."""
+    design = torch.cat([torch.tensor(x).float(), torch.ones(len(x), 1)], dim=1)
+    truth = torch.eye(classes)[torch.tensor(codes)]
+    penalised = (torch.arange(design.shape[1]) < x.shape[1])[:, None]
+    axis = torch.linspace(1, 2, design.shape[1])
+    for _ in range(30):
+        axis = design.T @ (design @ (axis / axis.norm())) / len(x)
+    rate = 1 / (0.55 * float(axis.norm()) + l2)
+    weights = ahead = torch.zeros(design.shape[1], classes)
+    for count in range(_MOST_STEPS):
+        errors = (design @ ahead).softmax(1) - truth
+        moved = ahead - rate * (design.T @ errors / len(x) + l2 * ahead * penalised)
+        moved = moved.sign() * (moved.abs() - rate * l1 * penalised).relu()
+        if (moved - ahead).abs().max() < 1e-4 * rate:
+            break
+        weights, ahead = moved, moved + count / (count + 3) * (moved - weights)
+    return moved[:-1].numpy(), moved[-1].numpy()
