@@ -21,14 +21,14 @@ TRUTH = {
     **dict.fromkeys(("0", "false", "f", "no", "n"), False),
 }
 MISSING = frozenset(("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"))
-Relation = Literal["=", ">", "<=", "false", "missing"]
+Relation = Literal["=", "==", ">", "<=", "false", "missing"]
 
 
 class ColumnTest(NamedTuple):
     """`concept` holds where `column` stands in `relation` to `value`.
 
-    A missing value passes only the test `missing`. A concept that has no test is the Boolean
-    column of its own name.
+    "=" ignores letter case and "==" does not. A missing value passes only the test `missing`. A
+    concept that has no test is the Boolean column of its own name.
     """
 
     concept: str
@@ -41,8 +41,8 @@ class ColumnTest(NamedTuple):
             return column.missing()
         if self.relation == "false":
             return ~column.truth() & ~column.missing()
-        if self.relation == "=":
-            return column.equals(self.value)
+        if self.relation in ("=", "=="):
+            return column.equals(self.value, exactly=self.relation == "==")
         return self.cuts(column.numbers())
 
     def cuts(self, numbers: Floats) -> Bools:
@@ -54,6 +54,19 @@ def are_truths(texts: Iterable[str]) -> bool:
     """Whether all spell true or false. Letters from both pairs, as in "n" and "f", are codes."""
     spellings = {text.lower() for text in texts}
     return spellings <= TRUTH.keys() and not (spellings & {"t", "f"} and spellings & {"y", "n"})
+
+
+def usual_spellings(texts: Sequence[str], counts: Ints) -> list[str] | None:
+    """Each text in its commonest letter case, or None where case seems to carry meaning.
+
+    It does when it tells apart short codes, or spellings that are both common.
+    """
+    usual: dict[str, int] = {}
+    for at in np.argsort(-counts, kind="stable").tolist():
+        first = usual.setdefault(texts[at].casefold(), at)
+        if texts[first] != texts[at] and (len(texts[at]) < 3 or 4 * counts[at] > counts[first]):
+            return None
+    return [texts[usual[text.casefold()]] for text in texts]
 
 
 def spelled(value: object) -> str:
@@ -90,9 +103,11 @@ class Column:
         gaps: Bools = np.isnan(self.values) if self.levels is None else self.values < 0
         return gaps
 
-    def equals(self, value: str) -> Bools:
+    def equals(self, value: str, exactly: bool) -> Bools:
         if self.levels is not None:
-            return np.isin(self.values, [at for at, v in enumerate(self.levels) if v == value])
+            fold = str if exactly else str.casefold
+            matches: Bools = np.array([*(fold(v) == fold(value) for v in self.levels), False])
+            return matches[self.values]
         number = float(TRUTH.get(value.lower(), np.nan))
         with suppress(ValueError):
             number = float(value)
@@ -197,7 +212,7 @@ def impossible(tests: Iterable[ColumnTest]) -> list[dict[str, bool]]:
         by_column.setdefault(test.column, []).append(test)
     nogoods = []
     for name, group in by_column.items():
-        cells: list[Any] = [test.value for test in group if test.relation == "="] + ["\0"]
+        cells: list[Any] = [test.value for test in group if test.relation[0] == "="] + ["\0"]
         if any(test.relation in (">", "<=") for test in group):
             cuts = np.array([float(test.value) for test in group if test.value])
             cells = [*cuts, *np.nextafter(cuts, np.inf), -np.inf]

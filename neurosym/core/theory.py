@@ -174,7 +174,7 @@ class Theory:
     @property
     def text_columns(self) -> tuple[str, ...]:
         """The columns to read verbatim from a file, since their categories are not numbers."""
-        named = (t for t in self.tests if t.relation == "=")
+        named = (t for t in self.tests if t.relation in ("=", "=="))
         return tuple({t.column: 0 for t in named if not re.fullmatch(r"0|-?[1-9]\d*", t.value)})
 
     def _terms(self) -> Iterable[Term]:

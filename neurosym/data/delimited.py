@@ -22,6 +22,7 @@ _SEPARATORS = "\t;,|"
 _SAMPLE_LINES = 200
 _BLOCK_BYTES = 1 << 23
 _TRUTH_WORDS = {"true", "false", "yes", "no"}
+_DASHES = {"-", "\N{EN DASH}", "\N{EM DASH}"}
 _COMMA_DECIMAL = r"^[-+]?(\d+|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?([eE][-+]?\d+)?%?$"
 _POINT_DECIMAL = r"^[-+]?(\d*|[1-9]\d{0,2}([, ]\d{3})+)(\.\d+)?%?$"
 
@@ -97,11 +98,15 @@ def _layout(file: Path) -> _Layout:
         raise InputError(f"{file} holds no table.")
     separator, quoted, rows, width = splits[max(splits)]
     used = {at for _, row in rows for at, cell in enumerate(row[:width]) if cell.strip()}
+    short = False
     for line, row in rows:
         named = {at for at, cell in enumerate(row) if cell.strip()}
-        if len(named) > len(used) / 2 or (named and named == used - {0}):
+        if len(row) > max(used) and (len(named) > len(used) / 2 or named == used - {0}):
+            if short and any(re.fullmatch(r"\s*-?[\d.]+\s*", cell) for cell in row):
+                raise InputError(f"The header of {file} has fewer names than its rows have cells.")
             header = [" ".join(cell.split()) for cell in row]
             return _Layout(separator, quoted, [*header, *[""] * width][:width], line)
+        short = len(used) / 2 < len(named) == len(row)
     raise InputError(f"{file} has no header row that names its columns.")
 
 
@@ -173,8 +178,8 @@ def _typed(distinct: Any, name: str, layout: _Layout) -> Any:
         if set(cells) <= {None, *TRUTH} and _TRUTH_WORDS & set(cells):
             truth = [cell and TRUTH[cell] for cell in cells]
             return pd.array(truth, "boolean") if None in cells else np.array(truth)
-    present = pc.if_else(pc.is_in(distinct, pa.array(MISSING)), None, distinct)
-    numbers = _numbers(present, name, layout)
+    present = pc.if_else(pc.is_in(distinct, pa.array(MISSING | _DASHES)), None, distinct)
+    numbers = _numbers(present, name, layout) if present.null_count < len(present) else None
     return _strings(distinct, MISSING) if numbers is None else numbers
 
 

@@ -1,5 +1,6 @@
 """Read a table: delimited text as people and spreadsheets save it, Parquet, ARFF, JSON Lines."""
 
+import json
 from collections.abc import Collection
 from pathlib import Path
 
@@ -32,9 +33,8 @@ def read_table(path: PathLike, *, text: Collection[str] = ()) -> pd.DataFrame:
         if kinds & {".parquet", ".pq"}:
             frame = pd.read_parquet(file)
         elif kinds & {".jsonl", ".ndjson"}:
-            frame = pd.read_json(
-                file, lines=True, dtype=False, convert_dates=False, encoding="utf-8-sig"
-            )
+            with file.open(encoding="utf-8-sig") as lines:
+                frame = pd.DataFrame([json.loads(line) for line in lines if line.strip()])
         elif ".arff" in kinds:
             frame = _read_arff(file)
         else:

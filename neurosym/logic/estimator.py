@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -43,8 +43,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
+        labels = validate_data(self, y=y)
         frame = self._frame(X, reset=True)
-        labels = column_or_1d(validate_data(self, y=y, reset=False), warn=True)
         check_consistent_length(frame, labels)
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)

@@ -170,7 +170,11 @@ def grow(
 
 @kernel
 def climb(bits: Words, sides: Words, price: Floats, start: Ints, row_bits: float) -> Ints:
-    """Drop, swap or add one literal at a time while that raises the conjunction's merit."""
+    """Drop, swap or add one literal at a time while that raises the conjunction's merit.
+
+    Then drop those that split the rows no better than chance could. Where two classes are about as
+    common, chance alone gives some literal a lead of many rows, which merit takes for real.
+    """
     body, size = np.zeros(LONGEST + 1, np.int64), len(start)
     for at in range(size):
         body[at] = start[at]
@@ -206,4 +210,30 @@ def climb(bits: Words, sides: Words, price: Floats, start: Ints, row_bits: float
             size -= 1
             body[leaving] = body[size]
         else:
-            return body[:size].copy()
+            break
+    while row_bits > 0 and size:
+        weakest, least = 0, np.inf
+        for out in range(size):
+            rest = masks[:2]
+            copy(rest, sides)
+            for at in range(size):
+                if at != out:
+                    restrict(rest, bits, body[at])
+            rights, wrongs = count(rest[0]), count(rest[1])
+            restrict(rest, bits, body[out])
+            right, wrong = count(rest[0]), count(rest[1])
+            told = _entropy(rights, wrongs) - _entropy(right, wrong)
+            told -= _entropy(rights - right, wrongs - wrong) + price[body[out]]
+            if told < least:
+                weakest, least = out, told
+        if least >= 0:
+            break
+        size -= 1
+        body[weakest] = body[size]
+    return body[:size].copy()
+
+
+@kernel
+def _entropy(right: int, wrong: int) -> float:
+    rows = right + wrong + 1e-9
+    return float(-right * np.log2((right + 1e-9) / rows) - wrong * np.log2((wrong + 1e-9) / rows))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,14 @@ import numpy as np
 import pandas as pd
 
 from neurosym.core.arrays import Array, Ints
-from neurosym.core.columns import TRUTH, are_truths, find_column, match_name, spelled
+from neurosym.core.columns import (
+    TRUTH,
+    are_truths,
+    find_column,
+    match_name,
+    spelled,
+    usual_spellings,
+)
 from neurosym.core.errors import InputError, LimitError, listing
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
@@ -25,10 +32,12 @@ MOST_CLASSES = 5000
 class Examples:
     features: Features
     codes: Ints
-    """(rows,): each row's class, or -1 where the target is missing."""
+    """(rows,): each row's class."""
     labels: tuple[Hashable, ...]
     names: tuple[str, ...]
     """The labels as text."""
+    unread: tuple[str, ...]
+    """Forbidden columns that were not even turned into concepts."""
 
 
 def opened(data: Data, target: Hashable) -> Facts | pd.DataFrame:
@@ -60,20 +69,21 @@ def target_of(data: Facts | pd.DataFrame, target: Hashable) -> Array | pd.Series
 
 
 def classes_of(target: Array | pd.Series[Any]) -> tuple[Ints, list[Hashable], list[str]]:
-    """Codes, labels and names. Spellings of one class, such as TRUE and yes, are merged."""
-    codes, distinct = pd.factorize(target, sort=False)
+    """Codes, labels and names. In a table, spellings of one class, such as TRUE and yes, merge."""
+    codes, distinct = pd.factorize(target)
     found = distinct.tolist()
-    texts = [spelled(label) for label in found]
-    boolean = are_truths(filter(None, texts)) and len(set(texts) - {""}) > 2
-    keys = [str(TRUTH[text.lower()]) if boolean and text else text for text in texts]
-    first = {key: at for at, key in reversed(list(enumerate(keys))) if key}
-    order = {
-        key: k
-        for k, key in enumerate(sorted(first, key=lambda key: (len(key) * key.isdigit(), key)))
-    }
-    codes = np.array([*(order.get(key, -1) for key in keys), -1])[codes]
-    labels = [found[first[key]] for key in order]
-    return codes, labels, [texts[first[key]] for key in order]
+    counts = np.bincount(codes + 1, minlength=len(found) + 1)[1:]
+    keys = texts = [str(label) for label in found]
+    if isinstance(target, pd.Series):
+        keys = texts = [spelled(label) for label in found]
+        if are_truths(filter(None, texts)) and len(set(texts) - {""}) > 2:
+            keys = [text and str(TRUTH[text.lower()]) for text in texts]
+        keys = usual_spellings(keys, counts) or keys
+    commonest = {keys[at]: at for at in np.argsort(counts, kind="stable") if keys[at]}
+    ordered = sorted(commonest, key=lambda key: (len(key) * key.isdigit(), key))
+    number = {key: k for k, key in enumerate(ordered)}
+    codes = np.array([*(number.get(key, -1) for key in keys), -1], np.int32)[codes]
+    return codes, [found[commonest[k]] for k in ordered], [texts[commonest[k]] for k in ordered]
 
 
 def target_codes(data: Facts | pd.DataFrame, target: Hashable, classes: Sequence[str]) -> Ints:
@@ -83,7 +93,9 @@ def target_codes(data: Facts | pd.DataFrame, target: Hashable, classes: Sequence
     return np.array([*(number.get(name, len(classes)) for name in names), -1])[codes]
 
 
-def load_examples(data: Data, target: Hashable, knowledge: str = "") -> Examples:
+def load_examples(
+    data: Data, target: Hashable, forbid: Collection[str] = (), knowledge: str = ""
+) -> Examples:
     """A table also gets the tests that the text of the knowledge names, such as "age > 65"."""
     table = opened(data, target)
     codes, labels, names = classes_of(target_of(table, target))
@@ -96,6 +108,10 @@ def load_examples(data: Data, target: Hashable, knowledge: str = "") -> Examples
         )
     if len(labels) > MOST_CLASSES:
         raise LimitError(f"The target has {len(labels)} classes; the limit is {MOST_CLASSES}.")
+    if gaps := int((codes < 0).sum()):
+        kept = np.flatnonzero(codes >= 0)
+        table, codes = table.take(kept), codes[kept]
+    unread: set[Hashable] = set()
     if isinstance(table, Facts):
         keep = [at for at, name in enumerate(table.concepts) if name != target]
         if len(keep) < len(table.concepts) and target not in ("predicted", "label"):
@@ -106,8 +122,12 @@ def load_examples(data: Data, target: Hashable, knowledge: str = "") -> Examples
         outcomes = {find_column(table, "predicted" if target is None else target)}
         if target is None:
             outcomes |= set(match_name(table.columns, "label"))
+        unread = set() if knowledge else {c for name in forbid for c in match_name(table, name)}
+        outcomes |= unread
         positions = [at for at, label in enumerate(table.columns.tolist()) if label not in outcomes]
         features = table_features(table, positions, knowledge)
-    if gaps := int((codes < 0).sum()):
-        features = replace(features, notes=(*features.notes, f"{gaps} rows have no class."))
-    return Examples(features, codes, tuple(labels), tuple(names))
+    if gaps:
+        features = replace(
+            features, notes=(*features.notes, f"Rows left out, with no class: {gaps}.")
+        )
+    return Examples(features, codes, tuple(labels), tuple(names), tuple(map(str, unread)))

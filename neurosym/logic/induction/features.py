@@ -6,13 +6,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from math import floor, log10
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from neurosym.core.arrays import Floats, Words, pack
-from neurosym.core.columns import Column, ColumnTest, Relation, RowNumbers, are_truths, spelled
+from neurosym.core.columns import (
+    Column,
+    ColumnTest,
+    Relation,
+    RowNumbers,
+    are_truths,
+    spelled,
+    usual_spellings,
+)
 from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import Facts
 
@@ -25,6 +34,7 @@ MOST_CATEGORIES = 256
 _FEW_NUMBERS = 8
 """A column with no more whole numbers than this may be coding categories."""
 _CHUNK_CELLS = 1 << 25
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|inf)")
 
 
 @dataclass(frozen=True)
@@ -118,9 +128,13 @@ def _tests(column: Column) -> Iterator[ColumnTest]:
             yield cut_test(name, "<=", distinct[at], distinct[at + 1])
     elif column.levels:
         counts = np.bincount(column.values[~gaps])
-        common = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
-        for at in np.sort(common[counts[common] > (len(counts) > _FEW_NUMBERS)]):
-            yield ColumnTest(f"{name} = {column.levels[at]}", name, "=", column.levels[at])
+        usual = usual_spellings(column.levels, counts)
+        merged: Counter[str] = Counter()
+        for level, rows in zip(usual or column.levels, counts.tolist(), strict=True):
+            merged[level] += rows
+        for level, rows in sorted(merged.most_common(MOST_CATEGORIES)):
+            if rows > 1 or len(merged) <= _FEW_NUMBERS:
+                yield ColumnTest(f"{name} = {level}", name, "=" if usual else "==", level)
     if gaps.any():
         yield ColumnTest(f"{name} is missing", name, "missing")
 
@@ -134,10 +148,15 @@ def _quoted_tests(name: str, knowledge: str) -> Iterator[ColumnTest]:
 
 def _numbers(column: Column) -> Floats | None:
     """A column's numbers, unless it holds text or is declared categorical."""
-    try:
-        return None if column.categorical else column.numbers()
-    except InputError:
-        return None
+    if column.categorical or column.levels is None:
+        return None if column.categorical else column.values
+    words = list(islice((level for level in column.levels if not _NUMBER.fullmatch(level)), 4))
+    if words and len(words) < 4 and len(column.levels) > 20:
+        raise InputError(
+            f"Column {column.name!r} holds numbers, but also {listing(words)}. Correct or empty "
+            "those cells, or forbid the column."
+        )
+    return None if words else column.numbers()
 
 
 def cut_test(column: str, relation: Relation, below: float, above: float) -> ColumnTest:

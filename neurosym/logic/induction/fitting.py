@@ -18,8 +18,6 @@ from neurosym.logic.induction.task import Task
 from neurosym.logic.induction.weights import Points, fit_points
 
 FORMS = ("dnf", "exceptions", "counts", "weights")
-_MARGIN = 0.05
-"""The share by which weighted rules must be shorter than a list, which is easier to read."""
 
 
 class Fit(NamedTuple):
@@ -59,10 +57,15 @@ def fit(task: Task, forms: Collection[str]) -> Fit:
     if trivial or "weights" not in forms or (not repeats and settled(problem, draft)):
         return Fit(task, draft)
     points = fit_points(problem)
-    length = (points.rule_bits + points.label_bits) * (1 + _MARGIN)
-    shorter = length < problem.rule_bits(draft) + _label_bits(problem, draft)
-    no_worse = points.errors <= problem.errors(draft) or not draft.is_short
-    return Fit(task, points if shorter and no_worse and points.weights.any() else draft)
+    errors = problem.errors(draft)
+    listed = min(problem.length(draft), problem.rule_bits(draft) + _label_bits(problem, draft))
+    # A short list is easier to read than weights, and a long one harder.
+    shorter = (points.rule_bits + points.label_bits) * (1.05 if draft.is_short else 0.8) < listed
+    shorter &= points.errors <= errors or len(problem.members) > 20
+    if draft.is_short:  # Then weights must also be plainly better: fewer errors, or fewer literals.
+        fewer = np.count_nonzero(points.weights) < len(cited)
+        shorter &= fewer or points.errors < errors - errors**0.5
+    return Fit(task, points if shorter and points.weights.any() else draft)
 
 
 def _label_bits(problem: Problem, draft: Draft) -> float:

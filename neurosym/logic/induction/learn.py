@@ -59,7 +59,7 @@ def induce(
     if not forms or (max_size is not None and max_size < 0):
         raise InputError("`forms` needs at least one form, and `max_size` cannot be negative.")
     knowledge = load_knowledge(kb)
-    task = prepare(load_examples(data, target, knowledge.text), knowledge, forbid)
+    task = prepare(load_examples(data, target, forbid, knowledge.text), knowledge, forbid)
     trial = _Trial(
         task, forms, None if held_out is None else opened(held_out, target), target, seed
     )
@@ -162,10 +162,10 @@ def _held_out(codes: Ints, seed: int) -> Iterator[Bools]:
     """Each set of rows to test on."""
     if len(codes) >= FEW_ROWS:
         share = 0.15 if len(codes) < MANY_ROWS else min(0.1, 2 * MANY_ROWS / len(codes))
-        yield (np.random.default_rng(seed).random(len(codes), np.float32) < share) & (codes >= 0)
+        yield np.random.default_rng(seed).random(len(codes), np.float32) < share
     elif len(codes) >= 2 * _FOLDS:
         fold = folds(codes, _FOLDS, seed)
-        yield from ((fold == at) & (codes >= 0) for at in range(_FOLDS))
+        yield from (fold == at for at in range(_FOLDS))
 
 
 def _same_rules(one: Theory, other: Theory) -> bool:
@@ -178,10 +178,10 @@ def _with_figures(task: Task, theory: Theory) -> Theory:
     """Support is the rows in which a rule fires and no earlier one gives another class."""
     facts, codes = task.examples.features.facts, task.examples.codes
     given, column = task.predicted(theory), theory.reader(facts)
-    labelled, right = codes >= 0, given == codes
+    right = given == codes
 
     def measured(part: Part, rows: Bools) -> Part:
-        rows = rows & labelled & (given == task.classes.index(part.head))
+        rows = rows & (given == task.classes.index(part.head))
         support, hits = int(np.count_nonzero(rows)), int(np.count_nonzero(rows & right))
         return replace(part, support=support, precision=hits / support if support else None)
 

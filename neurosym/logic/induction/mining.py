@@ -29,6 +29,12 @@ def _merit(clause: Clause, sides: Words, row_bits: float) -> float:
     return merit(right, wrong, clause.bits, row_bits)
 
 
+def _pays(problem: Problem, clause: Clause, sides: Words, row_bits: float) -> bool:
+    """An empty rule would only replace the default, unless constraints give it a body."""
+    stands = bool(clause.literals) or clause.head in problem.bound
+    return stands and _merit(clause, sides, row_bits) > 0
+
+
 def _conjunction(
     problem: Problem, head: int, sides: Words, row_bits: float, start: tuple[int, ...] | None = None
 ) -> Clause:
@@ -138,7 +144,7 @@ def turned(problem: Problem, draft: Draft) -> Draft | None:
 
 def revise(problem: Problem, draft: Draft) -> Draft:
     """Mine each rule again on the rows that the others leave, until the list stops shrinking."""
-    best, shortest = draft, problem.length(draft)
+    best, shortest = draft, np.inf
     for _ in range(_PASSES):
         row_bits = problem.row_bits(problem.errors(draft))
         before = [clause.key for clause in draft.clauses]
@@ -166,11 +172,10 @@ def _mine_again(problem: Problem, draft: Draft, row_bits: float) -> Draft:
         if clause.bounds and (counted := _counting(problem, head, sides, row_bits, clause)):
             found.append(counted)
         elif not clause.bounds and found[1].key != clause.key:
-            found.append(_conjunction(problem, head, sides, row_bits, clause.literals))
-        values = [_merit(option, sides, row_bits) for option in found]
-        spares += found
-        if max(values) > 0:
-            kept.append(found[values.index(max(values))])
+            found[0] = _conjunction(problem, head, sides, row_bits, clause.literals)
+        if paying := [option for option in found if _pays(problem, option, sides, row_bits)]:
+            spares += paying
+            kept.append(max(paying, key=lambda option: _merit(option, sides, row_bits)))
             reach = reach & ~kept[-1].cover
     return draft._replace(clauses=tuple(kept), spares=tuple(spares))
 
@@ -191,7 +196,7 @@ def _extend(problem: Problem, draft: Draft, row_bits: float) -> Draft:
                     reach &= ~clause.cover
                 sides = _stakes(problem, head, reach, right[at])
                 clause = _conjunction(problem, head, sides, row_bits)
-                if _merit(clause, sides, row_bits) <= 0:
+                if not _pays(problem, clause, sides, row_bits):
                     break
                 clauses.insert(at, clause)
                 right = problem.right(clauses, draft.default)

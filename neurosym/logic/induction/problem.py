@@ -15,7 +15,7 @@ from neurosym.core.popcount import count, overlaps
 from neurosym.logic.induction.conjunctions import restrict
 from neurosym.logic.induction.counts import bounds_price, levels
 
-RULE_BITS = 3.0
+RULE_BITS = 2.0
 """What a rule costs beside its literals."""
 
 

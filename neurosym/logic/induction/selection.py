@@ -1,6 +1,6 @@
 """clingo chooses among the mined rules, on rows collapsed by the rules that cover them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -65,12 +65,12 @@ def _pool(problem: Problem, draft: Draft, reach: Words, row_bits: float, room: i
 def _instance(
     problem: Problem, pool: list[Clause], defaults: list[Clause], reach: Words, row_bits: float
 ) -> Iterator[str]:
-    """The facts that `select.lp` reads. They hold only numbers, and text is their fastest way in."""
+    """The facts that `select.lp` reads: only numbers, and text is their fastest way in."""
     rules = [*pool, *defaults]
     yield from (f"candidate({at},{round(c.bits * _UNITS)})." for at, c in enumerate(pool))
     yield f"fixed({len(pool)}..{len(rules) - 1})."
     covers = np.array([clause.cover for clause in rules])
-    labelled: dict[int, Counter[int]] = defaultdict(Counter)
+    labelled: dict[int, dict[int, int]] = defaultdict(dict)
     for label in {clause.head for clause in rules}:
         patterns = _patterns(covers, reach & problem.members[label])
         distinct, counts = np.unique(patterns, return_counts=True)
@@ -81,9 +81,9 @@ def _instance(
         covering = [at for at in range(len(rules)) if pattern >> at & 1]
         heads = {rules[at].head for at in covering}
         # Whatever is chosen, some head wins here: only the differences between them count.
-        least = min((rows_of[head] for head in heads), default=0)
+        least = min((rows_of.get(head, 0) for head in heads), default=0)
         for head in heads:
-            if rows_of[head] > least:
+            if rows_of.get(head, 0) > least:
                 group += 1
                 yield f"group({group},{round((rows_of[head] - least) * row_bits * _UNITS)})."
                 for at in covering:

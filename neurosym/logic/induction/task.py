@@ -147,14 +147,18 @@ def prepare(examples: Examples, knowledge: Knowledge, forbid: Collection[str]) -
     vetoes = [Rule(_barred(classes[k]), bar, len(bar)) for k in bars for bar in bars[k]]
     whole = closed(facts, (*said.definitions, *vetoes), frozenset())
     rows = len(facts)
-    allowed, open_ = np.ones((len(classes), 1), bool).repeat(rows, 1), examples.codes >= 0
+    allowed, open_ = np.ones((len(classes), 1), bool).repeat(rows, 1), np.ones(rows, bool)
     for k in bars:
         allowed[k] = ~whole.column(_barred(classes[k]))
     for rule in said.rules:
         open_ &= ~rule.fires(whole.column, rows)
 
     columns = {name: tests[name].column if name in tests else name for name in whole.concepts}
-    hidden = _forbidden(columns, forbid, said) | said.helpers | {rule.head for rule in vetoes}
+    hidden = (
+        _forbidden(columns, forbid, said, examples.unread)
+        | said.helpers
+        | {rule.head for rule in vetoes}
+    )
     usable = [at for at, name in enumerate(whole.concepts) if name not in hidden]
     concepts = tuple(whole.concepts[at] for at in usable)
     siblings = Counter(columns[name] for name in concepts)
@@ -190,9 +194,11 @@ def _is_residual(name: str) -> bool:
     return name.lower() == OTHER or TRUTH.get(name.lower()) is False
 
 
-def _forbidden(columns: dict[str, str], forbid: Iterable[str], said: Propositions) -> set[str]:
+def _forbidden(
+    columns: dict[str, str], forbid: Iterable[str], said: Propositions, unread: Iterable[str]
+) -> set[str]:
     """Concepts that are named, test a named column, or are derived from either."""
-    known = dict.fromkeys([*columns, *columns.values()])
+    known = dict.fromkeys([*columns, *columns.values(), *unread])
     named = {match for name in said.forbidden for match in match_name(known, name)}
     for name in forbid:
         if not (matches := match_name(known, name)):

@@ -102,7 +102,7 @@ def _descend(table: Floats, labels: Ints, classes: int, price: Floats, budget: i
 def _newton_step(
     table: Floats, residual: Floats, curvature: Floats, weights: Floats, price: Floats, ridge: float
 ) -> Floats:
-    """One class's new weights. `table` is (rows, 1 + concepts), and its first column is all ones."""
+    """One class's new weights. `table` is (rows, 1 + concepts), with ones in its first column."""
     slope, mass = np.array([residual, curvature], np.float32) @ table
     mean = mass / (mass[0] + 1e-9)
     promise = (slope - mean * slope[0]) ** 2 / (mass * (1 - mean) + ridge) / (price + 1e-9)
