@@ -61,7 +61,7 @@ def decompose(
 
 
 def _greedy(basis: Floats, whole: Floats, most: int) -> tuple[list[int], Floats]:
-    """Add the concept that leaves the shortest residual, while one helps."""
+    """Add the concept that leaves the shortest residual, while one explains a thousandth."""
     chosen: list[int] = []
     weights: Floats = np.zeros(0)
     while len(chosen) < most:
@@ -70,6 +70,8 @@ def _greedy(basis: Floats, whole: Floats, most: int) -> tuple[list[int], Floats]
         if not (tries := {at: nnls(basis[:, [*chosen, at]], whole) for at in helpful}):
             break
         best = min(tries, key=lambda at: tries[at][1])
+        if residual @ residual - tries[best][1] ** 2 < 1e-3 * whole @ whole:
+            break
         weights = tries[best][0]
         chosen, weights = np.array([*chosen, best])[weights > 0].tolist(), weights[weights > 0]
     return chosen, weights

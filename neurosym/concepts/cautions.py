@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from torch import Tensor
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.asp import Atom
-from neurosym.core.bank import Concept
+from neurosym.core.bank import Concept, ConceptBank
 from neurosym.data.samples import Samples
 from neurosym.network.capture import pooled
 from neurosym.network.traced import Traced, to_numpy
@@ -50,6 +50,18 @@ def with_cautions(concept: Concept, kinds: Collection[str], found: Iterable[Atom
     atoms = (*(atom for atom in evidence.atoms if atom[0] not in kinds), *found)
     notes = (*(note for note in evidence.notes if note not in stale), *map(_sentence, found))
     return replace(concept, evidence=replace(evidence, atoms=atoms, notes=notes))
+
+
+def renamed(bank: ConceptBank, names: Mapping[str, str]) -> ConceptBank:
+    """As `bank.rename`, and cautions that cite another concept follow its name."""
+    citing = "confounded", "inseparable"
+
+    def followed(concept: Concept) -> Concept:
+        cited = [atom for atom in concept.evidence.atoms if atom[0] in citing]
+        found = ((kind, names.get(str(other), other)) for kind, other in cited)
+        return with_cautions(concept, citing, found)
+
+    return ConceptBank(tuple(map(followed, bank.rename(names))))
 
 
 def twins(marks: Floats) -> Bools:

@@ -38,6 +38,8 @@ class Completeness:
     """The score of as many random directions."""
 
     def __str__(self) -> str:
+        if self.majority == 1:
+            return "The network gives all of this data one class, so completeness is undefined."
         return (
             f"Completeness {self.score:.0%}: the concepts give back {self.agreement.value:.0%} of "
             f"the predictions, against {self.majority:.0%} with none. As many random directions "

@@ -43,7 +43,7 @@ def assess(
     concepts = {concept.name: concept for concept in bank}
     behind: dict[str, Contrast] = {}
     if examples is not None:
-        loaded = load_examples(examples, negatives)
+        loaded = load_examples(examples, negatives, captured.samples)
         taps = list(dict.fromkeys(c.tap for c in bank if c.name in loaded.names))
         if not taps:
             raise InputError(

@@ -76,9 +76,6 @@ def _contributions(network: Traced, batch: Batch, concept: Concept, below: Layer
     network.forward(batch, [(below, attach), (network.layer(concept.layer), score)])
     maps, total = seen
     slopes = torch.autograd.grad(total, maps)[0]
-    if maps.ndim == 4:
-        # Max pooling gives a gradient to one position a channel; the others show the concept too.
-        slopes = slopes if concept.tap.pooling == "flat" else slopes.mean((2, 3), keepdim=True)
     heat = as_grid((slopes * maps.detach()).sum(1, keepdim=True).float())
     return heat * heat[0].numel()
 

@@ -98,7 +98,9 @@ def patch_photos(model: Any, concept: Concept, data: Any, count: int = 8) -> lis
 
 def as_seen(network: Network, item: Any) -> Image.Image:
     """A picture as the model gets it, resized and cropped, in its own colours."""
-    prepared = network.prepare(item).float().cpu()
+    if not isinstance(prepared := network.prepare(item), Tensor):
+        raise InputError("Only pictures can be drawn, and these inputs are not.")
+    prepared = prepared.float().cpu()
     if network.transform is not None and len(prepared) == 3:
         black, white = (
             network.prepare(Image.new("RGB", (256, 256), colour)).flatten(1).median(1).values

@@ -76,19 +76,22 @@ def tcav(
         check_bank(network, examples)
         taps = list(examples.taps)
     else:
-        examples = load_examples(examples, negatives)
+        examples = load_examples(examples, negatives, samples)
         named = [layers] if layers is None or isinstance(layers, str) else list(layers) or [None]
         taps = list(
             dict.fromkeys(resolve(network, Tap(network.layer(n).name, pooling)) for n in named)
         )
     names, rows = class_rows(network, samples, target)
-    with quickened(network, [tap.layer for tap in taps], precision) as quick:
-        slopes = class_gradients(quick, samples, rows, taps)
-        if isinstance(examples, ConceptBank):
-            tested = list(_from_bank(quick, examples, negatives, slopes))
-        else:
-            pooled = 0 if negatives is None else random_sets
-            tested = list(_from_examples(quick, examples, slopes, pooled, method, seed))
+    # At the head, photos are likely in the cache already, under the network as it is.
+    at_head = all(network.layer(tap.layer) == network.head_layer for tap in taps)
+    if precision != "float32" or not (at_head and samples.file(0)):
+        network = quickened(network, [tap.layer for tap in taps], precision)
+    slopes = class_gradients(network, samples, rows, taps)
+    if isinstance(examples, ConceptBank):
+        tested = list(_from_bank(network, examples, negatives, slopes))
+    else:
+        pooled = 0 if negatives is None else random_sets
+        tested = list(_from_examples(network, examples, slopes, pooled, method, seed))
     shuffles = shuffles_for(len(tested) * len(rows), alpha)
     frame = pd.DataFrame(row for one in tested for row in _rows(one, names, shuffles, seed))
     frame["significant"] = stats.holm(frame["p_value"].fillna(1.0).to_numpy()) < alpha

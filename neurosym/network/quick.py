@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -14,28 +13,31 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from neurosym.core.errors import unknown
+from neurosym.network.layers import map_tensors
 from neurosym.network.traced import Traced
 
 PRECISIONS = "float32", "bfloat16"
 
 
-@contextmanager
-def quickened(network: Traced, read: Iterable[str], precision: str = "float32") -> Iterator[Traced]:
+def quickened(network: Traced, read: Iterable[str], precision: str = "float32") -> Traced:
     """The network with batch norms folded into its convolutions, except at the layers in `read`.
 
     The copy shares every weight that it does not change. If it gives other logits than the
-    original, say because a convolution's output is used twice, the original is used.
+    original, say because a convolution's output is used twice, nothing is folded.
     """
     if precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
-    device, dtype = network.placement()
-    if dtype == torch.float32 and (pairs := _pairs(network, set(read))):
+    if network.placement()[1] == torch.float32 and (pairs := _pairs(network, set(read))):
         folded = replace(network, module=_folded(network, pairs))
-        before, after = (version.forward(network.example) for version in (network, folded))
+        before, after = network.forward(network.example), folded.forward(network.example)
         if (after - before).abs().max() <= 1e-4 * before.abs().max():
             network = folded
-    with torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"):
-        yield network
+    if precision == "bfloat16":
+        example = map_tensors(
+            network.example, lambda t: t.bfloat16() if t.is_floating_point() else t
+        )
+        network = replace(network, module=deepcopy(network.module).bfloat16(), example=example)
+    return network
 
 
 def _pairs(network: Traced, read: set[str]) -> list[tuple[str, str]]:
