@@ -1,0 +1,59 @@
+"""How much of an audit the report shows, so that it is small and cheap at any data size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from typing import TypeVar
+
+import numpy as np
+
+from neurosym.core.arrays import Bools
+
+MOST_BYTES = 19_000_000
+STRIP = 6
+"""Samples in a row under a rule or a concept."""
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The most of each thing that a page shows."""
+
+    samples: int
+    passes: int
+    """Through the network, for heat maps or for marking words."""
+    rules: int = 60
+    concepts: int = 48
+    rows: int = 4000
+    """Of any plain table or list."""
+    characters: int = 1000
+    """Of any one name, sentence or text."""
+
+    @classmethod
+    def of(cls, samples: int, examples: int) -> Budget:
+        """Work grows with what the audit itself read, whatever a pass of this network costs."""
+        return cls(min(max(samples // 4, 120), 300), min(max((samples + examples) // 20, 16), 400))
+
+    def shrunk(self) -> Budget:
+        """About a third as much of everything."""
+        less = {name: max(1, most // 3) for name, most in vars(self).items()}
+        return Budget(**less | {"characters": max(100, less["characters"])})
+
+
+def spread(rows: Bools, count: int = STRIP) -> list[int]:
+    """Some of the marked rows, from all over the data and the same each time."""
+    marked = np.flatnonzero(rows)
+    drawn = np.random.default_rng(0).choice(marked, min(count, len(marked)), replace=False)
+    return list(map(int, drawn))
+
+
+def in_turn(lists: Iterable[Iterable[T]]) -> Iterator[T]:
+    """The first of each list, then the second of each, and so on."""
+    return (item for item in chain.from_iterable(zip_longest(*lists)) if item is not None)
+
+
+def first_distinct(most: int, *wishes: Iterable[T]) -> Sequence[T]:
+    """The first `most` distinct items of the wishes, in their order."""
+    return list(islice(dict.fromkeys(chain(*wishes)), most))

@@ -1,0 +1,161 @@
+"""What there is to look at: pictures with heat maps, or texts with their words marked."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from markupsafe import Markup
+from PIL import Image, ImageOps
+from torch import Tensor
+
+from neurosym.concepts.looking import heat_maps
+from neurosym.concepts.patches import as_seen, patch_photos
+from neurosym.core.arrays import Floats
+from neurosym.core.bank import Concept
+from neurosym.core.errors import NeurosymError
+from neurosym.network.cache import Cache, key
+from neurosym.neurons.language.omission import MOST_OMISSIONS, mark_words
+from neurosym.report.budget import STRIP, spread
+from neurosym.report.html import data_uri
+from neurosym.report.sections import View
+
+if TYPE_CHECKING:
+    from neurosym.report.result import Audit
+
+Spot = tuple[int, str]
+"""A row, and a concept to point out in it."""
+SIDE, _EXAMPLE_SIDE, _GRID = 176, 112, 24
+_FEWEST_TEXT_PASSES = 400
+
+
+class Exhibits:
+    """An audit's samples and concept examples. Whatever cannot be shown is left out."""
+
+    def __init__(self, audit: Audit) -> None:
+        self.audit, self.network = audit, audit.seen.network
+        self.samples = audit.seen.captured.samples
+        example = self.network.example
+        self.kind = "other"
+        if isinstance(example, Tensor) and example.ndim == 4 and example.shape[1] in (1, 3):
+            self.kind = "picture"
+        elif self.network.tokenizer is not None and isinstance(self.samples[0], str):
+            self.kind = "text"
+        self.sample = cache(lambda row: self._shown(self.samples, row, SIDE))
+        self.problems: dict[str, None] = {}
+
+    def _shown(self, samples: Any, at: int, side: int) -> View:
+        if self.kind == "text":
+            return {"text": samples[at]}
+        if self.kind == "picture":
+            with suppress(NeurosymError, OSError):
+                return _picture(as_seen(self.network, samples[at]), side)
+        return {}
+
+    def examples(self, concept: Concept) -> list[View]:
+        """What a concept was learnt from: a few of its examples, or its typical patches."""
+        given = self.audit.examples
+        if self.kind == "picture" and concept.details.get("patches"):
+            with suppress(NeurosymError, OSError):
+                patches = patch_photos(self.network, concept, self.audit.seen, STRIP)
+                return [_picture(patch, _EXAMPLE_SIDE) for patch in patches]
+        if given is None or concept.name not in given.names:
+            return []
+        starts = np.cumsum([0, *map(len, given.sets)])
+        rows = spread(given.marks[:, given.names.index(concept.name)] == 1)
+        parts = np.searchsorted(starts, rows, "right") - 1
+        shown = (
+            self._shown(given.sets[part], row - starts[part], _EXAMPLE_SIDE)
+            for row, part in zip(rows, parts, strict=True)
+        )
+        return list(filter(None, shown))
+
+    def spots(self, wishes: Iterable[Spot], passes: int) -> dict[Spot, View]:
+        """A heat map or marked words for the first wishes, as far as `passes` go."""
+        wanted = [spot for spot in dict.fromkeys(wishes) if self.sample(spot[0])]
+        costs = [1] * len(wanted)
+        if self.kind == "text":
+            costs = [1 + min(len(self.samples[row].split()), MOST_OMISSIONS) for row, _ in wanted]
+            passes = max(passes, _FEWEST_TEXT_PASSES)
+        rows = defaultdict(list)
+        for (row, name), spent in zip(wanted, accumulate(costs), strict=True):
+            if spent <= passes:
+                rows[name].append(row)
+        found = {}
+        with Cache() as kept:
+            for name, some in rows.items():
+                for row, values in self._measured(self.audit.bank[name], some, kept).items():
+                    text = self.sample(row).get("text")
+                    found[row, name] = _overlay(values) if text is None else _marked(text, values)
+        return {spot: found[spot] for spot in wanted if spot in found}
+
+    def _measured(self, concept: Concept, rows: list[int], kept: Cache) -> Mapping[int, Floats]:
+        """Kept by the sample and by what the network made of it, which stands for the weights."""
+        captured = self.audit.seen.captured
+        detector = concept.tap, concept.weights.tobytes(), concept.scale
+        tables = captured.activations[concept.tap], captured.logits
+        keys = {
+            row: key("spot", *detector, self.sample(row), *(t[row].tobytes() for t in tables))
+            for row in rows
+        }
+        values = {row: stored[0] for row in rows if (stored := kept.get([keys[row]]))}
+        if missing := [row for row in rows if row not in values]:
+            try:
+                values |= zip(missing, self._measure(concept, missing), strict=True)
+            except (NeurosymError, RuntimeError) as error:
+                # A model need not be differentiable to be audited.
+                self.problems[str(error).partition("\n")[0]] = None
+            else:
+                kept.put({keys[row]: values[row] for row in missing})
+        return values
+
+    def _measure(self, concept: Concept, rows: Sequence[int]) -> list[Floats]:
+        """For a picture a flat square grid; for a text each piece's length and score in turn."""
+        if self.kind == "text":
+            texts = mark_words(self.network, concept, [self.samples[row] for row in rows])
+            return [np.float32([(len(t), score) for t, score in marks]).ravel() for marks in texts]
+        maps = heat_maps(self.network, concept, self.samples.take(rows))
+        small = (
+            Image.fromarray(heat).resize((_GRID, _GRID), Image.Resampling.BOX) for heat in maps
+        )
+        return [np.array(grid).ravel() for grid in small]
+
+
+def _picture(photo: Image.Image, side: int) -> View:
+    drawn = max(photo.size) < 100
+    if not drawn:
+        # Scaled down a little at least, so that it is compressed as a photo.
+        side = min(side, max(photo.size) - 1)
+    return {
+        "uri": Markup(data_uri(photo, side)),
+        "size": photo.size
+        if drawn
+        else ImageOps.contain(Image.new("1", photo.size), (side, side)).size,
+        "drawn": drawn,
+    }
+
+
+def _overlay(grid: Floats) -> View:
+    """A veil for the picture, clear where the concept is found and dark where it is not."""
+    grid = np.nan_to_num(grid).reshape(_GRID, _GRID)
+    low, high = np.percentile(grid, [15, 92])
+    heat = ((grid - low) / max(high - low, 1e-9)).clip(0, 1)
+    stops = (
+        (0, 0.3, 0.65, 1),
+        np.array([(14, 12, 44, 225), (60, 20, 90, 190), (255, 130, 30, 100), (255, 225, 90, 60)]),
+    )
+    veil = np.stack([np.interp(heat, stops[0], channel) for channel in stops[1].T], -1)
+    return {"veil": Markup(data_uri(Image.fromarray(veil.astype(np.uint8))))}
+
+
+def _marked(text: str, values: Floats) -> View:
+    """Pieces of the text, each with its strength from 0 to 4."""
+    lengths, scores = np.nan_to_num(values).reshape(-1, 2).T
+    strengths = np.rint(4 * scores.clip(0) / scores.max(initial=0.5)).astype(int).tolist()
+    edges = pairwise([0, *np.cumsum(lengths.astype(int))])
+    return {"marks": [(text[a:b], s) for (a, b), s in zip(edges, strengths, strict=True)]}
