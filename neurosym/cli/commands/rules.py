@@ -65,6 +65,7 @@ def induce(
             help="dnf, exceptions, counts or weights; may be repeated.", show_default="all"
         ),
     ] = None,
+    default: Annotated[str | None, typer.Option(help="The class that needs no rule.")] = None,
     max_size: Annotated[int | None, typer.Option(min=0, help="The most literals.")] = None,
     held_out: Annotated[Path | None, typer.Option(help="A table to measure fidelity on.")] = None,
     curve: Annotated[bool, typer.Option("--curve", help="Show fidelity against size.")] = False,
@@ -85,6 +86,7 @@ def induce(
             kb=kb,
             forbid=forbid or (),
             forms=form or fitting.FORMS,
+            default=default,
             max_size=max_size,
             held_out=held_out and _open(held_out, text),
             curve=curve,

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosym.core.arrays import Words
-from neurosym.core.popcount import overlaps
 from neurosym.core.theory import Search, Theory
 from neurosym.logic.induction.cuts import with_fitted_cuts
 from neurosym.logic.induction.forms import settled, shortest_list
@@ -58,7 +57,7 @@ def fit(task: Task, forms: Collection[str]) -> Fit:
         return Fit(task, draft)
     points = fit_points(problem)
     errors = problem.errors(draft)
-    listed = min(problem.length(draft), problem.rule_bits(draft) + _label_bits(problem, draft))
+    listed = problem.graded_length(draft)
     # A short list is easier to read than weights, and a long one harder.
     shorter = (points.rule_bits + points.label_bits) * (1.05 if draft.is_short else 0.8) < listed
     shorter &= points.errors <= errors or len(problem.members) > 20
@@ -66,16 +65,3 @@ def fit(task: Task, forms: Collection[str]) -> Fit:
         fewer = np.count_nonzero(points.weights) < len(cited)
         shorter &= fewer or points.errors < errors - errors**0.5
     return Fit(task, points if shorter and points.weights.any() else draft)
-
-
-def _label_bits(problem: Problem, draft: Draft) -> float:
-    """The length of the labels when each rule has its own error rate, as scores have."""
-    left, decided = problem.rows, []
-    for clause in (*draft.clauses, *problem.fallback(draft.default)):
-        decided.append(left & clause.cover)
-        left = left & ~clause.cover
-    counts = overlaps(problem.members, np.array(decided))
-    outcomes = np.maximum((counts > 0).sum(axis=1) - 1, 1)
-    rows = counts.sum(axis=1) + 1e-9
-    entropy = -(counts * np.log2(np.maximum(counts / rows[:, None], 1e-300))).sum()
-    return float(entropy + outcomes @ np.log2(rows + 1) / 2)

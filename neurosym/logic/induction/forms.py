@@ -19,7 +19,7 @@ _MARGIN = {"dnf": 0.0, "counts": 0.02, "exceptions": 0.04}
 
 def shortest_list(problem: Problem, forms: Collection[str], rival: Draft | None = None) -> Draft:
     """The best list of the given forms, unless the rival or the empty list is shorter."""
-    empty = Draft((), int(problem.class_sizes.argmax()), "dnf")
+    empty = Draft((), problem.default_for(problem.rows), "dnf")
     if not len(problem.bits):
         return empty
     best = _race(problem, forms, rival or empty)
@@ -32,8 +32,10 @@ def _coverings(problem: Problem, forms: Collection[str]) -> Iterator[tuple[Draft
     """For each form and likely default: the empty list, and the search that fills it."""
     rare_first = np.argsort(problem.class_sizes, kind="stable").tolist()
     few = len(rare_first) <= _DEFAULTS_TRIED
-    likely = [rare_first[-1], int(problem.default_price.argmin())]
+    likely = [problem.default_for(problem.rows), int(problem.default_price.argmin())]
     for default in dict.fromkeys([*likely, *rare_first] if few else likely[:1]):
+        if problem.default_price[default] == np.inf:
+            continue
         order = [head for head in rare_first if head != default]
         for form in "dnf", "counts":
             worthwhile = len(order) == 1 or (len(order) < 20 and default in likely)
@@ -41,14 +43,14 @@ def _coverings(problem: Problem, forms: Collection[str]) -> Iterator[tuple[Draft
                 start = Draft((), default, form)
                 yield start, cover_by_class(problem, order, default, form == "counts")
     if "exceptions" in forms:
-        yield Draft((), rare_first[-1], "exceptions"), cover_freely(problem)
+        yield Draft((), likely[0], "exceptions"), cover_freely(problem)
 
 
 def _race(problem: Problem, forms: Collection[str], best: Draft) -> Draft:
     """Always advance the list that is shortest so far, so that a poor form never gets long."""
 
     def handicapped(draft: Draft) -> float:
-        return problem.length(draft) * (1 + _MARGIN[draft.form])
+        return problem.graded_length(draft) * (1 + _MARGIN[draft.form])
 
     def spent(draft: Draft) -> float:
         plain = draft.form == "counts" and not any(clause.bounds for clause in draft.clauses)
@@ -85,10 +87,9 @@ def settled(problem: Problem, draft: Draft) -> bool:
     if problem.size < 1000 or not draft.is_short:
         return False
     given: dict[int, Words] = {}
-    left = problem.rows
-    for clause in (*draft.clauses, *problem.fallback(draft.default)):
-        given[clause.head] = given.get(clause.head, np.uint64(0)) | (left & clause.cover)
-        left = left & ~clause.cover
+    heads = [clause.head for clause in (*draft.clauses, *problem.fallback(draft.default))]
+    for head, decided in zip(heads, problem.decided(draft), strict=True):
+        given[head] = given.get(head, np.uint64(0)) | decided
     masks = np.array([m for k, rows in given.items() for m in (rows, rows & ~problem.members[k])])
     sizes = np.array([count(mask) for mask in masks], float)[:, None]
     shared = overlaps(problem.bits, masks)

@@ -33,6 +33,7 @@ def induce(
     kb: Kb = None,
     forbid: Collection[str] = (),
     forms: Collection[str] = FORMS,
+    default: Hashable = None,
     max_size: int | None = None,
     held_out: Data | None = None,
     curve: bool = False,
@@ -47,6 +48,7 @@ def induce(
             hold for every input, and concepts that it marks `forbidden` are not cited.
         forbid: Further concepts or columns not to cite.
         forms: Some of "dnf", "exceptions", "counts" and "weights".
+        default: The class of a list that needs no rule. Otherwise the shortest is found.
         max_size: The most literals that the theory may have.
         held_out: Data on which to measure fidelity. Without it, some of `data` is set aside.
         curve: Also measure fidelity at smaller sizes, as `Theory.curve`.
@@ -59,7 +61,7 @@ def induce(
     if not forms or (max_size is not None and max_size < 0):
         raise InputError("`forms` needs at least one form, and `max_size` cannot be negative.")
     knowledge = load_knowledge(kb)
-    task = prepare(load_examples(data, target, forbid, knowledge.text), knowledge, forbid)
+    task = prepare(load_examples(data, target, forbid, knowledge.text), knowledge, forbid, default)
     trial = _Trial(
         task, forms, None if held_out is None else opened(held_out, target), target, seed
     )

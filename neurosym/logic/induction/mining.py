@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from hashlib import sha1
-from math import log2
+from math import isclose, log2
 
 import numpy as np
 
@@ -125,8 +125,7 @@ def cover_freely(problem: Problem) -> Iterator[Draft]:
             return
         clauses.append(fresh[head])
         left = left & ~fresh[head].cover
-        commonest = int(overlaps(problem.members, left[None]).argmax())
-        yield Draft(tuple(clauses), commonest, "exceptions")
+        yield Draft(tuple(clauses), problem.default_for(left), "exceptions")
 
 
 def turned(problem: Problem, draft: Draft) -> Draft | None:
@@ -144,17 +143,33 @@ def turned(problem: Problem, draft: Draft) -> Draft | None:
 
 def revise(problem: Problem, draft: Draft) -> Draft:
     """Mine each rule again on the rows that the others leave, until the list stops shrinking."""
-    best, shortest = draft, np.inf
+    versions = [draft]
     for _ in range(_PASSES):
-        row_bits = problem.row_bits(problem.errors(draft))
-        before = [clause.key for clause in draft.clauses]
+        before, row_bits = draft, problem.row_bits(problem.errors(draft))
         draft = _extend(problem, _mine_again(problem, draft, row_bits), row_bits)
-        saved = shortest - problem.length(draft)
-        if saved >= 0:
-            best, shortest = draft, shortest - saved
-        if [clause.key for clause in draft.clauses] == before or abs(saved) < 0.002 * shortest:
+        if [clause.key for clause in draft.clauses] == [clause.key for clause in before.clauses]:
             break
-    return best._replace(spares=draft.spares)
+        versions.append(draft)
+        if isclose(problem.length(draft), problem.length(before), rel_tol=0.002):
+            break
+    versions = [_without_flukes(problem, version) for version in versions]
+    length = problem.graded_length if draft.is_short else problem.length
+    return min(versions, key=length)._replace(spares=draft.spares)
+
+
+def _without_flukes(problem: Problem, draft: Draft) -> Draft:
+    """A short list, less the impure rules whose rows are much like those that they would join."""
+    while draft.is_short and draft.clauses:
+        counts = overlaps(problem.members, np.array(problem.decided(draft))).tolist()
+        options = [
+            draft._replace(clauses=draft.clauses[:at] + draft.clauses[at + 1 :])
+            for at, clause in enumerate(draft.clauses)
+            if counts[at][clause.head] < 0.75 * sum(counts[at])
+        ]
+        if not options or (best := min([draft, *options], key=problem.graded_length)) is draft:
+            break
+        draft = best
+    return draft
 
 
 def _stakes(problem: Problem, head: int, reach: Words, right_later: Words) -> Words:

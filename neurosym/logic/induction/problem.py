@@ -15,7 +15,7 @@ from neurosym.core.popcount import count, overlaps
 from neurosym.logic.induction.conjunctions import restrict
 from neurosym.logic.induction.counts import bounds_price, levels
 
-RULE_BITS = 2.0
+RULE_BITS = 1.5
 """What a rule costs beside its literals."""
 
 
@@ -107,6 +107,11 @@ class Problem:
         bits += bounds_price(len(body))
         return Clause(head, body, bounds, bits, np.bitwise_or.reduce(counts))
 
+    def default_for(self, rows: Words) -> int:
+        """The commonest class in some rows, of those that may be the default."""
+        sizes = overlaps(self.members, rows[None])[0]
+        return int((sizes - self.default_price / 4).argmax())
+
     def fallback(self, default: int) -> list[Clause]:
         """Empty rules: for the default and, where it is ruled out, for the commonest classes."""
         heads = [default]
@@ -142,6 +147,22 @@ class Problem:
     def length(self, draft: Draft) -> float:
         """The description length: the rules, then which rows they get wrong and how."""
         return self.rule_bits(draft) + error_bits(self.errors(draft), self.size, len(self.members))
+
+    def graded_length(self, draft: Draft) -> float:
+        """The same, or less where it pays to give each rule an error rate of its own."""
+        counts = overlaps(self.members, np.array(self.decided(draft)))
+        rows = counts.sum(axis=1) + 1e-9
+        entropy = -(counts * np.log2(np.maximum(counts / rows[:, None], 1e-300))).sum()
+        rates = np.maximum((counts > 0).sum(axis=1) - 1, 1) @ np.log2(rows + 1) / 2
+        return min(self.length(draft), float(self.rule_bits(draft) + entropy + rates))
+
+    def decided(self, draft: Draft) -> list[Words]:
+        """The rows that each rule decides, then those of each fallback."""
+        left, masks = self.rows, []
+        for clause in (*draft.clauses, *self.fallback(draft.default)):
+            masks.append(left & clause.cover)
+            left = left ^ masks[-1]
+        return masks
 
 
 def error_bits(errors: int, rows: int, classes: int) -> float:

@@ -45,6 +45,9 @@ def select(problem: Problem, draft: Draft) -> Selection:
     used = sorted(atom.arguments[0].number for atom in models[-1]) if models else []
     chosen = draft._replace(clauses=(*fixed, *(pool[at] for at in used if at < len(pool))))
     better = bool(models) and problem.length(chosen) < problem.length(draft) - 1e-6
+    if better and draft.is_short and problem.graded_length(chosen) > problem.graded_length(draft):
+        # The gain comes from rows that are a toss-up, which one price for all errors cannot see.
+        return Selection(draft, len(pool), False)
     return Selection(chosen if better else draft, len(pool), result.exhausted and not fixed)
 
 

@@ -10,18 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from neurosym.core.arrays import Bools, Ints, pack
-from neurosym.core.columns import TRUTH, match_name
+from neurosym.core.arrays import Bools, Floats, Ints, pack
+from neurosym.core.columns import TRUTH, match_name, spelled
 from neurosym.core.errors import listing, unknown
 from neurosym.core.facts import OTHER, Facts
 from neurosym.core.theory import Rule, Score, Term, Theory
 from neurosym.logic.induction.examples import Examples
-from neurosym.logic.induction.problem import Clause, Draft, Problem
+from neurosym.logic.induction.problem import RULE_BITS, Clause, Draft, Problem
 from neurosym.logic.induction.weights import Points
 from neurosym.logic.knowledge import Knowledge, closed
 from neurosym.logic.propositions import Propositions
 
-_NEGATION_BITS = 0.5
+_NEGATION_BITS = RULE_BITS
+"""So that `a :- p. a :- q.` is shorter than `b :- not p, not q.`"""
 _DEFAULT_BITS = 3.0
 """Spent on a default other than `other`, or than false where the target is Boolean."""
 _UNUSED_FACTOR = 2.0
@@ -135,7 +136,9 @@ def _reached(names: set[str], definitions: tuple[Rule, ...]) -> set[str]:
     return names
 
 
-def prepare(examples: Examples, knowledge: Knowledge, forbid: Collection[str]) -> Task:
+def prepare(
+    examples: Examples, knowledge: Knowledge, forbid: Collection[str], default: Hashable = None
+) -> Task:
     facts, tests = examples.features.facts, examples.features.tests
     said = knowledge.ground(facts.concepts, examples.names, facts.atoms)
     classes = tuple(dict.fromkeys([*examples.names, *(rule.head for rule in said.rules)]))
@@ -181,13 +184,21 @@ def prepare(examples: Examples, knowledge: Knowledge, forbid: Collection[str]) -
         members=np.concatenate([pack((examples.codes == k)[:, None]) for k in range(len(classes))]),
         allowed=pack(allowed.T),
         bound=frozenset(bars),
-        default_price=np.array([_DEFAULT_BITS * (not _is_residual(name)) for name in classes]),
+        default_price=_default_price(classes, default),
         rows=pack(open_[:, None])[0],
     )
     notes = (*examples.features.notes, *_cautions(said, whole, allowed))
     return Task(
         examples, problem, concepts, classes, (*said.definitions, *vetoes), said.rules, bars, notes
     )
+
+
+def _default_price(classes: tuple[str, ...], default: Hashable) -> Floats:
+    if default is None:
+        return np.array([_DEFAULT_BITS * (not _is_residual(name)) for name in classes])
+    if spelled(default) not in classes:
+        raise unknown("class", default, classes)
+    return np.array([0 if name == spelled(default) else np.inf for name in classes])
 
 
 def _is_residual(name: str) -> bool:

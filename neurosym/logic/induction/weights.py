@@ -73,19 +73,16 @@ def _descend(table: Floats, labels: Ints, classes: int, price: Floats, budget: i
     sizes = np.bincount(labels, minlength=classes) + 0.5
     weights[:, 0] = np.log(sizes / sizes[0])
     odds = np.exp(weights[:, :1]).repeat(len(labels), axis=1)
-    by_row = np.ascontiguousarray(table.T)
     for sweep in count():
         ridge = _RIDGE * max(1, 4 - sweep)
         before, total = weights.copy(), odds.sum(axis=0)
         for k in range(classes == 2, classes):
             rest = np.maximum(total - odds[k], 1e-12 * total)
-            chance = odds[k] / (odds[k] + rest)
-            near = np.flatnonzero((labels == k) | (chance > 0.02 / classes))
-            residual = (labels[near] == k) - chance[near]
+            chance = (odds[k] / (odds[k] + rest)).astype(np.float32) + 1e-12
+            residual = (labels == k) - chance
             # The floor on the curvature keeps a step short where the model is still far off.
-            curvature = np.maximum(chance[near] * (1 - chance[near]), np.abs(residual) / 4)
-            part = by_row if len(near) == len(by_row) else by_row[near]
-            weights[k] = _newton_step(part, residual, curvature, weights[k], price, ridge)
+            curvature = np.maximum(chance * (1 - chance), np.abs(residual) / 4)
+            weights[k] = _newton_step(table, residual, curvature, weights[k], price, ridge)
             used = np.flatnonzero(weights[k])
             odds[k] = np.exp(np.clip(weights[k, used].astype(np.float32) @ table[used], -80, 80))
             total = rest + odds[k]
@@ -102,14 +99,15 @@ def _descend(table: Floats, labels: Ints, classes: int, price: Floats, budget: i
 def _newton_step(
     table: Floats, residual: Floats, curvature: Floats, weights: Floats, price: Floats, ridge: float
 ) -> Floats:
-    """One class's new weights. `table` is (rows, 1 + concepts), with ones in its first column."""
-    slope, mass = np.array([residual, curvature], np.float32) @ table
+    """One class's new weights. `table` is (1 + concepts, rows), with ones in its first row."""
+    slope, mass = table @ residual, table @ curvature
     mean = mass / (mass[0] + 1e-9)
     promise = (slope - mean * slope[0]) ** 2 / (mass * (1 - mean) + ridge) / (price + 1e-9)
     promise[weights != 0] = promise[0] = np.inf
     pool = np.argsort(-promise, kind="stable")[: np.isinf(promise).sum() + _ENTRANTS]
-    part = table[:, pool]
-    gram = ((part.T * curvature.astype(np.float32)) @ part).astype(float)
+    part = table[pool]
+    part *= np.sqrt(curvature)
+    gram = (part @ part.T).astype(float)
     target = gram @ weights[pool] + slope[pool]
     gram[np.diag_indices_from(gram)] += np.where(pool == 0, 1e-6, ridge)
     stepped = np.zeros_like(weights)
