@@ -5,6 +5,8 @@ On a CPU torch sends float32 products to MKL, which runs at half oneDNN's speed 
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,6 +22,15 @@ def matrix(module: Any) -> Tensor:
     """A linear layer's weight as (outputs, inputs): a view, outside autograd."""
     weight: Tensor = module.weight.detach()
     return weight if isinstance(module, nn.Linear) else weight.T
+
+
+def apply_linear(module: Any) -> Callable[[Tensor], Tensor]:
+    """A linear layer as a function of its input. A subclass may do more, and keeps its own way."""
+    plain = type(module) is nn.Linear or not isinstance(module, nn.Linear)
+    if plain and "forward" not in vars(module):
+        return partial(product, weight=matrix(module), bias=module.bias)
+    own: Callable[[Tensor], Tensor] = module.forward
+    return own
 
 
 def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -60,3 +60,35 @@ def tiny():
         return kind.from_config(config).eval(), _tokenizer(family in ENCODERS)
 
     return build
+
+
+@pytest.fixture(scope="session")
+def plain_pass():
+    """The logits of one ordinary pass, with `change(values)` at each site: the reference."""
+
+    def run(network, batch, changes):
+        handles = []
+        for site, change in changes.items():
+            name, call, before = network.hook(site)
+            module, calls = network.module.get_submodule(name), []
+
+            def changed(value, change=change, call=call, calls=calls):
+                calls.append(None)
+                first = value[0] if isinstance(value, tuple) else value
+                if len(calls) == call:
+                    shaped = first.reshape(*batch["input_ids"].shape, -1).clone()
+                    first = change(shaped).reshape(first.shape)
+                return (first, *value[1:]) if isinstance(value, tuple) else first
+
+            handles.append(
+                module.register_forward_pre_hook(lambda _, args, f=changed: f(args))
+                if before
+                else module.register_forward_hook(lambda _, __, out, f=changed: f(out))
+            )
+        try:
+            return network.module(**batch).logits
+        finally:
+            for handle in handles:
+                handle.remove()
+
+    return run

@@ -1,0 +1,1 @@
+"""The units of language models: what they respond to, store and mediate."""
