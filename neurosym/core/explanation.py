@@ -7,6 +7,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from neurosym.core.notebook import explanation_html
+
 
 def phrase(literals: Mapping[str, bool], present: str = "present", absent: str = "absent") -> str:
     """`a and b are present, and c is absent`. Tests on a table's columns are true or false."""
@@ -67,6 +69,9 @@ class Explanation:
 
     def __repr__(self) -> str:
         return f"<Explanation: {self}>"
+
+    def _repr_html_(self) -> str:
+        return explanation_html(self)
 
     @property
     def scope(self) -> str:

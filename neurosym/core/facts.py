@@ -15,6 +15,7 @@ from neurosym.core.arrays import Array, Bools, Words, pack, unpack
 from neurosym.core.asp import Atom, fact, term
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.files import PathLike, load_arrays, replacing, save_arrays
+from neurosym.core.notebook import facts_html
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,6 +76,9 @@ class Facts:
 
     def __repr__(self) -> str:
         return f"<Facts: {len(self)} samples by {len(self.concepts)} concepts>"
+
+    def _repr_html_(self) -> str:
+        return facts_html(self)
 
     @cached_property
     def _columns(self) -> dict[str, int]:

@@ -8,7 +8,8 @@ from neurosym.core.stats import Interval
 Summary = Mapping[str, Any]
 
 
-def _share(stored: Summary, spec: str = ".0%") -> str:
+def share_text(stored: Summary, spec: str = ".0%") -> str:
+    """A stored interval, such as `94% (93% to 95%)`."""
     return "not measured" if stored["value"] is None else format(Interval(**stored), spec)
 
 
@@ -18,8 +19,8 @@ def _repair_lines(repair: Summary) -> Iterator[str]:
     rows.append(("all the data, as biased as it is", repair["before"], repair["after"]))
     width = max(len(name) for name, *_ in rows)
     for name, before, after in rows:
-        yield f"  {name:{width}}  {before['value']:4.0%} -> {_share(after)}"
-    gain, probability = (_share(repair[key], "+.0%") for key in ("gain", "probability_gain"))
+        yield f"  {name:{width}}  {before['value']:4.0%} -> {share_text(after)}"
+    gain, probability = (share_text(repair[key], "+.0%") for key in ("gain", "probability_gain"))
     yield f"  The worse side gains {gain} in accuracy, {probability} in probability."
 
 
@@ -33,10 +34,10 @@ def diagnosis_text(diagnosis: Summary, errors: int = 0) -> str:
     """The finding, the shortcuts, failure rules, the repair, some `errors`, and cautions."""
     lines = [diagnosis["finding"], *(f"  {s['sentence']}" for s in diagnosis["shortcuts"])]
     causes = ", ".join(f"{count} {cause}" for cause, count in diagnosis["causes"].items())
-    lines += ["", f"Accuracy {_share(diagnosis['accuracy'])}. Errors: {causes or 'none'}."]
+    lines += ["", f"Accuracy {share_text(diagnosis['accuracy'])}. Errors: {causes or 'none'}."]
     lines += [
-        f"  {rule['text']}  % {rule['errors']} of {rule['size']}; held out {_share(rule['rate'])}"
-        for rule in diagnosis["rules"]
+        f"  {r['text']}  % {r['errors']} of {r['size']}; held out {share_text(r['rate'])}"
+        for r in diagnosis["rules"]
     ]
     if diagnosis["repair"]:
         lines += ["", *_repair_lines(diagnosis["repair"])]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import asdict, dataclass
-from html import escape
 from typing import Any
 
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import ConceptBank
 from neurosym.core.explanation import joined
+from neurosym.core.notebook import diagnosis_html
 from neurosym.core.stats import Interval
 from neurosym.core.summaries import diagnosis_text
 from neurosym.debug.causes import Error
@@ -76,7 +76,7 @@ class Diagnosis:
         return diagnosis_text(self.summary())
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
+        return diagnosis_html(self.summary())
 
 
 def _described(value: Any) -> dict[str, Any] | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from html import escape
 from typing import Any
 
 from neurosym.concepts.completeness import Completeness
@@ -16,6 +15,7 @@ from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import listing
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike, write_text
+from neurosym.core.notebook import audit_html
 from neurosym.core.summaries import audit_text
 from neurosym.core.theory import Theory
 from neurosym.data.examples import Examples
@@ -111,4 +111,5 @@ class Audit:
         return audit_text(self.summary())
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
+        repaired = self.repaired_theory and self.repaired_theory._repr_html_()
+        return audit_html(self.summary(), self.theory._repr_html_(), repaired)
