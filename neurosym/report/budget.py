@@ -34,7 +34,7 @@ class Budget:
     @classmethod
     def of(cls, samples: int, examples: int) -> Budget:
         """Work grows with what the audit itself read, whatever a pass of this network costs."""
-        return cls(min(max(samples // 4, 120), 300), min(max((samples + examples) // 20, 16), 400))
+        return cls(min(max(samples // 12, 120), 300), min(max((samples + examples) // 15, 16), 300))
 
     def shrunk(self) -> Budget:
         """About a third as much of everything."""

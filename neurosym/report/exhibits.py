@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from markupsafe import Markup
-from PIL import Image, ImageOps
+from PIL import Image
 from torch import Tensor
 
 from neurosym.concepts.looking import heat_maps
@@ -30,7 +30,13 @@ if TYPE_CHECKING:
 
 Spot = tuple[int, str]
 """A row, and a concept to point out in it."""
-SIDE, _EXAMPLE_SIDE, _GRID = 176, 112, 24
+_SIDE, _EXAMPLE_SIDE, _DRAWN_SIDE, _GRID = 192, 112, 96, 24
+_VEIL = {
+    0.0: (14, 12, 44, 215),
+    0.3: (60, 20, 90, 180),
+    0.65: (255, 130, 30, 100),
+    1.0: (255, 225, 90, 70),
+}
 _FEWEST_TEXT_PASSES = 400
 
 
@@ -46,7 +52,7 @@ class Exhibits:
             self.kind = "picture"
         elif self.network.tokenizer is not None and isinstance(self.samples[0], str):
             self.kind = "text"
-        self.sample = cache(lambda row: self._shown(self.samples, row, SIDE))
+        self.sample = cache(lambda row: self._shown(self.samples, row, _SIDE))
         self.problems: dict[str, None] = {}
 
     def _shown(self, samples: Any, at: int, side: int) -> View:
@@ -127,29 +133,20 @@ class Exhibits:
 
 
 def _picture(photo: Image.Image, side: int) -> View:
-    drawn = max(photo.size) < 100
-    if not drawn:
-        # Scaled down a little at least, so that it is compressed as a photo.
-        side = min(side, max(photo.size) - 1)
-    return {
-        "uri": Markup(data_uri(photo, side)),
-        "size": photo.size
-        if drawn
-        else ImageOps.contain(Image.new("1", photo.size), (side, side)).size,
-        "drawn": drawn,
-    }
+    """A small drawing is kept pixel for pixel; anything else is compressed as a photo."""
+    drawn, longest = max(photo.size) <= _DRAWN_SIDE, max(photo.size)
+    side = longest if drawn else min(side, longest - 1)
+    size = [max(1, round(length * side / longest)) for length in photo.size]
+    return {"uri": Markup(data_uri(photo, side)), "size": size, "drawn": drawn}
 
 
 def _overlay(grid: Floats) -> View:
-    """A veil for the picture, clear where the concept is found and dark where it is not."""
+    """A veil for the picture, bright where the concept is found and dark where it is not."""
     grid = np.nan_to_num(grid).reshape(_GRID, _GRID)
     low, high = np.percentile(grid, [15, 92])
-    heat = ((grid - low) / max(high - low, 1e-9)).clip(0, 1)
-    stops = (
-        (0, 0.3, 0.65, 1),
-        np.array([(14, 12, 44, 225), (60, 20, 90, 190), (255, 130, 30, 100), (255, 225, 90, 60)]),
-    )
-    veil = np.stack([np.interp(heat, stops[0], channel) for channel in stops[1].T], -1)
+    heat = (grid - low) / max(high - low, 1e-9)
+    colours = np.array(list(_VEIL.values())).T
+    veil = np.stack([np.interp(heat, list(_VEIL), channel) for channel in colours], -1)
     return {"veil": Markup(data_uri(Image.fromarray(veil.astype(np.uint8))))}
 
 

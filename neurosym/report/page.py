@@ -57,6 +57,7 @@ def _values(sections: Sections, exhibits: Exhibits) -> View:
     return {
         "model": sections.model_name(),
         "kind": exhibits.kind,
+        "wide": any(w > 1.9 * h for w, h in (s["size"] for s in samples.values() if "size" in s)),
         "counts": {
             "samples": summary["samples"],
             "held_out": summary["held_out"],
@@ -69,9 +70,9 @@ def _values(sections: Sections, exhibits: Exhibits) -> View:
             "proposals": len(proposals),
             "confirmed": sum(proposals),
             "spotted": len({row for row, _ in spots}),
-            "confounds": len(audit.diagnosis.confounds),
         },
         **{name: diagnosis[name] for name in ("finding", "accuracy", "shortcuts")},
+        "confounds": [confound["sentence"] for confound in diagnosis["confounds"][: budget.rows]],
         "exhibits": sections.exhibits,
         "theory": _theory(summary["theory"], sections.rules, budget),
         "repaired": audit.repaired_theory

@@ -92,11 +92,15 @@ class Sections:
             name, holds = shortcut.concept, column(shortcut.concept)
             misled = [row for row, error in self.errors.items() if error.concept == name]
             lists.append([(row, name) for row in sorted(misled, key=lambda r: not holds[r])[:4]])
-        for at, rule in enumerate(() if any(lists) else self.audit.theory.rules[:4]):
-            for name in [t.concept for t in rule.terms if t.value and t.concept in self.audit.bank]:
-                typical = (self.deciding == at) & self.agrees & column(name)
-                lists.append([(row, name) for row in spread(typical, 4)])
-                break
+        bank, rules = self.audit.bank, self.audit.theory.rules
+        largest = sorted(range(len(rules)), key=lambda at: -(rules[at].support or 0))
+        for at in () if any(lists) else largest[:4]:
+            for name in [t.concept for t in rules[at].terms if t.concept in bank][:_MOST_TERMS]:
+                if (typical := (self.deciding == at) & self.agrees & column(name)).any():
+                    lists.append([(row, name) for row in spread(typical, 4)])
+                    break
+        for concept in () if any(lists) else self.ranked[:2]:
+            lists.append([(row, concept.name) for row in spread(column(concept.name), 4)])
         return list(first_distinct(4, in_turn(lists)))
 
     @cached_property
@@ -129,12 +133,20 @@ class Sections:
                 "at": at,
                 "head": parts[at].head,
                 "text": stated[at]["text"],
+                "pieces": self._stressed(stated[at]["text"]),
                 "concepts": stated[at]["concepts"][:_MOST_TERMS],
                 "words": _in_words(parts[at], theory),
                 "common_sense": marks.get(str(parts[at])),
             }
             for at in shown
         ]
+
+    def _stressed(self, rule: str) -> list[str]:
+        """A rule's text, cut so that every second piece is a shortcut."""
+        names = "|".join(re.escape(shortcut.concept) for shortcut in self.audit.diagnosis.shortcuts)
+        before = r"(?:(?<=[-,:] )|(?<=not )|(?<=\{))"
+        fits = names and len(rule) <= self.budget.characters
+        return re.split(rf"{before}({names})(?=[,.}}])", rule) if fits else [rule]
 
     @cached_property
     def concepts(self) -> list[View]:

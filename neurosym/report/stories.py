@@ -17,7 +17,7 @@ from neurosym.network.classes import name_outputs
 from neurosym.report.sections import Sections, View
 
 _SECONDS_EACH, _SECONDS_IN_ALL = 0.5, 20.0
-_MOST_CONCEPTS, _MOST_STEPS = 16, 40
+_MOST_STEPS = 40
 
 
 def stories(sections: Sections) -> dict[int, View]:
@@ -42,7 +42,7 @@ def stories(sections: Sections) -> dict[int, View]:
             "predicted": known.get(output, str(own_names[at])),
             "verdict": "unknown" if target < 0 else "right" if output == target else "wrong",
             "held_out": bool(audit.held_out[row]),
-            "holds": [c.name for c in sections.ranked if holds[c.name]][:_MOST_CONCEPTS],
+            "holds": [c.name for c in sections.ranked[: sections.budget.concepts] if holds[c.name]],
             "holds_count": sum(holds.values()),
             "rule": int(sections.deciding[row]),
             "agrees": bool(sections.agrees[row]),
@@ -84,7 +84,7 @@ def _reasons(sections: Sections, facts: Facts, at: int, rivals: Sequence[Hashabl
     return {
         "why": f"The rules say {why.outcome} {cause}.",
         "scope": why.scope,
-        "reasons": [name for name, held in why.literals.items() if held][:_MOST_CONCEPTS],
+        "reasons": [name for name, held in why.literals.items() if held],
         "rival": rival,
         "why_not": change,
         "proof": _tree(proof, set()),
