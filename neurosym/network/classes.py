@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -65,19 +66,14 @@ def read_class_names(classes: PathLike | Sequence[str]) -> tuple[str, ...]:
     if not isinstance(classes, str) and isinstance(classes, Sequence):
         return tuple(map(str, classes))
     path = Path(classes)
-    if "," in str(classes) and not path.suffix:
-        return tuple(name.strip() for name in str(classes).split(","))
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (a long list is too long for a file's name)
+        if "," in str(classes):
+            return tuple(name.strip() for name in str(classes).split(","))
         raise InputError(f"The classes {str(classes)!r} are neither a file nor a list with commas.")
     try:
         text = path.read_text(encoding="utf-8-sig")
         if path.suffix.lower() != ".json":
-            lines = [line.strip() for line in text.splitlines() if line.strip()]
-            return (
-                tuple(name.strip() for name in lines[0].split(","))
-                if len(lines) == 1
-                else (*lines,)
-            )
+            return _listed([line.strip() for line in text.splitlines() if line.strip(" \t,;")])
         stored = json.loads(text)
         if isinstance(stored, dict):
             if all(isinstance(value, int) for value in stored.values()):
@@ -86,6 +82,17 @@ def read_class_names(classes: PathLike | Sequence[str]) -> tuple[str, ...]:
         return tuple(" ".join(name) if isinstance(name, list) else str(name) for name in stored)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} does not list class names in output order: {error!r}") from error
+
+
+def _listed(lines: list[str]) -> tuple[str, ...]:
+    """Names from one line with commas, or from a line each, which may be numbered from 0 or 1."""
+    if len(lines) == 1:
+        return tuple(name.strip() for name in lines[0].split(","))
+    numbered = [found for line in lines if (found := re.fullmatch(r"(\d+)[\s,;:]+(.+)", line))]
+    numbers = [int(found[1]) for found in numbered]
+    if numbers in ([*range(len(lines))], [*range(1, len(lines) + 1)]):
+        return tuple(found[2] for found in numbered)
+    return tuple(lines)
 
 
 def _plain(name: str) -> str:
@@ -122,7 +129,8 @@ def find_outputs(labels: Sequence[str], classes: Sequence[str] | None, count: in
         key = _plain(short_name(label))
         outputs = exact.get(label) or loose.get(key) or synonyms.get(key)
         if not outputs:
-            return int(label) if label.isdecimal() and int(label) < count else -1
+            number = re.fullmatch(r"(\d{1,9})(?:[.,]0+)?", label)
+            return int(number[1]) if number and int(number[1]) < count else -1
         if len(outputs) > 1:
             raise InputError(
                 f"The label {label!r} fits the outputs {listing(sorted(outputs))}. Use its number."
@@ -149,12 +157,27 @@ def match_classes(
     values, codes = np.unique(labels, return_inverse=True)
     texts = [str(value) for value in values]
     numbered = labels.dtype.kind == "i"
-    outputs = find_outputs(texts, None if numbered else classes, count)
+    if classes is not None and all(re.fullmatch(r"-?\d+", name) for name in classes):
+        # Where the classes are themselves numbers, a number is a name and never a position.
+        outputs = [classes.index(text) if text in classes else -1 for text in texts]
+    else:
+        outputs = find_outputs(texts, None if numbered else classes, count)
     notes = []
-    if classes is None and -1 in outputs and len(order := order or texts) == count and not numbered:
-        outputs = [list(order).index(text) for text in texts]
-        _check_order(np.array(outputs)[codes], predicted, order)
-        notes.append(f"The model has no class names, so its outputs were read as {listing(order)}.")
+    if classes is None and len(order := list(order or texts)) == count:
+        assumed = [order.index(text) for text in texts]
+        # Folders 0 to 10 sort as 0, 1, 10, 2, which is how ImageFolder numbers them.
+        gain = (np.array([assumed, outputs])[:, codes] == predicted).sum(1) @ (1, -1)
+        if -1 in outputs or _is_clear(gain, len(codes)):
+            outputs, numbered = assumed, False
+            _check_order(np.array(outputs)[codes], predicted, order)
+            notes.append(
+                f"The model has no class names, so its outputs were read as {listing(order)}."
+            )
+    elif -1 in outputs and set(texts) == set(map(str, range(1, count + 1))):
+        raise InputError(
+            f"The labels run from 1 to {count}, and the model's outputs from 0 to {count - 1}. "
+            "Number them from 0, or use the class names."
+        )
     if max(outputs) < 0:
         known = (
             f"classes are {listing(classes, 4)}" if classes else f"{count} outputs have no names"
@@ -193,6 +216,11 @@ def _unmatched_name(text: str, names: dict[int, str]) -> str:
     return short if short and short not in names.values() else text
 
 
+def _is_clear(gain: float, samples: int) -> bool:
+    """Whether so many more right predictions, among the samples, are no accident."""
+    return bool(gain > max(0.25 * samples, 3 * samples**0.5))
+
+
 def _check_order(targets: Ints, predicted: Ints, order: Sequence[str]) -> None:
     """Refuse an assumed order when another one would clearly explain the predictions."""
     from scipy.optimize import linear_sum_assignment
@@ -201,7 +229,7 @@ def _check_order(targets: Ints, predicted: Ints, order: Sequence[str]) -> None:
     np.add.at(confusion, (predicted, targets), 1)
     outputs, best = linear_sum_assignment(confusion, maximize=True)
     gain = confusion[outputs, best].sum() - np.trace(confusion)
-    if gain > max(0.25 * len(targets), 3 * len(targets) ** 0.5):
+    if _is_clear(gain, len(targets)):
         raise InputError(
             f"The model has no class names, and its outputs do not follow {listing(order)}: they "
             f"look like {listing(order[at] for at in best)}. Name them in order with --classes."

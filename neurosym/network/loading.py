@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import runpy
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
@@ -21,16 +20,21 @@ from neurosym.core.files import PathLike
 from neurosym.network.classes import imagenet_names, read_class_names
 from neurosym.network.model import Network, Transform
 
+DEVICE_VARIABLE = "NEUROSYM_DEVICE"
 State = Mapping[str, Tensor]
 
 
 def load_model(
-    spec: str, weights: PathLike | None = None, classes: PathLike | Sequence[str] | None = None
+    spec: str,
+    weights: PathLike | None = None,
+    classes: PathLike | Sequence[str] | None = None,
+    device: str | None = None,
 ) -> Network:
     """Build `timm:NAME`, `hf:NAME`, `torchvision:NAME` or `file.py:function`.
 
     `weights` is a state dict that takes the place of the pretrained one. `classes` names the
-    outputs in order: a list, a text with commas, or a file.
+    outputs in order: a list, a text with commas, or a file. `device`, by default the variable
+    NEUROSYM_DEVICE, moves the model, such as to `cuda` or `mps`.
     """
     source, _, name = spec.partition(":")
     file, _, function = spec.rpartition(":")
@@ -50,7 +54,12 @@ def load_model(
     if state is not None:
         _load_state(network.module, state, weights)
     network.module.eval()
-    names = None if classes is None else read_class_names(classes)
+    if device := device or os.environ.get(DEVICE_VARIABLE):
+        try:
+            network.module.to(device)
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(f"The model cannot move to the device {device!r}: {error}") from error
+    names = None if classes is None else _both_sides(read_class_names(classes))
     reference = {
         "spec": spec,
         "weights": weights and str(Path(weights).absolute()),
@@ -89,7 +98,9 @@ def read_weights(path: Path) -> State:
         if path.suffix.lower() == ".safetensors":
             return load_file(path)
         stored = torch.load(path, map_location="cpu", weights_only=True)
-    except (SafetensorError, UnpicklingError, RuntimeError, EOFError, KeyError) as error:
+    except (PermissionError, MemoryError):
+        raise
+    except Exception as error:  # A damaged pickle raises almost anything.
         raise InputError(
             f"{path} is not a plain state dict. Save `model.state_dict()`: a pickled model could "
             "run code, so it is never loaded."
@@ -99,14 +110,27 @@ def read_weights(path: Path) -> State:
             stored = stored[key]
     if not isinstance(stored, Mapping) or not all(isinstance(v, Tensor) for v in stored.values()):
         raise InputError(f"{path} does not hold a state dict of tensors.")
-    if all(name.startswith("module.") for name in stored):
-        return {name.removeprefix("module."): tensor for name, tensor in stored.items()}
     return stored
+
+
+def _unwrapped(state: State, module: nn.Module) -> State:
+    """The state under the module's names, without the `module.` or `model.` of a wrapper."""
+    first = next(iter(module.state_dict()), "")
+    prefixes = [name.removesuffix(first) for name in state if name.endswith(f".{first}")]
+    if first in state or not prefixes:
+        return state
+    prefix = min(prefixes, key=len)
+    return {name.removeprefix(prefix): tensor for name, tensor in state.items()}
+
+
+def _both_sides(names: tuple[str, ...]) -> tuple[str, ...]:
+    """A single logit's name is that of its positive class."""
+    return (f"not {names[0]}", *names) if len(names) == 1 else names
 
 
 def _load_state(module: nn.Module, state: State, path: PathLike | None) -> None:
     try:
-        missing, extra = module.load_state_dict(state, strict=False)
+        missing, extra = module.load_state_dict(_unwrapped(state, module), strict=False)
     except RuntimeError as error:
         raise InputError(
             f"{path} does not fit the model: {' '.join(str(error).split())}"
@@ -137,7 +161,7 @@ def _fit_head(module: nn.Module, state: State | None) -> None:
     """Give the last linear layer as many outputs as the fine-tuned weights have."""
     if state is not None and (last := _last_linear(module)):
         name, head = last
-        outputs = len(state.get(f"{name}.weight", head.weight))
+        outputs = len(_unwrapped(state, module).get(f"{name}.weight", head.weight))
         module.set_submodule(name, nn.Linear(head.in_features, outputs, head.bias is not None))
 
 
@@ -237,6 +261,10 @@ def _family(module: nn.Module) -> tuple[str, Any]:
 
 
 def _preprocessing(module: nn.Module) -> dict[str, Any]:
+    for part in module.modules():
+        own = getattr(part, "preprocessing", None)
+        if isinstance(own, dict) and own.keys() == {"transform", "tokenizer"}:
+            return own
     family, part = _family(module)
     if family == "timm":
         data = extra("timm.data")
@@ -244,7 +272,10 @@ def _preprocessing(module: nn.Module) -> dict[str, Any]:
     if family == "torchvision":
         from torchvision.models import ResNet18_Weights
 
-        return {"transform": ResNet18_Weights.IMAGENET1K_V1.transforms()}
+        sizes = (getattr(inner, "image_size", None) for inner in module.modules())
+        side = next(filter(None, sizes), 299 if type(module).__name__ == "Inception3" else 224)
+        standard = ResNet18_Weights.IMAGENET1K_V1.transforms
+        return {"transform": standard(crop_size=side, resize_size=round(side * 256 / 224))}
     if family == "hf" and part.name_or_path:
         hub = extra("transformers")
         try:
@@ -262,12 +293,12 @@ def _preprocessing(module: nn.Module) -> dict[str, Any]:
 
 def _class_names(module: nn.Module) -> tuple[str, ...] | None:
     if isinstance(own := getattr(module, "classes", None), list | tuple):
-        return tuple(map(str, own))
+        return None if list(own) == list(range(len(own))) else tuple(map(str, own))
     family, part = _family(module)
     outputs = last[1].out_features if (last := _last_linear(module)) else None
     if family == "hf":
         names = tuple(name for _, name in sorted(part.config.id2label.items()))
-        return names if len(names) == outputs and names[0] != "LABEL_0" else None
+        return _both_sides(names) if len(names) == outputs and names[0] != "LABEL_0" else None
     if family == "timm" and len(stated := part.pretrained_cfg.get("label_names") or ()) == outputs:
         return tuple(stated)
     outputs = outputs or getattr(part, "num_classes", None)
