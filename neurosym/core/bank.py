@@ -85,6 +85,8 @@ class Concept:
     evidence: Evidence = field(default_factory=Evidence)
     details: Mapping[str, Any] = field(default_factory=dict)
     """Whatever else the method keeps, as JSON values."""
+    is_probability: bool = False
+    """The score is itself the concept's probability, as a bottleneck's unit is."""
     pattern: Floats | None = None
     """(channels,): how the layer differs where the concept is present, other things being equal."""
 
@@ -175,7 +177,11 @@ class ConceptBank:
     def log_odds(self, activations: Mapping[Tap, Floats]) -> Floats:
         """(samples, concepts): 0 or more just where the concept holds."""
         thresholds, scales = np.array([(c.threshold, c.scale) for c in self.concepts]).T
-        odds: Floats = (self.scores(activations) - thresholds) / scales
+        scores = self.scores(activations)
+        odds: Floats = (scores - thresholds) / scales
+        if at := [index for index, c in enumerate(self.concepts) if c.is_probability]:
+            p, cut = (values.clip(1e-7, 1 - 1e-7) for values in (scores[:, at], thresholds[at]))
+            odds[:, at] = np.log(p / (1 - p) * (1 - cut) / cut)
         return odds
 
     def probabilities(self, activations: Mapping[Tap, Floats]) -> Floats:
