@@ -35,6 +35,12 @@ from .data.word_lists import Words as Words
 from .debug.check import check as check
 from .debug.counterfactuals import counterfactuals as counterfactuals
 from .debug.debugger import debug as debug
+from .debug.editing.consequences import check_edit as check_edit
+from .debug.editing.edits import apply_edits as apply_edits
+from .debug.editing.edits import edits_of as edits_of
+from .debug.editing.edits import save_edits as save_edits
+from .debug.editing.edits import undo_edit as undo_edit
+from .debug.editing.rome import edit_fact as edit_fact
 from .debug.repair import Repair as Repair
 from .logic.abduction.explain import explain as explain
 from .logic.abduction.explain import explain_all as explain_all
@@ -54,6 +60,7 @@ from .logic.query import query as query
 from .logic.sandbox import Limits as Limits
 from .logic.theory_file import load_theory as load_theory
 from .network.capture import capture as capture
+from .network.cluster import on_ray as on_ray
 from .network.gradients import gradients as gradients
 from .network.gradients import intervene as intervene
 from .network.loading import load_model as load_model
@@ -65,9 +72,11 @@ from .neurons.formulas import find_formulas as find_formulas
 from .neurons.generators import dissect_generator as dissect_generator
 from .neurons.language.alignment import align_units as align_units
 from .neurons.language.composition import dissect_text as dissect_text
+from .neurons.language.findings import as_facts as as_facts
 from .neurons.language.knowledge import knowledge_neurons as knowledge_neurons
 from .neurons.language.mediation import mediate as mediate
 from .neurons.language.omission import omission_scores as omission_scores
+from .neurons.language.probing import probe_layers as probe_layers
 from .neurons.language.tracing import trace_fact as trace_fact
 from .neurons.naming import name_concepts as name_concepts
 from .neurons.naming import name_units as name_units

@@ -1,0 +1,1 @@
+"""Concept bottleneck models: networks that decide from named concepts alone."""

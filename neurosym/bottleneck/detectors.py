@@ -1,0 +1,226 @@
+"""Linear detectors of concepts on a backbone's features."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.special import expit
+
+from neurosym.bottleneck.labels import is_regression
+from neurosym.concepts.cav import READABLE_AUC
+from neurosym.concepts.linear import balanced, fit_logistic, platt
+from neurosym.core import stats
+from neurosym.core.arrays import Array, Floats, Ints
+from neurosym.core.bank import ConceptBank, Evidence
+from neurosym.core.errors import InputError, listing
+
+CLASS_SHARE = 0.9
+"""How far denoising draws a label towards its class's mean."""
+_PENALTIES = 2.0 ** np.arange(-7, 6)
+"""Ridge penalties to try, as multiples of a sample's mean square length."""
+_FOLDS = 3
+_CERTAIN = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Detectors:
+    """A concept holds where `features @ weight + bias >= 0`."""
+
+    names: tuple[str, ...]
+    weight: Floats
+    """(features, concepts)."""
+    bias: Floats
+    log_odds: Floats
+    """(samples, concepts) for a head to learn from: held out, unless they come from a bank."""
+    evidence: tuple[Evidence, ...]
+    taught: Floats | None = None
+    """(samples, concepts): the labels after denoising, NaN where unknown."""
+    shift: Floats | None = None
+    """(concepts,): added to log-odds, it undoes the choice of thresholds and calibrates them."""
+
+
+class Ridge:
+    """Ridge regression of many targets on one table, with exact leave-one-out predictions."""
+
+    def __init__(self, features: Floats) -> None:
+        x = torch.tensor(features, dtype=torch.float32)
+        self.centre = x.mean(0)
+        self.x = x.sub_(self.centre)
+        wide = len(x) <= x.shape[1]
+        power, vectors = torch.linalg.eigh((x @ x.T if wide else x.T @ x).double())
+        kept = power > 1e-7 * power[-1]
+        self.power, vectors = power[kept].float(), vectors[:, kept].float()
+        self.basis = vectors if wide else x @ vectors / self.power.sqrt()
+        """(samples, rank), orthonormal."""
+
+    def fit(self, targets: Floats, classes: Ints | None = None) -> tuple[Floats, Floats, Floats]:
+        """Weights, intercepts and each sample's prediction by the fit that leaves it out.
+
+        With `classes`, targets are denoised first. The penalty is the one that predicts best.
+        """
+        taught = targets if classes is None else denoised(targets, classes)
+        y = torch.tensor(np.nan_to_num(taught), dtype=torch.float32)
+        mean = y.mean(0)
+        loadings, squares = self.basis.T @ (y - mean), self.basis.square()
+
+        def left_out(penalty: float) -> tuple[torch.Tensor, torch.Tensor]:
+            shrink = self.power / (self.power + penalty)
+            leverage = (squares @ shrink + 1 / len(y))[:, None]
+            fitted = self.basis @ (shrink[:, None] * loadings) + mean
+            return (fitted - leverage * y) / (1 - leverage), leverage
+
+        penalties = (_PENALTIES * float(self.power.sum()) / len(y)).tolist()
+        penalty = min(penalties, key=lambda p: float((left_out(p)[0] - y).square().sum()))
+        held_out, leverage = left_out(penalty)
+        if classes is not None:
+            # A sample's label is also in its classmates' targets, through their class's mean.
+            members = torch.nn.functional.one_hot(torch.tensor(classes)).float()
+            pulls = (self.basis.T @ members).T * self.power / (self.power + penalty)
+            pull = (self.basis * pulls[classes]).sum(1) + members.mean(0)[classes]
+            own = torch.tensor(CLASS_SHARE * _own_part(targets, classes), dtype=torch.float32)
+            held_out -= own * (pull[:, None] - leverage) / (1 - leverage)
+        weight = self.x.T @ (self.basis @ (loadings / (self.power + penalty)[:, None]))
+        return weight.numpy(), (mean - self.centre @ weight).numpy(), held_out.numpy()
+
+
+def _class_totals(values: Floats, classes: Ints) -> tuple[Floats, Floats]:
+    """For each sample's class, the sum and the count of the known values.
+
+    Both start from half a sample at the overall mean, which stands in where none is known.
+    """
+    sums, counts = np.zeros((2, classes.max() + 1, values.shape[1]))
+    np.add.at(sums, classes, np.nan_to_num(values))
+    np.add.at(counts, classes, np.isfinite(values))
+    return (sums + sums.sum(0) / counts.sum(0).clip(1) / 2)[classes], (counts + 0.5)[classes]
+
+
+def class_means(values: Floats, classes: Ints) -> Floats:
+    """(samples, columns): the mean of the known values in each sample's class."""
+    sums, counts = _class_totals(values, classes)
+    return sums / counts
+
+
+def denoised(values: Floats, classes: Ints) -> Floats:
+    """Values drawn towards their class's mean, which also fills the gaps."""
+    means = class_means(values, classes)
+    return means + (1 - CLASS_SHARE) * np.nan_to_num(values - means)
+
+
+def _own_part(values: Floats, classes: Ints) -> Floats:
+    """How far each known value moves its class's mean."""
+    sums, counts = _class_totals(values, classes)
+    return np.nan_to_num((values - sums / counts) / (counts - 1))
+
+
+def from_labels(
+    features: Floats,
+    marks: Floats,
+    names: Sequence[str],
+    targets: Array,
+    denoise: bool = True,
+    seed: int = 0,
+) -> Detectors:
+    """Detectors from (samples, concepts) marks of 1, 0 and NaN.
+
+    Each is a logistic probe where its labels are clean, and a ridge fit to denoised labels where
+    they are not, as held-out samples tell. A concept holds as often as its labels say.
+    """
+    known = np.isfinite(marks)
+    if not known.any(0).all():
+        raise InputError(f"No sample has a label for {listing(np.array(names)[~known.any(0)])}.")
+    weight, bias, scores = _logistic(features, marks, seed)
+    taught = marks
+    if denoise and not is_regression(targets):
+        candidate = Ridge(features).fit(marks, targets)
+        areas = [[a.value for a in aucs(s, marks)] for s in (candidate[2], scores)]
+        # Clean labels show in a probe that is near perfect, or misranks far fewer pairs.
+        better = 1 - np.array(areas[1]) > 0.7 * (1 - np.array(areas[0])) + 0.02
+        weight, bias, scores = (
+            np.where(better, new, old)
+            for new, old in zip(candidate, (weight, bias, scores), strict=True)
+        )
+        taught = np.where(better, denoised(marks, targets), marks)
+    even, scale = platt(scores, marks, known.astype(float))
+    share = np.nanmean(marks, axis=0)
+    cut = np.array([_cut(s[k], p) for s, k, p in zip(scores.T, known.T, share, strict=True)])
+    # Labels that never vary teach nothing but their value.
+    varies, constant = (share > 0) & (share < 1), _CERTAIN * (2 * share - 1)
+    return Detectors(
+        tuple(names),
+        np.where(varies, weight / scale, 0),
+        np.where(varies, (bias - cut) / scale, constant),
+        np.where(varies, (scores - cut) / scale, constant),
+        evidence_of(scores, marks),
+        taught,
+        np.where(varies, (cut - even) / scale, 0),
+    )
+
+
+def _cut(scores: Floats, share: float) -> float:
+    """Midway between the highest `share` of the scores and the rest."""
+    ordered, at = np.sort(scores), round((1 - share) * len(scores))
+    return float(ordered[max(at - 1, 0) : at + 1].mean())
+
+
+def _logistic(features: Floats, marks: Floats, seed: int) -> tuple[Floats, Floats, Floats]:
+    """Weights, intercepts, and each sample's score by the fit without its fold."""
+    fold = np.column_stack([stats.folds(np.nan_to_num(m, nan=-1), _FOLDS, seed) for m in marks.T])
+    problems = np.hstack([marks, *(np.where(fold == k, np.nan, marks) for k in range(_FOLDS))])
+    weights, intercepts = fit_logistic(features, problems, balanced(problems))
+    scores = (features @ weights + intercepts).reshape(len(marks), _FOLDS + 1, -1)
+    held_out = np.take_along_axis(scores, fold[:, None] + 1, axis=1)[:, 0]
+    return weights[:, : marks.shape[1]], intercepts[: marks.shape[1]], held_out
+
+
+def aucs(scores: Floats, marks: Floats) -> list[stats.Interval]:
+    """For each concept, over the samples that have a label for it."""
+    pairs = zip(scores.T, marks.T, strict=True)
+    return [
+        stats.auc(score[np.isfinite(mark)], mark[np.isfinite(mark)] == 1) for score, mark in pairs
+    ]
+
+
+def evidence_of(held_out: Floats, marks: Floats, *notes: str) -> tuple[Evidence, ...]:
+    """Whether each concept is readable, from the scores of samples that the fit left out."""
+    return tuple(
+        Evidence(auc, readable=auc.value >= READABLE_AUC and auc.low > 0.5, notes=notes)
+        if np.isfinite(auc.value)
+        else Evidence(notes=("Its labels do not vary, so its detector is untested.",))
+        for auc in aucs(held_out, marks)
+    )
+
+
+def from_bank(bank: ConceptBank, features: Floats, targets: Array) -> Detectors:
+    """A bank's own detectors, on the features of its taps side by side.
+
+    Thresholds stay as they are. Detectors that are sure of nearly every sample hide its margin,
+    so where margins predict the targets clearly better, the probabilities are softened.
+    """
+    widths = {concept.tap: len(concept.weights) for concept in bank}
+    if sum(widths.values()) != features.shape[1]:
+        raise InputError(
+            f"The bank expects {sum(widths.values())} channels, and this backbone has "
+            f"{features.shape[1]}. Learn the concepts on this backbone."
+        )
+    starts = dict(zip(widths, np.cumsum([0, *widths.values()]), strict=False))
+    weight = np.zeros((features.shape[1], len(bank)), np.float32)
+    for at, concept in enumerate(bank):
+        start = starts[concept.tap]
+        weight[start : start + len(concept.weights), at] = concept.weights / concept.scale
+    bias = np.array([-concept.threshold / concept.scale for concept in bank])
+    log_odds = features @ weight + bias
+    softer = 1 / log_odds.std(0).clip(1)
+    if _error(expit(log_odds * softer), targets) < 0.97 * _error(expit(log_odds), targets):
+        weight, bias = weight * softer, bias * softer
+    # Whether the backbone's own head used a concept says nothing about the new head.
+    evidence = [Evidence(c.evidence.auc, c.evidence.readable, notes=c.evidence.notes) for c in bank]
+    return Detectors(bank.names, weight, bias, features @ weight + bias, tuple(evidence))
+
+
+def _error(values: Floats, targets: Array) -> float:
+    """The leave-one-out squared error of a ridge fit to the targets."""
+    wanted = targets[:, None] if is_regression(targets) else np.eye(targets.max() + 1)[targets]
+    return float(np.square(Ridge(values).fit(wanted)[2] - wanted).mean())

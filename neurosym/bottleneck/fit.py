@@ -1,0 +1,157 @@
+"""`fit_bottleneck`: one call for supervised, post-hoc and label-free bottlenecks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neurosym.bottleneck import detectors, label_free
+from neurosym.bottleneck.concept_sets import ConceptSet, as_concept_set, select_concepts
+from neurosym.bottleneck.detectors import Detectors
+from neurosym.bottleneck.heads import HeadOptions, fit_head
+from neurosym.bottleneck.labels import Groups, checked_groups, encode, find_classes, read_labels
+from neurosym.bottleneck.linear_heads import PER_CLASS, as_linear
+from neurosym.bottleneck.model import ConceptBottleneck
+from neurosym.bottleneck.supervised import TRAININGS, fit_supervised
+from neurosym.bottleneck.training import Lesson, Schedule
+from neurosym.concepts.detection import check_bank
+from neurosym.core.bank import ConceptBank, Tap
+from neurosym.core.errors import InputError, unknown
+from neurosym.core.progress import step
+from neurosym.data.samples import Samples, load_inputs, load_labelled
+from neurosym.logic.knowledge import Kb
+from neurosym.network.encoder import Encoder
+from neurosym.network.tracing import trace
+
+FEWEST_SAMPLES = 10
+
+
+def fit_bottleneck(
+    backbone: Any,
+    data: Any,
+    concepts: Any = None,
+    *,
+    training: str = "sequential",
+    head: str | None = None,
+    boolean: bool = False,
+    residual: bool = False,
+    per_class: int = PER_CLASS,
+    kb: Kb = None,
+    groups: Groups = (),
+    denoise: bool = True,
+    finetune: bool = False,
+    schedule: Schedule | None = None,
+    layer: str | Tap | None = None,
+    task: str | None = None,
+    image_text: Any = None,
+    seed: int = 0,
+) -> ConceptBottleneck:
+    """A model that reads concepts from a copy of `backbone`, and decides from those alone.
+
+    `backbone` is a classifier, read in front of its head, or a feature extractor. `concepts` is:
+
+    - a table of labels whose rows match the data's by position, with gaps where unknown;
+    - a `ConceptBank` that was learnt on this backbone;
+    - words, `{class: words}` or a `ConceptSet`, which `image_text` finds in the photos. With
+      classes named there, the photos need no labels either.
+
+    `training` is `sequential`, `independent` or `joint`. `head` is `linear`, `sparse` (at most
+    `per_class` concepts a class; the default without a table), `entropy` or `rules` (induced under
+    `kb`). With `boolean` the head sees only whether each concept holds. `residual` adds a linear
+    path around the concepts. `denoise` lets noisy concept labels borrow from their class.
+    """
+    supervised = concepts is None or isinstance(concepts, pd.DataFrame | str | os.PathLike)
+    post_hoc = isinstance(concepts, ConceptBank)
+    _check_training(training, supervised, finetune, schedule)
+    samples = load_inputs(data)
+    if samples.labels is None and isinstance(concepts, ConceptSet | dict):
+        named = list(as_concept_set(concepts, ()).by_class)
+        samples = replace(samples, labels=label_free.name_photos(samples, named, image_text))
+    classes = find_classes(samples := load_labelled(samples), task)
+    if len(samples) < FEWEST_SAMPLES:
+        raise InputError(
+            f"A bottleneck needs {FEWEST_SAMPLES} samples or more, not {len(samples)}."
+        )
+    kind = head or ("linear" if supervised else "sparse")
+    options = HeadOptions(kind, boolean, residual, per_class, kb, seed).checked(classes)
+    if supervised:
+        labels = read_labels(concepts, samples)
+        groups = checked_groups(
+            [*labels.groups, *checked_groups(groups, labels.names)], labels.names
+        )
+    elif not post_hoc:
+        concepts = as_concept_set(concepts, [str(label) for label in classes or ("",)])
+
+    network = trace(backbone, samples)
+    taps = [] if layer is None else [layer if isinstance(layer, Tap) else Tap(layer)]
+    if post_hoc:
+        if taps or not len(concepts):
+            raise InputError("Give a bank with concepts in it, and no `layer`: it names its own.")
+        check_bank(network, concepts)
+        concepts = concepts if concepts.calibrated else concepts.calibrate(network, samples)
+        taps = list(concepts.taps)
+    encoder = Encoder.of(network, taps)
+    features, kept = encoder.read(samples)
+    samples = samples.take(kept)
+    targets = encode(samples.labels, classes)
+
+    def assemble(found: Detectors, source: str) -> ConceptBottleneck:
+        units, exclusive = (
+            as_linear(found.weight.T, found.bias),
+            checked_groups(groups, found.names),
+        )
+        return ConceptBottleneck(
+            encoder, units, found.names, classes, exclusive, found.evidence, source
+        )
+
+    def start(part: Lesson) -> tuple[ConceptBottleneck, Detectors]:
+        with step("Fitting the concept detectors"):
+            found = detectors.from_labels(
+                part.features, part.marks, labels.names, part.targets, denoise, seed
+            )
+        return assemble(found, "supervised"), found
+
+    if supervised:
+        lesson = Lesson(samples, features, labels.marks[kept], targets)
+        return fit_supervised(start, lesson, training, finetune, options, schedule or Schedule())
+    if post_hoc:
+        found = detectors.from_bank(concepts, features, targets)
+        model = assemble(found, "post-hoc")
+    else:
+        chosen = _shown(concepts, samples, classes, image_text, per_class)
+        scores = label_free.similarities(samples, chosen.names, image_text)
+        found = label_free.from_similarities(features, scores, chosen.names, targets, denoise)
+        model = assemble(found := label_free.readable(found), "label-free")
+        model.concept_set = chosen.only(found.names, "the backbone cannot see it")
+    fit_head(model, model.squash(found.log_odds), features, targets, options)
+    return model
+
+
+def _check_training(training: str, supervised: bool, finetune: bool, schedule: object) -> None:
+    if training not in TRAININGS:
+        raise unknown("training", training, TRAININGS)
+    if not supervised and (finetune or training != "sequential"):
+        raise InputError("`training` and `finetune` need a table of concept labels.")
+    if schedule is not None and not finetune and training != "joint":
+        raise InputError(
+            "A schedule applies to joint training and fine-tuning. Other fits have no epochs."
+        )
+
+
+def _shown(
+    candidates: ConceptSet,
+    samples: Samples,
+    classes: Sequence[Hashable] | None,
+    image_text: Any,
+    per_class: int,
+) -> ConceptSet:
+    """For regression, the low and the high half of the numbers stand in for classes."""
+    labels = np.asarray(samples.labels)
+    if classes is None:
+        labels = np.where(labels > np.median(labels), "high", "low")
+    return select_concepts(candidates, samples, labels, image_text, per_class)

@@ -1,0 +1,129 @@
+"""The bottleneck that `fit_bottleneck` makes: a backbone, linear detectors and a head."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from neurosym.bottleneck.base import Bottleneck, Reading
+from neurosym.bottleneck.concept_sets import ConceptSet
+from neurosym.bottleneck.heads import HeadOptions, fit_head, rule_head
+from neurosym.bottleneck.labels import encode
+from neurosym.bottleneck.layers import Probabilities, Step
+from neurosym.bottleneck.linear_heads import PER_CLASS
+from neurosym.core.arrays import Floats
+from neurosym.core.bank import Evidence, Tap
+from neurosym.core.files import PathLike
+from neurosym.core.theory import Theory
+from neurosym.data.samples import Samples, load_labelled
+from neurosym.logic.knowledge import Kb
+from neurosym.network.encoder import Encoder
+from neurosym.network.layers import INPUT
+from neurosym.network.traced import to_numpy
+
+
+class ConceptBottleneck(Bottleneck):
+    """`encoder` -> `detectors` -> `probabilities` -> `step` -> `head`, plus any `residual`.
+
+    It owns a copy of its backbone, and carries that backbone's preprocessing.
+    """
+
+    tap = Tap(f"head{INPUT}")
+    concept_set: ConceptSet | None = None
+    """Of a label-free model: each class's concepts, and why the others were dropped."""
+    losses: tuple[float, ...] = ()
+    """Where it was trained by gradient descent: the validation loss at the start and each epoch."""
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        detectors: nn.Linear,
+        names: Sequence[str],
+        classes: Sequence[Hashable] | None,
+        groups: Sequence[Sequence[str]],
+        evidence: Sequence[Evidence],
+        source: str,
+    ) -> None:
+        super().__init__()
+        self.names, self.evidence, self.source = tuple(names), tuple(evidence), source
+        self.classes = None if classes is None else tuple(classes)
+        self.groups = tuple(map(tuple, groups))
+        self.encoder, self.detectors = encoder, detectors
+        self.probabilities = Probabilities(self.names, self.groups)
+        self.step: nn.Module = nn.Identity()
+        self.residual: nn.Linear | None = None
+        self.set_head(nn.Identity(), boolean=False)
+
+    def set_head(self, head: nn.Module, boolean: bool, residual: nn.Linear | None = None) -> None:
+        """Put a head in place, on the backbone's device."""
+        self.boolean, self.step = boolean, Step() if boolean else nn.Identity()
+        # The head comes last among the modules, where `load_model` and `trace` look for it.
+        self._modules.pop("head", None)
+        self.residual = residual
+        self.head = head
+        self.to(next(self.encoder.parameters(), self.detectors.weight).device).eval()
+
+    def forward(self, *inputs: Any, **named: Any) -> Tensor:
+        features = self.encoder(*inputs, **named).to(self.detectors.weight)
+        past = 0 if self.residual is None else self.residual(features)
+        outputs: Tensor = self.head(self.step(self.probabilities(self.detectors(features))))
+        return outputs + past
+
+    def _placed(self, table: Floats) -> Tensor:
+        return torch.as_tensor(table).to(self.detectors.weight)
+
+    @torch.no_grad()
+    def squash(self, log_odds: Floats) -> Floats:
+        """(samples, concepts) log-odds -> probabilities."""
+        return to_numpy(self.probabilities(self._placed(log_odds)))
+
+    @torch.no_grad()
+    def read(self, samples: Samples) -> Reading:
+        features, kept = self.encoder.read(samples)
+        placed = self._placed(features)
+        past = placed.new_zeros(len(placed), 1) if self.residual is None else self.residual(placed)
+        probabilities = to_numpy(self.probabilities(self.detectors(placed)))
+        return Reading(samples.take(kept), features, probabilities, to_numpy(past))
+
+    @torch.no_grad()
+    def decide(self, probabilities: Floats) -> Floats:
+        return to_numpy(self.head(self.step(self._placed(probabilities))))
+
+    def whole_head(self) -> nn.Module | None:
+        return self.head if self.residual is None else None
+
+    def refit(
+        self,
+        data: Any,
+        head: str = "linear",
+        *,
+        boolean: bool = False,
+        residual: bool = False,
+        per_class: int = PER_CLASS,
+        kb: Kb = None,
+        seed: int = 0,
+    ) -> ConceptBottleneck:
+        """A new model with the same concepts, and a head fitted to the labels of `data`."""
+        options = HeadOptions(head, boolean, residual, per_class, kb, seed).checked(self.classes)
+        reading = self.read(load_labelled(data))
+        targets = encode(reading.samples.labels, self.classes)
+        model = copy.deepcopy(self)
+        fit_head(model, reading.probabilities, reading.features, targets, options)
+        return model
+
+    def with_theory(self, theory: Theory) -> ConceptBottleneck:
+        """A new model whose head is `theory`, so that its rules are the model."""
+        head = rule_head(theory, self.names, self.classes)
+        model = copy.deepcopy(self)
+        model.set_head(head, boolean=True)
+        return model
+
+    def save(self, path: PathLike) -> None:
+        """Write every weight, the backbone's too, as safetensors. See `load_bottleneck`."""
+        from neurosym.bottleneck.storage import save_bottleneck
+
+        save_bottleneck(self, path)
