@@ -25,8 +25,8 @@ DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data")).resolve()
 sys.path.append(str(DATA.parent))
 import workloads  # noqa: E402
 
-PLANTED_LEAVES = 48
-"""CART's size on the planted workloads, whose five rules no small tree can hold."""
+PLANTED_LEAVES = {"planted-2k": 56, "planted-20k": 192, "planted-200k": 768}
+"""CART's sizes on the planted workloads, where a search for them would take many minutes."""
 
 
 class Case(NamedTuple):
@@ -119,7 +119,7 @@ def compare(name, peers, limit):
     repeats = 3 if is_planted else 1
     learners = {
         "neurosym": partial(ours, repeats=repeats),
-        "cart": partial(cart, leaves=PLANTED_LEAVES if is_planted else None, repeats=repeats),
+        "cart": partial(cart, leaves=PLANTED_LEAVES.get(name), repeats=repeats),
         "ripper": partial(limited, ripper, limit),
         "fold-rm": partial(limited, fold_rm, limit),
     }
@@ -195,7 +195,9 @@ def main():
     parser.add_argument("--limit", type=int, default=30, help="seconds for a fit of a slow peer")
     options = parser.parse_args()
     ours(*next(WORK["monks-2"]())[:3], repeats=1)
-    print("| work | learner | accuracy | literals | fit | against ours | exact |\n" + "|---" * 7)
+    print(
+        "| work | learner | accuracy | literals | fit | against ours | exact |\n" + "|---" * 7 + "|"
+    )
     for name in options.work or WORK | COLD:
         if name in COLD:
             COLD[name]()

@@ -62,7 +62,7 @@ def cart(train, labels, test, leaves=None, repeats=1):
         )
         leaves = search.fit(x, labels).best_params_["max_leaf_nodes"]
     model = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0)
-    _, seconds = best_of(repeats, lambda: model.fit(x, labels))
+    _, seconds = best_of(repeats if len(x) < 100_000 else 1, lambda: model.fit(x, labels))
     paths = list(_paths(model.tree_))
     lengths = np.bincount([k for k, _ in paths], [len(path) for _, path in paths])
     rules = frozenset(frozenset(path) for k, path in paths if k == 1)

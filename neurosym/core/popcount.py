@@ -26,7 +26,7 @@ def _popcount(_context: Any, _word: Any) -> Any:
     return numba.int64(numba.uint64), generate
 
 
-popcount: Callable[[Any], int] = intrinsic(_popcount)
+popcount = cast(Callable[[Any], int], intrinsic(_popcount))
 """The set bits of one word, inside a kernel. Loops over it are vectorised."""
 
 

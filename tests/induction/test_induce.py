@@ -6,6 +6,7 @@ import pytest
 
 import neurosym as ns
 from neurosym.logic.induction.examples import load_examples
+from neurosym.logic.induction.learn import _held_out
 from neurosym.logic.induction.problem import Draft
 from neurosym.logic.induction.selection import select
 from neurosym.logic.induction.task import prepare
@@ -65,6 +66,16 @@ def test_many_classes_get_small_integer_weights(solved):
     facts = theory.facts(table[:50])
     expected = zip(facts.samples, map(str, theory.predict(facts)), strict=True)
     assert solved(facts.to_asp(), theory.to_asp()) == sorted(expected)
+
+
+def test_classes_that_only_the_held_out_rows_show_still_get_their_rules():
+    labels = np.arange(3000) % 30
+    rare = np.flatnonzero(next(_held_out(labels, 0)))[:30]
+    labels[rare] = 30 + np.arange(30) % 3
+    table = pd.DataFrame(labels[:, None] == np.arange(33)).assign(y=labels)
+    theory = ns.induce(table, target="y")
+    assert np.array_equal(theory.predict(table), labels) and theory.size == 32
+    assert theory.fidelity == pytest.approx(1 - 30 / theory.search.tested)
 
 
 def mixed(rows, seed):

@@ -19,14 +19,14 @@ CLASSES = ["zebra", 'O"ther', "1", "<b>"]
 EVERY = ns.Facts.of(np.array(list(product([False, True], repeat=4))), CONCEPTS)
 
 
-def terms(concepts, weights=st.integers(1, 4)):
-    term = st.builds(Term, st.sampled_from(concepts), st.booleans(), weights)
+def terms(concepts, heaviest=4):
+    term = st.builds(Term, st.sampled_from(concepts), st.booleans(), st.integers(1, heaviest))
     return st.lists(term, max_size=4).map(tuple)
 
 
 def rules(heads, concepts):
     head = st.sampled_from(heads)
-    plain = st.builds(lambda h, t: Rule(h, t, len(t)), head, terms(concepts, st.just(1)))
+    plain = st.builds(lambda h, t: Rule(h, t, len(t)), head, terms(concepts, 1))
     high = st.none() | st.integers(0, 8)
     return plain | st.builds(Rule, head, terms(concepts), st.integers(-1, 6), high)
 

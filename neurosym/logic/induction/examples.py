@@ -70,9 +70,9 @@ def target_of(data: Facts | pd.DataFrame, target: Hashable) -> Array | pd.Series
 
 def classes_of(target: Array | pd.Series[Any]) -> tuple[Ints, list[Hashable], list[str]]:
     """Codes, labels and names. In a table, spellings of one class, such as TRUE and yes, merge."""
-    codes, distinct = pd.factorize(target)
+    seen, distinct = pd.factorize(target)
     found = distinct.tolist()
-    counts = np.bincount(codes + 1, minlength=len(found) + 1)[1:]
+    counts = np.bincount(seen + 1, minlength=len(found) + 1)[1:]
     keys = texts = [str(label) for label in found]
     if isinstance(target, pd.Series):
         keys = texts = [spelled(label) for label in found]
@@ -82,7 +82,7 @@ def classes_of(target: Array | pd.Series[Any]) -> tuple[Ints, list[Hashable], li
     commonest = {keys[at]: at for at in np.argsort(counts, kind="stable") if keys[at]}
     ordered = sorted(commonest, key=lambda key: (len(key) * key.isdigit(), key))
     number = {key: k for k, key in enumerate(ordered)}
-    codes = np.array([*(number.get(key, -1) for key in keys), -1], np.int32)[codes]
+    codes = np.array([*(number.get(key, -1) for key in keys), -1], np.int32)[seen]
     return codes, [found[commonest[k]] for k in ordered], [texts[commonest[k]] for k in ordered]
 
 

@@ -17,6 +17,8 @@ from neurosym.logic.induction.task import Task
 from neurosym.logic.induction.weights import Points, fit_points
 
 FORMS = ("dnf", "exceptions", "counts", "weights")
+_MANY_CLASSES = 20
+"""With more, a list learns its few rows a class by heart, and its errors there say little."""
 
 
 class Fit(NamedTuple):
@@ -51,17 +53,22 @@ def fit(task: Task, forms: Collection[str]) -> Fit:
             draft = shortest_list(task.problem, {draft.form}, draft)
     problem = task.problem
     trivial = len(problem.members) < 2 or not len(problem.bits) or not problem.size
-    cited = [literal >> 1 for clause in draft.clauses for literal in clause.literals]
+    cited = [literal >> 1 for literal in draft.literals]
     repeats = len(cited) > 2 * len(set(cited))
     if trivial or "weights" not in forms or (not repeats and settled(problem, draft)):
         return Fit(task, draft)
     points = fit_points(problem)
-    errors = problem.errors(draft)
-    listed = problem.graded_length(draft)
-    # A short list is easier to read than weights, and a long one harder.
-    shorter = (points.rule_bits + points.label_bits) * (1.05 if draft.is_short else 0.8) < listed
-    shorter &= points.errors <= errors or len(problem.members) > 20
-    if draft.is_short:  # Then weights must also be plainly better: fewer errors, or fewer literals.
-        fewer = np.count_nonzero(points.weights) < len(cited)
-        shorter &= fewer or points.errors < errors - errors**0.5
-    return Fit(task, points if shorter and points.weights.any() else draft)
+    return Fit(task, points if _weights_win(problem, points, draft) else draft)
+
+
+def _weights_win(problem: Problem, points: Points, draft: Draft) -> bool:
+    """By description length, with the benefit of the doubt to whichever is easier to read."""
+    errors, classes = problem.errors(draft), len(problem.members)
+    weights, literals = np.count_nonzero(points.weights), len(draft.literals)
+    if not weights or (points.errors > errors and classes <= _MANY_CLASSES):
+        return False
+    ratio = (points.rule_bits + points.label_bits) / problem.graded_length(draft)
+    if draft.is_short or literals <= 2 * classes:
+        plainly_better = weights < literals or points.errors < errors - errors**0.5
+        return bool(ratio < 0.95 and plainly_better)
+    return ratio < 1.25

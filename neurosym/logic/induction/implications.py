@@ -112,7 +112,7 @@ def mine_implications(data: Data, *, confidence: float = 1.0, alpha: float = 0.0
         a, b = np.nonzero(eligible & (agree >= confidence * sizes[:, None]))
         chance = _fisher(agree[a, b], sizes[a], rows - sizes[b] if excludes else sizes[b], rows)
         chance = _adjusted(chance, 1.5 * len(names) * (len(names) - 1))
-        a, b, chance = (values[chance <= alpha] for values in (a, b, chance))
+        a, b, chance = a[chance <= alpha], b[chance <= alpha], chance[chance <= alpha]
         sure.append(np.zeros_like(apart))
         sure[-1][a, b] = agree[a, b] == sizes[a]
         same_column = ~apart & (both == (0 if excludes else sizes[:, None]))

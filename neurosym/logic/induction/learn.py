@@ -164,7 +164,8 @@ def _held_out(codes: Ints, seed: int) -> Iterator[Bools]:
     """Each set of rows to test on."""
     if len(codes) >= FEW_ROWS:
         share = 0.15 if len(codes) < MANY_ROWS else min(0.1, 2 * MANY_ROWS / len(codes))
-        yield np.random.default_rng(seed).random(len(codes), np.float32) < share
+        # A stream of its own, since data is often drawn from the same seed.
+        yield np.random.default_rng([seed, len(codes)]).random(len(codes), np.float32) < share
     elif len(codes) >= 2 * _FOLDS:
         fold = folds(codes, _FOLDS, seed)
         yield from (fold == at for at in range(_FOLDS))

@@ -196,23 +196,22 @@ def _mine_again(problem: Problem, draft: Draft, row_bits: float) -> Draft:
 
 
 def _extend(problem: Problem, draft: Draft, row_bits: float) -> Draft:
-    """Add rules that pay: after a class's last rule or, where order is free, first or last."""
+    """Add rules that pay, first in the list or last. Unless order is free, a class's rules stay
+    together."""
     clauses, free = list(draft.clauses), draft.form == "exceptions"
-    right = problem.right(clauses, draft.default)
+    reach, right = problem.reach(clauses), problem.right(clauses, draft.default)
     for head in range(len(problem.members)):
-        for first in (False, True) if free else (False,):
+        for first in True, False:
             while len(clauses) < MOST_RULES + 2 * len(problem.members):
-                if head == draft.default and not first:
-                    break
                 own = [at + 1 for at, clause in enumerate(clauses) if clause.head == head]
+                is_default = head == draft.default
+                if (not free and (is_default or bool(own))) if first else is_default:
+                    break
                 at = 0 if first else len(clauses) if free or not own else own[-1]
-                reach = problem.rows.copy()
-                for clause in clauses[:at]:
-                    reach &= ~clause.cover
-                sides = _stakes(problem, head, reach, right[at])
+                sides = _stakes(problem, head, reach[at], right[at])
                 clause = _conjunction(problem, head, sides, row_bits)
                 if not _pays(problem, clause, sides, row_bits):
                     break
                 clauses.insert(at, clause)
-                right = problem.right(clauses, draft.default)
+                reach, right = problem.reach(clauses), problem.right(clauses, draft.default)
     return draft._replace(clauses=tuple(clauses))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from math import log2
 from typing import NamedTuple
 
@@ -44,9 +45,13 @@ class Draft(NamedTuple):
     """Rules that the search met and passed over."""
 
     @property
+    def literals(self) -> list[int]:
+        return [literal for clause in self.clauses for literal in clause.literals]
+
+    @property
     def is_short(self) -> bool:
         """Whether a reader can take it in at a glance."""
-        return sum(len(clause.literals) for clause in self.clauses) <= 40
+        return len(self.literals) <= 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +83,7 @@ class Problem:
 
     @cached_property
     def class_sizes(self) -> Ints:
-        return overlaps(self.members, self.rows[None])[0]
+        return overlaps(self.members, self.rows[None]).ravel()
 
     @cached_property
     def searched(self) -> dict[Hashable, Clause]:
@@ -158,10 +163,14 @@ class Problem:
 
     def decided(self, draft: Draft) -> list[Words]:
         """The rows that each rule decides, then those of each fallback."""
-        left, masks = self.rows, []
-        for clause in (*draft.clauses, *self.fallback(draft.default)):
-            masks.append(left & clause.cover)
-            left = left ^ masks[-1]
+        reach = self.reach([*draft.clauses, *self.fallback(draft.default)])
+        return [before ^ after for before, after in pairwise(reach)]
+
+    def reach(self, clauses: Sequence[Clause]) -> list[Words]:
+        """For each position in a list, the rows that no earlier rule decides."""
+        masks = [self.rows]
+        for clause in clauses:
+            masks.append(masks[-1] & ~clause.cover)
         return masks
 
 

@@ -30,9 +30,7 @@ class Selection(NamedTuple):
 def select(problem: Problem, draft: Draft) -> Selection:
     """The best list from a draft's rules and spares. The draft stands if clingo finds no better."""
     fixed, defaults = draft.clauses[:-_OPEN_RULES], problem.fallback(draft.default)
-    reach = problem.rows
-    for clause in fixed:
-        reach = reach & ~clause.cover
+    reach = problem.reach(fixed)[-1]
     row_bits = problem.row_bits(problem.errors(draft))
     pool = _pool(problem, draft, reach, row_bits, _SLOTS - len(defaults))
     if not draft.clauses or len(pool) + len(defaults) > _SLOTS:
