@@ -5,15 +5,17 @@ from __future__ import annotations
 import hashlib
 import logging
 import os
+import re
 import sqlite3
-import time
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import platformdirs
 import torch
+from filelock import FileLock
 from PIL import Image
 from torch import Tensor
 
@@ -27,24 +29,28 @@ _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, stored REAL, value BLOB);
-CREATE INDEX IF NOT EXISTS by_age ON vectors (stored);
+CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, checksum INTEGER, value BLOB);
 """
 _SIZE = """
 SELECT (page_count - freelist_count) * page_size
 FROM pragma_page_count, pragma_freelist_count, pragma_page_size
 """
-_DROP_OLDEST = "DELETE FROM vectors WHERE key IN (SELECT key FROM vectors ORDER BY stored LIMIT 16)"
+_SELECT = "SELECT checksum, CAST(value AS BLOB) FROM vectors WHERE key = ?"
+_DROP_OLDEST = (
+    "DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors ORDER BY rowid LIMIT 8)"
+)
+_DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
+_WAIT_SECONDS = 60
 logger = logging.getLogger(__name__)
 
 
 def cache_file() -> Path:
     """Where the cache is: in the platform's cache folder."""
-    return platformdirs.user_cache_path("neurosym") / "activations-1.sqlite"
+    return platformdirs.user_cache_path("neurosym") / "activations-2.sqlite"
 
 
 def _files() -> list[Path]:
-    return list(cache_file().parent.glob(f"{cache_file().name}*"))
+    return list(cache_file().parent.glob("activations-*.sqlite*"))
 
 
 def cache_size() -> int:
@@ -71,11 +77,13 @@ def key(*parts: object) -> bytes:
     """A key from bytes, tensors, and values that print the same in every run."""
     digest = hashlib.sha256()
     for part in parts:
-        if isinstance(part, Tensor):
+        if isinstance(part, bytes):
+            digest.update(part)
+        elif isinstance(part, Tensor):
             digest.update(f"{part.dtype}{part.shape}".encode())
-            digest.update(part.detach().cpu().flatten().view(torch.uint8).numpy())
+            digest.update(part.detach().cpu().contiguous().flatten().view(torch.uint8).numpy())
         else:
-            digest.update(part if isinstance(part, bytes) else repr(part).encode())
+            digest.update(repr(part).encode())
         digest.update(b"\0")
     return digest.digest()
 
@@ -95,7 +103,12 @@ def fingerprint(network: Traced) -> bytes:
         example = torch.from_numpy(rng.random(example.shape)).to(example)
     state = network.module.state_dict()
     behaviour = network.forward(example).bfloat16()
-    return key(str(network.module), *state, *state.values(), *photos, behaviour)
+    outline = re.sub(r" at 0x[0-9a-fA-F]+", "", str(network.module))
+    return key(outline, *state, *state.values(), *photos, behaviour)
+
+
+def _checksum(name: bytes, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(name))
 
 
 class Cache:
@@ -114,13 +127,22 @@ class Cache:
         except (sqlite3.Error, OSError) as error:
             logger.warning("Going on without the cache at %s: %s", cache_file(), error)
             self.close()
+            if getattr(error, "sqlite_errorcode", None) in _DAMAGED:
+                with suppress(OSError):
+                    clear_cache()
+
+    @property
+    def is_open(self) -> bool:
+        return self._connection is not None
 
     def __enter__(self) -> Cache:
         if self._limit > 0:
             with self._transaction():
                 cache_file().parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-                self._connection = sqlite3.connect(cache_file(), timeout=60)
-                self._connection.executescript(_SCHEMA)
+                # SQLite does not wait for its turn while a new file's journal is being set up.
+                with FileLock(cache_file().with_name("opening.lock"), _WAIT_SECONDS):
+                    self._connection = sqlite3.connect(cache_file(), timeout=_WAIT_SECONDS)
+                    self._connection.executescript(_SCHEMA)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -132,20 +154,26 @@ class Cache:
         self._connection = None
 
     def get(self, keys: Sequence[bytes]) -> list[Floats] | None:
-        """The vectors under all of `keys`, or None if any is missing."""
+        """The vectors under all of `keys`, or None if any is missing or damaged."""
         if self._connection:
             with self._transaction():
-                query = "SELECT value FROM vectors WHERE key = ?"
-                rows = [self._connection.execute(query, (k,)).fetchone() for k in keys]
-                if all(rows):
-                    return [np.frombuffer(value, np.float32) for (value,) in rows]
+                found = []
+                for name in keys:
+                    row = self._connection.execute(_SELECT, (name,)).fetchone()
+                    if row is None or row[0] != _checksum(name, row[1] or b""):
+                        return None
+                    found.append(np.frombuffer(row[1], np.float32))
+                return found
         return None
 
     def put(self, vectors: Mapping[bytes, Floats]) -> None:
         """Store vectors, and drop the oldest while the cache is over its limit."""
         if not (vectors and (database := self._connection)):
             return
-        rows = [(k, time.time(), v.astype(np.float32).tobytes()) for k, v in vectors.items()]
+        values = {
+            name: np.asarray(vector, np.float32).tobytes() for name, vector in vectors.items()
+        }
+        rows = [(name, _checksum(name, value), value) for name, value in values.items()]
         with self._transaction():
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             while database.execute(_SIZE).fetchone()[0] > self._limit:

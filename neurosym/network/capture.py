@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import os
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,17 +18,24 @@ from torch import Tensor
 
 from neurosym.core.arrays import Array, Floats, Ints
 from neurosym.core.bank import Tap
-from neurosym.core.errors import InputError, listing
+from neurosym.core.errors import InputError, LimitError, listing
 from neurosym.core.progress import step
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.cache import Cache, fingerprint, key
 from neurosym.network.layers import pool
+from neurosym.network.mapping import map_sets
 from neurosym.network.model import Batch
+from neurosym.network.products import apply_linear, is_linear
+from neurosym.network.quick import quickened
+from neurosym.network.replay import standing_in
 from neurosym.network.traced import Traced, padding_mask, to_numpy
 from neurosym.network.tracing import trace
 
 SPILL_BYTES = 256 * 2**20
 """A larger table of activations lives in a temporary file."""
+_WORTH_FOLDING = 128
+"""The samples from which folding batch norms saves more than it costs."""
+_LOOKED_UP = 256
 logger = logging.getLogger(__name__)
 
 
@@ -49,10 +58,15 @@ class Captured:
 
     def take(self, rows: ArrayLike) -> Captured:
         """Some of the samples, chosen by position or by a mask."""
-        at = np.asarray(rows)
-        activations = {tap: table[at] for tap, table in self.activations.items()}
+        at = np.arange(len(self))[np.asarray(rows)]
+
+        def part(table: Floats) -> Floats:
+            room = allocate((len(at), *table.shape[1:]), table.dtype.type)
+            return np.take(table, at, axis=0, out=room, mode="clip")
+
+        activations = {tap: part(table) for tap, table in self.activations.items()}
         return Captured(
-            self.samples.take(at), activations, self.logits[at], self.kept[at], self.skipped
+            self.samples.take(at), activations, part(self.logits), self.kept[at], self.skipped
         )
 
 
@@ -71,6 +85,8 @@ def pooled(network: Traced, batch: Batch, taps: Sequence[Tap]) -> list[Tensor]:
         seen[tap] = pool(maps, tap.pooling, padding_mask(batch))
 
     logits = network.forward(batch, [(network.layer(t.layer), partial(keep, t)) for t in taps])
+    if idle := [tap.layer for tap in taps if tap not in seen]:
+        raise InputError(f"{listing(idle)} runs for some inputs only. Choose another layer.")
     return [logits.flatten(1), *(seen[tap] for tap in taps)]
 
 
@@ -86,73 +102,90 @@ def capture_sets(
 ) -> list[Captured]:
     """As `capture`, for each of several sets of inputs."""
     loaded = [load_inputs(inputs) for inputs in sets]
-    network = trace(model, loaded[0])
+    network, total = trace(model, loaded[0]), sum(map(len, loaded))
     taps = list(dict.fromkeys(resolve(network, layer) for layer in layers))
-    context = fingerprint(network) if any(samples.file(0) for samples in loaded) else b""
-    with Cache() as cache, step(title, sum(map(len, loaded))) as advance:
-        return [_Pass(network, taps, samples, cache, context, advance).run() for samples in loaded]
+    with Cache() as cache, step(title, total) as advance:
+        cached = cache.is_open and any(samples.file(0) for samples in loaded)
+        context = fingerprint(network) if cached else None
+        tables = [_Tables(samples, taps, cache, context, advance) for samples in loaded]
+        missing = [table.restore() for table in tables]
+        if total >= _WORTH_FOLDING and any(map(len, missing)):
+            network = quickened(network, [tap.layer for tap in taps])
+        work = partial(_read, taps, _token_wise(network))
+        skipped: list[dict[int, str]] = [{} for _ in loaded]
+        rest = [samples.take(at) for samples, at in zip(loaded, missing, strict=True)]
+        for number, rows, parts in map_sets(network, rest, work, skipped):
+            tables[number].add(missing[number][rows], parts)
+    return [
+        table.result({int(at[row]): reasons[row] for row in sorted(reasons)})
+        for table, at, reasons in zip(tables, missing, skipped, strict=True)
+    ]
 
 
-class _Pass:
-    """Fills the tables of one set of samples: from the cache where it can, else from the model."""
+def _token_wise(network: Traced) -> list[str]:
+    """The linear layers that run at many positions, where a quicker kernel pays.
+
+    A hook, such as pruning's, may set a layer's weight as it is called, so those are left out.
+    """
+    names = (c.module for c in network.layers.values() if len(c.shape) > 1)
+    modules = {name: network.module.get_submodule(name) for name in names}
+    return [
+        name for name, part in modules.items() if is_linear(part) and not part._forward_pre_hooks
+    ]
+
+
+def _read(taps: list[Tap], linear: list[str], network: Traced, batch: Batch) -> list[Floats]:
+    with ExitStack() as stack:
+        for module in map(network.module.get_submodule, linear):
+            stack.enter_context(standing_in(module, apply_linear(module)))
+        return [to_numpy(part) for part in pooled(network, batch, taps)]
+
+
+class _Tables:
+    """The logits and each tap's activations for one set of samples, while they are filled."""
 
     def __init__(
         self,
-        network: Traced,
-        taps: list[Tap],
         samples: Samples,
+        taps: list[Tap],
         cache: Cache,
-        context: bytes,
-        advance: Any,
+        context: bytes | None,
+        advance: Callable[[int], None],
     ) -> None:
-        self.network, self.taps, self.samples = network, taps, samples
-        self.cache, self.context, self.advance = cache, context, advance
+        self.samples, self.taps, self.advance = samples, taps, advance
+        self.cache, self.context = cache, context
+        self.contents = np.zeros((0 if context is None else len(samples), 32), np.uint8)
+        """The SHA-256 of each sample's file; zeros where it has none."""
         self.tables: list[Floats] = []
 
-    def keys(self, position: int) -> list[bytes]:
-        file = self.samples.file(position)
-        if file is None or not file.is_file():
-            return []
-        content = hashlib.sha256(file.read_bytes()).digest()
-        return [key(self.context, content, part) for part in ("logits", *map(tuple, self.taps))]
+    def restore(self) -> Ints:
+        """Fill in what the cache has, and return the other positions in the order to run them."""
+        missing = np.ones(len(self.samples), bool)
+        for start in range(0, len(self.contents), _LOOKED_UP):
+            found = {}
+            for at in range(start, min(start + _LOOKED_UP, len(self.samples))):
+                self._hash(at)
+                if (keys := self._keys(at)) and (vectors := self.cache.get(keys)):
+                    found[at] = vectors
+            if found:
+                rows = np.array(list(found))
+                self._fill(rows, [self._stacked(p) for p in zip(*found.values(), strict=True)])
+                missing[rows] = False
+        rest = np.flatnonzero(missing)
+        if texts := self.samples.texts():  # Like lengths need the least padding.
+            return rest[np.argsort([len(texts[at]) for at in rest], kind="stable")]
+        return rest
 
-    def store(self, positions: list[int], parts: Sequence[Floats]) -> None:
-        if not self.tables:
-            self.tables = [allocate((len(self.samples), part.shape[1])) for part in parts]
-        for name, table, part in zip(("the output", *self.taps), self.tables, parts, strict=True):
-            where = name if isinstance(name, str) else f"layer {name.layer!r}"
-            if part.shape[1] != table.shape[1]:
-                raise InputError(f"The size of {where} changes from one input to another.")
-            if not (finite := np.isfinite(part).all(axis=1)).all():
-                names = (self.samples.names[positions[at]] for at in np.flatnonzero(~finite))
-                raise InputError(f"There is NaN or infinity in {where}, for {listing(names, 3)}.")
-            table[positions] = part
-        self.advance(len(positions))
-
-    def run(self) -> Captured:
-        waiting: dict[int, list[bytes]] = {}
-        for position in range(len(self.samples)):
-            keys = self.keys(position)
-            if keys and (found := self.cache.get(keys)):
-                self.store([position], [vector[None] for vector in found])
-            else:
-                waiting[position] = keys
-        missing = list(waiting)
-        if texts := self.samples.texts():
-            missing.sort(key=lambda at: len(texts[at]))  # Like lengths need the least padding.
-        unreadable: dict[int, str] = {}
-        for rows, batch in self.network.batches(self.samples.take(missing), skipped=unreadable):
-            positions = [missing[row] for row in rows]
-            parts = [to_numpy(part) for part in pooled(self.network, batch, self.taps)]
-            self.store(positions, parts)
-            self.cache.put(
-                {
-                    name: part[row]
-                    for row, position in enumerate(positions)
-                    for name, part in zip(waiting[position], parts, strict=False)
-                }
-            )
-        return self.result({missing[row]: unreadable[row] for row in sorted(unreadable)})
+    def add(self, rows: Ints, parts: Sequence[Floats]) -> None:
+        """Enter a batch's results. They are cached at once, so a run that stops can resume."""
+        self._fill(rows, parts)
+        self.cache.put(
+            {
+                name: part[row]
+                for row, at in enumerate(rows.tolist())
+                for name, part in zip(self._keys(at), parts, strict=False)
+            }
+        )
 
     def result(self, unreadable: dict[int, str]) -> Captured:
         if not self.tables:
@@ -164,14 +197,65 @@ class _Pass:
         captured = Captured(self.samples, by_tap, logits, everything, skipped)
         if not skipped:
             return captured
-        files = (self.samples.file(at) or self.samples.names[at] for at in unreadable)
-        logger.warning("Skipped %d unreadable photos: %s.", len(skipped), listing(files))
+        warn_of_skipped(list(skipped.values()))
         return captured.take(np.setdiff1d(everything, list(unreadable)))
+
+    def _hash(self, at: int) -> None:
+        if (file := self.samples.file(at)) is not None:
+            try:
+                with file.open("rb", buffering=0) as opened:
+                    digest = hashlib.sha256()
+                    while block := opened.read(2**18):
+                        digest.update(block)
+            except OSError:
+                return  # Decoding will give the reason.
+            self.contents[at] = memoryview(digest.digest())
+
+    def _keys(self, at: int) -> list[bytes]:
+        if self.context is None or not any(content := self.contents[at].tobytes()):
+            return []
+        return [key(self.context, content, part) for part in ("logits", *map(tuple, self.taps))]
+
+    def _stacked(self, vectors: Sequence[Floats]) -> Floats:
+        if len(set(map(len, vectors))) > 1:
+            raise InputError("The size of a layer changes from one input to another.")
+        return np.stack(vectors)
+
+    def _fill(self, rows: Ints, parts: Sequence[Floats]) -> None:
+        if not self.tables:
+            self.tables = [allocate((len(self.samples), part.shape[1])) for part in parts]
+        places = "the output", *(f"layer {tap.layer!r}" for tap in self.taps)
+        for where, table, part in zip(places, self.tables, parts, strict=True):
+            if len(part) != len(rows):
+                raise InputError(f"For {len(rows)} inputs there are {len(part)} rows in {where}.")
+            if part.shape[1] != table.shape[1]:
+                raise InputError(f"The size of {where} changes from one input to another.")
+            if not (finite := np.isfinite(part).all(axis=1)).all():
+                names = (self.samples.names[at] for at in rows[~finite])
+                raise InputError(f"There is NaN or infinity in {where}, for {listing(names, 3)}.")
+            table[rows] = part
+        self.advance(len(rows))
+
+
+def warn_of_skipped(reasons: Sequence[str]) -> None:
+    """Count the photos that were left out, and name the first few with their reasons."""
+    rest = [f"There are {len(reasons) - 8} more."] * (len(reasons) > 8)
+    count = f"{len(reasons)} unreadable photo{'s' * (len(reasons) > 1)}"
+    logger.warning("Skipped %s:\n  %s", count, "\n  ".join([*reasons[:8], *rest]))
 
 
 def allocate(shape: tuple[int, ...], dtype: type[np.generic] = np.float32) -> Array:
     """Zeros, in a temporary file if they would pass `SPILL_BYTES`."""
-    if np.prod(shape) * np.dtype(dtype).itemsize <= SPILL_BYTES:
+    if (size := int(np.prod(shape)) * np.dtype(dtype).itemsize) <= SPILL_BYTES:
         return np.zeros(shape, dtype)
-    with tempfile.TemporaryFile() as file:
-        return np.memmap(file, dtype, "w+", shape=shape)
+    try:
+        with tempfile.TemporaryFile() as file:
+            # Without this, a disk that fills up later would kill the process with a bus error.
+            if hasattr(os, "posix_fallocate"):
+                os.posix_fallocate(file.fileno(), 0, size)
+            return np.memmap(file, dtype, "w+", shape=shape)
+    except OSError as error:
+        raise LimitError(
+            f"{size / 1e9:.1f} GB of activations do not fit in {tempfile.gettempdir()} "
+            f"({error.strerror}). Make room there, or set TMPDIR."
+        ) from error

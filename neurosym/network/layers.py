@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,14 +47,18 @@ class Layer:
         return maps.movedim((0, 1), self.axes)
 
 
+def float_tensors(value: Any) -> Iterator[Tensor]:
+    """The floating-point tensors in tuples, lists and dicts."""
+    if isinstance(value, Tensor) and value.is_floating_point():
+        yield value
+    elif isinstance(value, Mapping | tuple | list):
+        for part in value.values() if isinstance(value, Mapping) else value:
+            yield from float_tensors(part)
+
+
 def first_tensor(value: Any) -> Tensor | None:
     """The tensor that a module's tuple or dict is mainly about: its first floating-point one."""
-    if isinstance(value, Tensor):
-        return value if value.is_floating_point() else None
-    parts = value.values() if isinstance(value, Mapping) else value
-    if isinstance(value, Mapping | tuple | list):
-        return next((found for part in parts if (found := first_tensor(part)) is not None), None)
-    return None
+    return next(float_tensors(value), None)
 
 
 def map_tensors(value: Any, change: Callable[[Tensor], Any]) -> Any:

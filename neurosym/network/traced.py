@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -17,11 +18,12 @@ from neurosym.core.errors import InputError, unknown
 from neurosym.data.images import UnreadablePhotoError
 from neurosym.data.samples import Samples
 from neurosym.network.hooks import Edit, editing
-from neurosym.network.layers import INPUT, Layer, first_tensor, map_tensors
+from neurosym.network.layers import INPUT, Layer, map_tensors
 from neurosym.network.model import Batch, Network, digest, evaluating
+from neurosym.network.scores import UNDONE, LastSquash, as_logits, scores_in
 
-_BATCH_VALUES = 16 * 3 * 224 * 224
-"""Inputs in a batch on the CPU, where larger batches leave the cache and run slower."""
+_BATCH_VALUES = 8 * 3 * 224 * 224
+"""Inputs in a batch for two CPU cores. Larger batches leave the cache, and run slower."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +44,11 @@ class Traced(Network):
     example: Batch
     """The traced batch."""
     head_layer: Layer | None
-    squashing: type[nn.Module] | None
-    """The sigmoid or softmax that the model ends in, if it does."""
+    squashing: str | None
+    """How logits are had from a model that returns probabilities."""
     channels_last: bool
+    scores_at: int = 0
+    """Which of the tensors that the model returns holds its scores."""
 
     def layer(self, name: str | None = None) -> Layer:
         """The named layer. By default, the input of the last linear layer."""
@@ -95,7 +99,9 @@ class Traced(Network):
         else:
             batch = map_tensors(batch, Tensor.clone)
         with evaluating(self.module), editing(self.module, edits), torch.no_grad():
-            return as_logits(self.call(batch), self.squashing)
+            with LastSquash() if self.squashing == UNDONE else nullcontext() as seen:
+                scores = scores_in(self.call(batch), self.scores_at)
+            return as_logits(scores, self.squashing, seen)
 
     def read(self, batch: Batch, layers: Sequence[Layer]) -> tuple[Tensor, list[Tensor]]:
         """The logits, and a copy of each layer's maps."""
@@ -111,7 +117,8 @@ class Traced(Network):
         """A size that runs near the device's best speed."""
         if not isinstance(self.example, Tensor):
             return 32
-        room = _BATCH_VALUES * (1 if self.example.device.type == "cpu" else 4)
+        pairs = min(4, max(1, torch.get_num_threads() // 2))
+        room = _BATCH_VALUES * (pairs if self.example.is_cpu else 8)
         return max(1, min(128, room // self.example[0].numel()))
 
     def batches(
@@ -156,18 +163,3 @@ def to_numpy(tensor: Tensor) -> Floats:
 def padding_mask(batch: Batch) -> Tensor | None:
     """(samples, tokens), 0 on padding, where the batch is text."""
     return None if isinstance(batch, Tensor) else batch.get("attention_mask")
-
-
-def as_logits(output: Any, squashing: type[nn.Module] | None) -> Tensor:
-    """A module's output as (samples, classes), in float32."""
-    named = output.get("logits") if isinstance(output, Mapping) else getattr(output, "logits", None)
-    if (logits := first_tensor(output if named is None else named)) is None:
-        raise InputError(f"The model returned a {type(output).__name__} with no scores in it.")
-    logits = logits.float()
-    if squashing is not None:
-        logits = logits.logit(1e-7) if squashing is nn.Sigmoid else logits.clamp_min(1e-38).log()
-    if logits.ndim < 2 or logits.shape[2:].numel() == 1:
-        logits = logits.reshape(logits.shape[0] if logits.ndim else 1, -1)
-    if logits.shape[1:] == (1,):
-        return torch.cat([torch.zeros_like(logits), logits], dim=1)
-    return logits

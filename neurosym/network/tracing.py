@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,11 @@ from neurosym.network.hooks import watching
 from neurosym.network.layers import INPUT, WRAPPED, Layer, first_tensor, map_tensors
 from neurosym.network.loading import as_network
 from neurosym.network.model import Batch, Network, evaluating
-from neurosym.network.traced import Traced, as_logits
+from neurosym.network.scores import LastSquash, as_logits, find_scores, scores_in
+from neurosym.network.traced import Traced
 
 _TRACED_SAMPLES = 2
+_ALONG_SEQUENCE = nn.Conv1d, nn.BatchNorm1d, nn.AdaptiveAvgPool1d, nn.AdaptiveMaxPool1d
 
 
 def trace(model: Any, inputs: Any) -> Traced:
@@ -31,52 +34,54 @@ def trace(model: Any, inputs: Any) -> Traced:
     example = network.collate([_first_readable(network, load_inputs(inputs))] * _TRACED_SAMPLES)
     modules = dict(network.module.named_modules())
     events: list[tuple[str, int, bool, torch.Size]] = []
-    last_linear: list[tuple[int, Tensor]] = []
+    last_linear: list[tuple[int, nn.Linear, Tensor]] = []
 
     def note(name: str, call: int, before: bool, value: Any) -> None:
         if (tensor := first_tensor(value)) is not None:
-            if isinstance(modules[name], nn.Linear) and not before:
-                last_linear[:] = [(len(events) - 1, tensor.clone())]
+            if isinstance(module := modules[name], nn.Linear) and not before:
+                entry = next(at for at in reversed(range(len(events))) if events[at][0] == name)
+                last_linear[:] = [(entry, module, tensor.clone())]
             events.append((name, call, before, tensor.shape))
 
     if any(isinstance(module, torch.jit.ScriptModule) for module in modules.values()):
         raise InputError("The layers of a TorchScript model cannot be read. Give the nn.Module.")
     with evaluating(network.module), torch.no_grad():
         try:
-            with watching(network.module, modules, note):
+            with watching(network.module, modules, note), LastSquash() as seen:
                 output = network.call(map_tensors(example, Tensor.clone))
-        except (RuntimeError, ValueError, TypeError, AssertionError) as error:
+        except (RuntimeError, ValueError, TypeError, IndexError, AssertionError) as error:
             shape = map_tensors(example, lambda tensor: tuple(tensor.shape[1:]))
             raise InputError(
                 f"The model fails on inputs of shape {shape}: {error}. If it needs preprocessing, "
                 "give (model, transform)."
             ) from error
-        leaves = [modules[name] for name, *_ in events if not list(modules[name].children())]
-        ending = type(leaves[-1]) if leaves else None
-        squashing = ending if ending in (nn.Sigmoid, nn.Softmax) else None
-        squashing = squashing if _is_probability(first_tensor(output)) else None
-        logits = as_logits(output, squashing)
-        channels_last = _takes_channels_last(network, example, logits, squashing)
+    order, linear, last_output = last_linear[0] if last_linear else (None, None, None)
+    scores_at = find_scores(output, linear)
+    scores = scores_in(output, scores_at)
+    squashing = seen.squashing(scores)
+    logits = as_logits(scores, squashing, seen)
     layers = _layers(events, modules, example)
     head = None
-    if last_linear and _same_odds(as_logits(last_linear[0][1], None), logits):
-        head = next((c for c in layers.values() if c.order == last_linear[0][0]), None)
-    return Traced(
+    if last_output is not None and _same_odds(as_logits(last_output), logits):
+        head = next((c for c in layers.values() if c.order == order and len(c.shape) == 1), None)
+    traced = Traced(
         **vars(network),
         layers=layers,
         example=example,
-        head_layer=head if head and len(head.shape) == 1 else None,
+        head_layer=head,
         squashing=squashing,
-        channels_last=channels_last,
+        channels_last=False,
+        scores_at=scores_at,
     )
-
-
-def _is_probability(output: Tensor | None) -> bool:
-    return output is not None and bool(((output >= 0) & (output <= 1)).all())
+    return _in_quickest_layout(traced, logits)
 
 
 def _same_odds(a: Tensor, b: Tensor) -> bool:
-    return a.shape == b.shape and torch.allclose(a.softmax(-1), b.softmax(-1), 1e-2, 1e-6)
+    """Whether two tables of logits differ by no more than a constant in each row."""
+    if a.shape != b.shape:
+        return False
+    a, b = (logits - logits.mean(-1, keepdim=True) for logits in (a, b))
+    return bool((a - b).abs().max() <= 1e-3 * b.abs().max())
 
 
 def _first_readable(network: Network, samples: Samples) -> Any:
@@ -88,18 +93,16 @@ def _first_readable(network: Network, samples: Samples) -> Any:
     raise InputError(f"None of the {len(samples)} inputs can be read. The last: {reason}")
 
 
-def _takes_channels_last(
-    network: Network, example: Batch, logits: Tensor, squashing: type[nn.Module] | None
-) -> bool:
-    """Convolutions run faster in this layout, but a model that calls `view` may reject it."""
+def _in_quickest_layout(network: Traced, logits: Tensor) -> Traced:
+    """Convolutions run faster with channels last, but a model that calls `view` may reject it."""
     convolutions = sum(isinstance(module, nn.Conv2d) for module in network.module.modules())
-    if not isinstance(example, Tensor) or example.ndim != 4 or convolutions < 2:
-        return False
+    if getattr(network.example, "ndim", 0) != 4 or convolutions < 2:
+        return network
+    turned = replace(network, channels_last=True)
     try:
-        output = network.call(example.clone(memory_format=torch.channels_last))
+        return turned if _same_odds(turned.forward(network.example), logits) else network
     except RuntimeError:
-        return False
-    return _same_odds(as_logits(output, squashing), logits)
+        return network
 
 
 def _layers(
@@ -108,17 +111,23 @@ def _layers(
     calls = Counter({name: call for name, call, *_ in events})
     photo = example.shape[2:] if isinstance(example, Tensor) and example.ndim == 4 else (1, 1)
     layers, along_sequence = {}, False
+    stated: dict[torch.Size, bool] = {}
     for order, (name, call, before, shape) in enumerate(events):
         module = modules[name]
-        if isinstance(module, nn.Conv1d | nn.BatchNorm1d):
+        if isinstance(module, nn.Conv2d | nn.BatchNorm2d | nn.Linear):
+            stated[shape] = not isinstance(module, nn.Linear)
+        if isinstance(module, _ALONG_SEQUENCE):
             along_sequence = True
         elif isinstance(module, nn.Linear | nn.LayerNorm | nn.Embedding | nn.RNNBase):
             along_sequence = False
         if len(shape) < 2 or _TRACED_SAMPLES not in shape[:2] or not (name or len(modules) == 1):
             continue
         samples, channels = shape.index(_TRACED_SAMPLES), len(shape) - 1
-        if len(shape) > 2 and samples == 0 and _channels_first(shape, photo, along_sequence):
-            channels = 1
+        if len(shape) > 2 and samples == 0:
+            # Where a convolution or a linear layer has had maps of this shape, that settles it.
+            known = stated.get(shape) if len(shape) == 4 else None
+            first = _channels_first(shape, photo, along_sequence) if known is None else known
+            channels = 1 if first else channels
         if samples == channels:
             continue
         positions = (size for axis, size in enumerate(shape) if axis not in (samples, channels))
