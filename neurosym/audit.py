@@ -30,6 +30,7 @@ from neurosym.debug.debugger import debug
 from neurosym.logic.conceptnet import load_conceptnet
 from neurosym.logic.induction import induce
 from neurosym.logic.knowledge import Kb, load_knowledge
+from neurosym.network.cluster import on_ray
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
 from neurosym.neurons.word_concepts import concepts_from_words
@@ -50,6 +51,7 @@ def audit(
     conceptnet: Any = None,
     corrections: Sequence[str] = (),
     keep_together: str | None = None,
+    ray: str | None = None,
     seed: int = 0,
     show_progress: bool = True,
 ) -> Audit:
@@ -58,10 +60,11 @@ def audit(
     The concepts are learnt from `examples`, which may also be a `ConceptBank` or its file, or
     from `words`. With neither, they are discovered in the data. See `debug` for the other options.
     A third of the data is held out from the concepts, their thresholds and the rules.
+    With `ray`, an address or "local", the network reads the data on Ray: see `on_ray`.
     """
     if out is not None:
         run.check_destination(out)
-    with progress.shown(show_progress):
+    with progress.shown(show_progress), on_ray(ray):
         knowledge, graph = load_knowledge(kb), conceptnet and load_conceptnet(conceptnet)
         samples = load_labelled(data)
         network = trace(model, samples)

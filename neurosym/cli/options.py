@@ -21,6 +21,10 @@ Data = Annotated[Path, typer.Option(help="A folder with a subfolder a class, or 
 Layer = Annotated[
     str | None, typer.Option(help="A layer's name.", show_default="input of the last linear layer")
 ]
+Ray = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run the network on Ray Data: HOST:PORT, auto or local."),
+]
 Knowledge = Annotated[
     list[Path] | None, typer.Option("--kb", help="A knowledge base in ASP; may be repeated.")
 ]

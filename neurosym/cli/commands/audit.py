@@ -92,6 +92,7 @@ def audit(
     keep_together: Annotated[
         str | None, typer.Option(help="A manifest's column that no split may cut across.")
     ] = None,
+    ray: options.Ray = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
@@ -112,6 +113,7 @@ def audit(
         conceptnet=conceptnet,
         corrections=corrections or (),
         keep_together=keep_together,
+        ray=ray,
         seed=seed,
     )
     _finish(json, out)
