@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,21 +13,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset, IterableDataset
+from torch.utils.data import DataLoader, Dataset, IterableDataset, Subset
 
 from neurosym.core.arrays import Array, Ints
 from neurosym.core.errors import InputError, listing
-from neurosym.data.images import find_photos, is_hidden
+from neurosym.data.images import find_photos, is_hidden, is_photo_name, printable
 from neurosym.data.tables import find_column, read_table
 from neurosym.data.text import TEXT_COLUMNS, load_texts
 
 PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "image", "image_path")
 LABEL_COLUMNS = ("label", "class", "target")
 CLUSTER_COLUMNS = ("patient", "patient_id", "subject", "subject_id", "video", "video_id")
+_SPLITS = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
 NO_LABELS = (
     "The data has no labels. Give a folder with a subfolder for each class, a table with `path` "
     "and `label` columns, a Dataset of pairs, or (inputs, labels)."
 )
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +113,12 @@ def load_labelled(data: Any) -> Samples:
     samples = load_inputs(data)
     if samples.labels is None:
         raise InputError(NO_LABELS)
+    folders = set(np.unique(samples.labels).tolist()) if isinstance(data, str | os.PathLike) else ()
+    nested = all(name.count("/") > 1 for name in samples.names)
+    if folders and nested and {str(name).casefold() for name in folders} <= _SPLITS:
+        raise InputError(
+            f"{data} holds the splits {listing(sorted(folders))}, not classes. Give one of them."
+        )
     return samples
 
 
@@ -129,7 +138,8 @@ def _load(data: Any) -> Samples:
     if isinstance(data, pd.DataFrame):
         return _from_manifest(data, Path.cwd())
     if isinstance(data, DataLoader):
-        return _from_dataset(data.dataset)
+        chosen = getattr(data.sampler, "indices", None)
+        return _from_dataset(data.dataset if chosen is None else Subset(data.dataset, chosen))
     if isinstance(data, Dataset):
         return _from_dataset(data)
     if isinstance(data, tuple) and len(data) == 2 and _is_labels(data[1]):
@@ -145,9 +155,16 @@ def _load(data: Any) -> Samples:
             "Dataset, a tensor, a list of photos or texts, or (inputs, labels)."
         )
     items = list(data)
-    if all(isinstance(item, str | Path) and os.path.isfile(item) for item in items):  # noqa: PTH113
+    if all(map(_is_file_name, items)):
         items = [Path(item).absolute() for item in items]
     return Samples.of(items)
+
+
+def _is_file_name(item: Any) -> bool:
+    """One missing photo does not turn a list of paths into a list of texts."""
+    if not isinstance(item, str):
+        return isinstance(item, Path)
+    return (is_photo_name(item) and os.sep in item) or os.path.isfile(item)  # noqa: PTH113
 
 
 def _is_labels(value: Any) -> bool:
@@ -168,18 +185,24 @@ def _as_labels(values: Any) -> Array:
 
 
 def subfolders(folder: Path) -> dict[str, list[Path]]:
-    """The photos of each subfolder that has any."""
-    inside = (
-        entry for entry in sorted(folder.iterdir()) if entry.is_dir() and not is_hidden(entry)
-    )
-    return {entry.name: photos for entry in inside if (photos := find_photos(entry))}
+    """The photos of each subfolder that has any. What this leaves out is named in a warning."""
+    entries = [entry for entry in sorted(folder.iterdir()) if not is_hidden(entry)]
+    inside = {printable(entry.name): find_photos(entry) for entry in entries if entry.is_dir()}
+    if found := {name: photos for name, photos in inside.items() if photos}:
+        if empty := sorted(inside.keys() - found.keys()):
+            logger.warning("In %s, these folders have no photos: %s.", folder, listing(empty))
+        if loose := [e.name for e in entries if is_photo_name(e.name) and not e.is_dir()]:
+            logger.warning(
+                "In %s, photos in no subfolder are left out: %s.", folder, listing(loose)
+            )
+    return found
 
 
 def _from_folder(folder: Path) -> Samples:
     classes = subfolders(folder)
     photos = [photo for group in classes.values() for photo in group] or find_photos(folder)
     labels = np.repeat(list(classes), list(map(len, classes.values()))) if classes else None
-    names = [photo.relative_to(folder).as_posix() for photo in photos]
+    names = [printable("/".join(photo.parts[len(folder.parts) :])) for photo in photos]
     return Samples.of(photos, names, labels=labels)
 
 
@@ -210,7 +233,7 @@ def _from_manifest(table: pd.DataFrame, root: Path) -> Samples:
     if len(set(names)) < len(names):
         twice = pd.Index(names)[pd.Index(names).duplicated()]
         raise InputError(f"The manifest lists these photos twice: {listing(twice)}.")
-    files = [root / Path(name).expanduser() for name in names]
+    files = [root / os.path.expanduser(name) for name in names]  # noqa: PTH111
     if files and not any(file.is_file() for file in files):
         raise InputError(f"None of the manifest's photos exists; the first would be {files[0]}.")
     return Samples.of(files, names, **known)
@@ -219,14 +242,20 @@ def _from_manifest(table: pd.DataFrame, root: Path) -> Samples:
 def _from_dataset(dataset: Any) -> Samples:
     if isinstance(dataset, IterableDataset):
         raise InputError("The data is read more than once, so give a Dataset that has an index.")
+    if not hasattr(dataset, "__len__"):
+        raise InputError("The Dataset has no length. Give it a `__len__`.")
     if not len(dataset) or not isinstance(first := dataset[0], tuple | list) or len(first) < 2:
         return Samples.of(dataset)
-    as_stored = getattr(dataset, "target_transform", True) is None
-    if as_stored and len(getattr(dataset, "targets", ())) == len(dataset):
-        labels = _as_labels(dataset.targets)
+    # A subset's labels and class names are those of the whole, so no input need be read for them.
+    whole, rows = dataset, np.arange(len(dataset))
+    while type(whole) is Subset:
+        whole, rows = whole.dataset, np.asarray(whole.indices)[rows]
+    as_stored = getattr(whole, "target_transform", True) is None
+    if as_stored and len(getattr(whole, "targets", ())) == len(whole):
+        labels = _as_labels(whole.targets)[rows]
     else:
         labels = _as_labels([np.asarray(dataset[at][1]) for at in range(len(dataset))])
-    order = getattr(dataset, "classes", None) if as_stored else None
+    order = getattr(whole, "classes", None) if as_stored else None
     if order is None or labels.dtype.kind != "i":
         return Samples.of(dataset, labels=labels)
     names = tuple(map(str, order))

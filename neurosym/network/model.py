@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -58,9 +58,15 @@ class Network:
             item = open_photo(item)
         if isinstance(item, Image.Image):
             item = (self.transform or pixels)(to_rgb(item))
-        if isinstance(item, Mapping):
-            return {name: torch.as_tensor(value) for name, value in item.items()}
-        return item.detach() if isinstance(item, Tensor) else torch.tensor(item)
+        try:
+            if isinstance(item, Mapping):
+                return {name: torch.as_tensor(value) for name, value in item.items()}
+            return item.detach() if isinstance(item, Tensor) else torch.tensor(item)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"An input, after any transform, must be a tensor or a dict of tensors. This "
+                f"{type(item).__name__} is not: {error}"
+            ) from error
 
     def collate(self, prepared: Sequence[Any]) -> Batch:
         """A new batch on the model's device, in its precision."""
@@ -79,10 +85,13 @@ class Network:
 
     def call(self, batch: Batch) -> Any:
         """The module's raw output."""
-        if isinstance(batch, Tensor):
-            return self.module(batch)
-        with padding_known(self.module, batch):
-            return self.module(**batch)
+        # Compiled code would not notice hooks coming and going.
+        compiled = hasattr(self.module, "_orig_mod")
+        with torch.compiler.set_stance("force_eager") if compiled else nullcontext():
+            if isinstance(batch, Tensor):
+                return self.module(batch)
+            with padding_known(self.module, batch):
+                return self.module(**batch)
 
 
 def digest(weights: Iterable[Tensor]) -> str:
