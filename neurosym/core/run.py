@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError, listing
@@ -41,8 +42,8 @@ _AUDIT_FILES = (
     UNVERIFIED_REPAIR,
     REPAIRED_THEORY,
 )
-_COMPLETE = ".complete"
-_DRAFT = ".draft-"
+_COMPLETE = ".neurosym-complete"
+_DRAFT = ".neurosym-draft"
 Writer = Callable[[Path], object]
 
 
@@ -55,16 +56,11 @@ class RunFolder:
 
     @classmethod
     def open(cls, path: PathLike) -> RunFolder:
-        _move_in(Path(path))
-        file = Path(path) / SUMMARY
-        if not file.is_file():
-            raise InputError(f"{path} is not a run folder: it has no {SUMMARY}.")
-        try:
-            summary = json.loads(file.read_bytes())
-        except ValueError as error:
-            raise InputError(f"{file} is damaged: {error}") from error
-        check_format(file, summary if isinstance(summary, dict) else {}, "run", FORMAT)
-        return cls(Path(path), summary)
+        folder = Path(path)
+        if (folder / _COMPLETE).is_dir():
+            with _turn(folder):
+                _move_in(folder)
+        return cls(folder, _summary(folder))
 
     def facts(self) -> Facts:
         return Facts.load(self.path / FACTS)
@@ -81,52 +77,98 @@ class RunFolder:
         return self.path / name if name in self.summary["files"] else None
 
 
+def _summary(folder: Path) -> dict[str, Any]:
+    file = folder / SUMMARY
+    if not file.is_file():
+        raise InputError(f"{folder} is not a run folder: it has no {SUMMARY}.")
+    try:
+        summary: dict[str, Any] = json.loads(file.read_bytes())
+        check_format(file, summary if isinstance(summary, dict) else {}, "run", FORMAT)
+        summary["files"] = [Path(name).name for name in summary["files"]]
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{file} is damaged: {error!r}") from error
+    return summary
+
+
+def _listed(folder: Path) -> list[str]:
+    """The files of the run in a folder, if there is one."""
+    try:
+        return list(_summary(folder)["files"])
+    except InputError:
+        return []
+
+
 def check_destination(path: PathLike, names: Collection[str] = _AUDIT_FILES) -> None:
-    """Refuse a folder in which a run would overwrite files that are not an earlier run's."""
+    """Refuse a folder that cannot be written, or where a run would replace what is not a run's."""
     folder = Path(path)
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, and a run needs a folder.")
-    own = _listed(folder)
-    if foreign := [name for name in names if (folder / name).exists() and name not in own]:
+    nearest = next(one for one in (folder, *folder.absolute().parents) if os.path.lexists(one))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, and a run needs a folder.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"There is no permission to write in {nearest}.")
+    own = _listed(folder / _COMPLETE) + _listed(folder)
+    if foreign := [name for name in names if os.path.lexists(folder / name) and name not in own]:
         raise InputError(f"{folder} has {listing(foreign)}, not from a run. Choose another folder.")
 
 
 def write_run(path: PathLike, summary: Mapping[str, Any], files: Mapping[str, Writer]) -> None:
     """Write a run. If that is cut short at any point, the folder opens as the old or the new one.
 
-    The files go to a draft, which one rename marks as complete; only then do they move in.
+    The files go to a draft, which one rename marks as complete; only then do they move in. A model
+    that the old run kept stays, since the new one may refer to it.
     """
     folder, names = Path(path), [*files, SUMMARY]
     check_destination(folder, names)
-    for abandoned in folder.glob(f"{_DRAFT}*"):
-        shutil.rmtree(abandoned, ignore_errors=True)
-    draft = folder / f"{_DRAFT}{uuid4().hex[:8]}"
-    draft.mkdir(parents=True)
-    try:
-        for name, write in files.items():
-            write(draft / name)
+    with _turn(folder):
+        _move_in(folder)
+        names += [
+            name for name in _listed(folder) if name in (MODEL, WEIGHTS) and name not in names
+        ]
         header = {"format": "neurosym.run", "version": FORMAT, "files": names}
-        write_text(draft / SUMMARY, to_json({**header, **summary}, indent=2))
-        draft.rename(folder / _COMPLETE)
-    finally:
+        draft = folder / _DRAFT
         shutil.rmtree(draft, ignore_errors=True)
-    _move_in(folder)
+        try:
+            draft.mkdir()
+            for name, write in files.items():
+                write(draft / name)
+            write_text(draft / SUMMARY, to_json({**header, **summary}, indent=2))
+            for file in draft.iterdir():
+                with file.open("r+b") as written:
+                    os.fsync(written)
+            draft.rename(folder / _COMPLETE)
+        except OSError as error:
+            reason = (
+                f"{error.strerror or error}. The run was not written, and {folder} is as it was"
+            )
+            raise OSError(error.errno, reason) from error
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        _move_in(folder)
 
 
-def _listed(folder: Path) -> list[str]:
-    try:
-        return [Path(name).name for name in RunFolder.open(folder).summary["files"]]
-    except InputError:
-        return []
+@contextmanager
+def _turn(folder: Path) -> Iterator[None]:
+    """Wait for any other process that is changing the folder. A lock ends with its process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            handle = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, handle)
+            with suppress(OSError):  # Some network file systems have no locks.
+                fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
 
 
 def _move_in(folder: Path) -> None:
+    """Finish what the last rename of a draft began. The summary goes last."""
     complete = folder / _COMPLETE
-    if (complete / SUMMARY).is_file():
-        new = json.loads((complete / SUMMARY).read_bytes())["files"]
-        with suppress(FileNotFoundError):
-            for name in set(json.loads((folder / SUMMARY).read_bytes())["files"]) - set(new):
-                (folder / Path(name).name).unlink(missing_ok=True)
+    if new := _listed(complete):
+        for name in set(_listed(folder)) - set(new):
+            (folder / name).unlink(missing_ok=True)
         for file in sorted(complete.iterdir(), key=lambda file: file.name == SUMMARY):
             file.replace(folder / file.name)
     if complete.is_dir():
