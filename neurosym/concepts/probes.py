@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from neurosym.concepts.cav import FOLDS, fit_concepts
-from neurosym.concepts.linear import fit_logistic
+from neurosym.concepts.linear import PENALTY, fit_logistic
 from neurosym.core import stats
-from neurosym.core.arrays import Array, Floats, Ints
+from neurosym.core.arrays import Array, Bools, Floats, Ints
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.data.examples import concept_marks
@@ -144,15 +145,29 @@ def probe(
     with the real labels' frequencies. By default each distinct input is a type of its own.
     """
     probing = read_tasks(model, data, tasks, layer, pooling, types)
-    x, rng = probing.activations, np.random.default_rng(seed)
-    runs = []
-    for task in probing.tasks:
-        drawn = rng.choice(task.codes[task.codes >= 0], probing.types.max() + 1)
-        control = np.where(task.codes < 0, -1, drawn[probing.types])
-        runs += [(task, codes, held_out(task, seed)) for codes in (task.codes, control)]
+    table = score_tasks(probing.activations, probing.tasks, probing.types, seed)
+    table.insert(1, "layer", probing.tap.layer)
+    return Probes(table, task_bank(probing, probing.activations, "probe", seed))
+
+
+def score_tasks(
+    x: Floats,
+    tasks: Sequence[Task],
+    types: Ints,
+    seed: int = 0,
+    held: Bools | None = None,
+    penalty: float = PENALTY,
+) -> pd.DataFrame:
+    """A row for each task on (samples, channels). `held` chooses the samples to score on."""
+    rng, runs = np.random.default_rng(seed), []
+    for task in tasks:
+        drawn = rng.choice(task.codes[task.codes >= 0], types.max() + 1)
+        control = np.where(task.codes < 0, -1, drawn[types])
+        test = held_out(task, seed) if held is None else held & (task.codes >= 0)
+        runs += [(task, codes, test) for codes in (task.codes, control)]
     marks = np.hstack([task.marks(np.where(test, -1, codes)) for task, codes, test in runs])
     known = np.isfinite(marks)
-    coefficients, intercepts = fit_logistic(x, marks, known / known.sum(0))
+    coefficients, intercepts = fit_logistic(x, marks, known / known.sum(0), penalty)
     edges = np.cumsum([len(task.concepts) for task, *_ in runs])[:-1]
     accuracies = [
         stats.proportion((task.decide(scores[test]) == codes[test]).sum(), test.sum())
@@ -160,10 +175,9 @@ def probe(
             runs, np.split(x @ coefficients + intercepts, edges, axis=1), strict=True
         )
     ]
-    table = pd.DataFrame(
+    return pd.DataFrame(
         {
             "task": task.name,
-            "layer": probing.tap.layer,
             "classes": max(2, len(task.concepts)),
             "accuracy": real.value,
             "low": real.low,
@@ -176,7 +190,6 @@ def probe(
             runs[::2], accuracies[::2], accuracies[1::2], strict=True
         )
     )
-    return Probes(table, task_bank(probing, x, "probe", seed))
 
 
 def held_out(task: Task, seed: int) -> Array:
