@@ -81,7 +81,8 @@ def compile_corrections(search: Search, pending: Sequence[Suspect]) -> Additions
                 f"The data never parts {concept.name} from its class, so the correction needs a "
                 f"CAV for it at {case.site.layer}. Learn the concept at that layer."
             )
-        undo = -concept.direction / (concept.direction @ concept.weights)
+        vector = concept.direction if concept.pattern is None else concept.pattern
+        undo = -vector / (vector @ concept.weights)
         level = np.array([concept.threshold])
         parts.append(
             Additions.of(

@@ -29,7 +29,8 @@ SPARSITY = 1.0
 """The cost of a weight w is `SPARSITY * |w| + w**2 / 2`."""
 _ROUNDS = 8
 _MARGIN = 0.25
-_SOFTNESS = 0.25
+_SWEEPS = 3
+_HIGHEST_PULL = 30.0
 Response = Callable[[Tensor], Tensor]
 """From weights (samples, concepts) to the network's logits."""
 
@@ -140,44 +141,57 @@ def solve(levers: Levers, rows: Ints) -> list[Counterfactual]:
 def cheapest(respond: Response, limits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """The cheapest weights found that give each target, and whether they do.
 
-    Each round takes the margin as linear in the weights and solves that exactly, so a few passes
-    through the network do the work of a hundred gradient steps.
+    Each round takes the lead over the strongest rival as linear in the weights, adds that to the
+    constraints so far, and solves them. A few passes do the work of a hundred gradient steps.
     """
     weights, best = torch.zeros_like(limits), torch.zeros_like(limits)
-    lowest = torch.full((len(limits),), torch.inf)
-    own = targets[:, None]
+    found, own = torch.zeros(len(limits), dtype=torch.bool), targets[:, None]
+    cuts = _Cuts(limits)
     for turn in range(_ROUNDS + 1):
         with torch.enable_grad():
             logits = respond(weights.requires_grad_())
-            rivals = logits.scatter(1, own, -torch.inf)
-            margin = logits.gather(1, own)[:, 0] - _SOFTNESS * (rivals / _SOFTNESS).logsumexp(1)
-        weights, source = weights.detach(), weights
-        cost = (SPARSITY * weights.abs() + weights.square() / 2).sum(1)
-        better = (logits.argmax(1) == targets) & (cost < lowest)
-        best[better], lowest[better] = weights[better], cost[better]
-        if turn == _ROUNDS:
+            lead = logits.gather(1, own)[:, 0] - logits.scatter(1, own, -torch.inf).amax(1)
+        new = (lead > 0) & ~found
+        best[new], found = weights.detach()[new], found | new
+        if turn == _ROUNDS or found.all():
             break
-        (slope,) = torch.autograd.grad(margin, source, torch.ones_like(margin))
-        needed = _MARGIN - margin.detach() + (slope * weights).sum(1)
-        move = _least(slope, limits, needed) - weights
-        if move.abs().max() < 0.02 and turn:
+        (slope,) = torch.autograd.grad(lead, weights, torch.ones_like(lead))
+        last = weights.detach()
+        weights = cuts.add(slope, _MARGIN - lead.detach() + (slope * last).sum(1))
+        if torch.allclose(weights[~found], last[~found], atol=1e-3):
             break
-        # Rivals take turns, so later rounds only go part of the way.
-        weights = weights + move / max(1, turn - 1)
-    return best, lowest.isfinite()
+    return best, found
 
 
-def _least(slope: Tensor, limits: Tensor, needed: Tensor) -> Tensor:
-    """The cheapest weights within the limits with `slope @ weights >= needed`, or the nearest.
+class _Cuts:
+    """The cheapest weights within limits that meet constraints `slope @ weights >= needed`.
 
-    Each size is `clip(price * help - SPARSITY)`, and the price is found by bisection.
+    With a price on each constraint, a weight's size is `clip(sum(price * help) - SPARSITY)`. The
+    prices are set in turn, each by bisection.
     """
-    helps, room = (slope * limits.sign()).clamp_min(0), limits.abs()
-    low = (SPARSITY / helps.amax(1, keepdim=True).clamp_min(1e-12)).log()
-    high = low + 8
-    for _ in range(14):
-        middle = (low + high) / 2
-        sizes = (middle.exp() * helps - SPARSITY).clamp_min(0).minimum(room)
-        enough = ((sizes * helps).sum(1) >= needed)[:, None]
-        low, high = torch.where(enough, low, middle), torch.where(enough, middle, high)
-    return (high.exp() * helps - SPARSITY).clamp_min(0).minimum(room) * limits.sign()
+
+    def __init__(self, limits: Tensor) -> None:
+        self._signs, self._room = limits.sign(), limits.abs()
+        self._cuts: list[tuple[Tensor, Tensor]] = []
+        self._pulls: list[Tensor] = []
+
+    def add(self, slope: Tensor, needed: Tensor) -> Tensor:
+        self._cuts.append((slope * self._signs, needed))
+        self._pulls.append(torch.zeros_like(slope))
+        for _ in range(min(len(self._cuts), _SWEEPS)):
+            for at, (helps, goal) in enumerate(self._cuts):
+                others = torch.stack(self._pulls).sum(0) - self._pulls[at]
+                self._pulls[at] = self._price(others, helps, goal) * helps
+        return self._sizes(torch.stack(self._pulls).sum(0)) * self._signs
+
+    def _sizes(self, pull: Tensor) -> Tensor:
+        return (pull - SPARSITY).clamp_min(0).minimum(self._room)
+
+    def _price(self, others: Tensor, helps: Tensor, goal: Tensor) -> Tensor:
+        low = torch.zeros(len(helps), 1)
+        high = _HIGHEST_PULL / helps.abs().amax(1, keepdim=True).clamp_min(1e-12)
+        for _ in range(14):
+            middle = (low + high) / 2
+            enough = ((self._sizes(others + middle * helps) * helps).sum(1) >= goal)[:, None]
+            low, high = torch.where(enough, low, middle), torch.where(enough, middle, high)
+        return high

@@ -47,7 +47,9 @@ def failure_rules(case: Case, seed: int, hidden: object = None) -> tuple[Failure
             table[name] = further[name].array
     outcome = max(map(str, table.columns), key=len) + "?"
     table[outcome] = np.where(wrong, _ERROR, "other")
-    theory = induce(table[~held], outcome, forms=["dnf"], held_out=table[held], seed=seed)
+    theory = induce(
+        table[~held], outcome, forms=["dnf"], default="other", held_out=table[held], seed=seed
+    )
 
     column, rules = theory.reader(theory.facts(table)), []
     for rule in theory.rules:

@@ -12,8 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
-from operator import add
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import minimize
@@ -32,6 +31,9 @@ REMAINDER = "class remainder"
 _SUBSPACE_SHARE = 0.3
 """The most of a layer's dimensions that a repair takes out."""
 _REMAINDER_PENALTY = 10.0
+_NEUTRAL = 2.5
+"""Standard errors within which a concept's mean is the same in every class."""
+_MOST_MIXED = 8
 _CLEARLY = 2.0
 """Standard errors by which a narrower repair must win."""
 
@@ -44,21 +46,22 @@ class _Fit:
 
 
 class Fitter:
-    """Fits repairs on one set of samples, for concepts whose groups are (samples, groups)."""
+    """Fits repairs on one set of samples, for concepts whose groups are (samples, concepts)."""
 
     def __init__(self, case: Case, concepts: Sequence[int], groups: Bools) -> None:
         self.case, self.concepts = case, [case.bank.concepts[at] for at in concepts]
         self.weights = balancing(groups, case.targets)
-        self.scores = case.scores[:, concepts]
+        self.mixes = _clean_readings(case, concepts, groups, self.weights)
+        self.scores = case.scores @ self.mixes
         self.levels = np.average(self.scores, 0, self.weights)
         self.centre = np.average(case.activations[case.site], 0, self.weights)
         self.x = (case.activations[case.site] - self.centre).astype(np.float32)
-        # Full weights would rest the slope on a handful of samples, and none would miss the groups.
-        softened = np.sqrt(self.weights)
-        apart = within(self.scores, case.targets, softened)
-        weighted = apart.T * softened
+        # The slope between the groups is unbiased but rests on few samples; that along the
+        # readings is steadier but too flat. This takes both.
+        apart = within(self.scores, case.targets, self.weights)
+        weighted = (apart + within(groups, case.targets, self.weights)).T * self.weights
         self.slopes = np.linalg.pinv(weighted @ apart, 1e-8) @ weighted
-        """(concepts, samples): times any table, its slope on each score within a class."""
+        """(concepts, samples): times any table, its slope on each reading within a class."""
 
     def best(self) -> Additions:
         """The widest repair that is not clearly worse than a narrower one."""
@@ -85,13 +88,19 @@ class Fitter:
         return [*bases, np.zeros((self.x.shape[1], 0), np.float32)]
 
     def _cancelling(self, patterns: Floats) -> Additions:
-        parts = (
-            Additions.of(
-                self.case.site, c.name, c.tap, c.weights[:, None], level[None], -pattern[None]
+        bank, site = self.case.bank, self.case.site
+        readers = {
+            tap: sum(
+                np.outer(c.weights, mix)
+                for c, mix in zip(bank, self.mixes, strict=True)
+                if c.tap == tap
             )
-            for c, level, pattern in zip(self.concepts, self.levels, patterns, strict=True)
+            for tap in dict.fromkeys(concept.tap for concept in self.concepts)
+        }
+        names = tuple(concept.name for concept in self.concepts)
+        return Additions(
+            site, names, {t: np.asarray(r) for t, r in readers.items()}, self.levels, -patterns
         )
-        return reduce(add, parts)
 
     def _wide(self, head: Head, directions: Floats, basis: Floats) -> _Fit:
         case = self.case
@@ -119,6 +128,35 @@ class Fitter:
             + Additions.of(site, REMAINDER, site, readers, offsets, directions),
             losses,
         )
+
+
+def _clean_readings(case: Case, concepts: Sequence[int], groups: Bools, weights: Floats) -> Floats:
+    """(bank's concepts, `concepts`): the mix of scores that best reads each group, from 0 to 1.
+
+    A detector also responds to other concepts, which would leak into the repair. Those that say
+    nothing about the class are mixed in to cancel that.
+    """
+    apart = within(case.scores, case.targets, weights)
+    cells = np.unique(np.column_stack([case.targets, groups]), axis=0, return_inverse=True)[1]
+    noise = within(case.scores, cells)
+    spread = noise.std(0) + 1e-12
+    between = case.scores - apart - np.average(case.scores, 0, weights)
+    errors = np.sqrt(np.bincount(case.targets, weights**2))[case.targets, None] * spread
+    neutral = np.abs(between / errors).max(0) < _NEUTRAL
+
+    mixes, root = np.zeros((len(case.bank), len(concepts))), np.sqrt(weights)
+    for column, at in enumerate(concepts):
+        likeness = np.abs(noise[:, at] @ noise) / spread
+        beside = [
+            i
+            for i in np.argsort(-likeness)
+            if neutral[i] and i != at and case.bank.concepts[i].tap == case.bank.concepts[at].tap
+        ]
+        chosen = [at, *beside[:_MOST_MIXED]]
+        group = within(groups[:, column], case.targets, weights)
+        scaled = apart[:, chosen] / spread[chosen] * root[:, None]
+        mixes[chosen, column] = np.linalg.lstsq(scaled, group * root, 1e-2)[0] / spread[chosen]
+    return mixes
 
 
 def _class_directions(head: Head, targets: Ints) -> Floats | None:

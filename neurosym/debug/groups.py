@@ -20,6 +20,8 @@ from neurosym.debug.ridge import Ridge
 
 _CLEAR = 5.0
 """A detector whose two groups lie this many widths apart needs no help."""
+_TIED = 0.15
+"""A concept goes with some classes when its rate differs this much between them."""
 _AGREEMENT = 0.7
 _MOST_WEIGHT = 20.0
 
@@ -27,9 +29,11 @@ _MOST_WEIGHT = 20.0
 def presence(case: Case) -> Bools:
     """(samples, concepts): the facts, sharpened where a concept goes with some classes.
 
-    A detector is trained on the data itself to tell those classes from the rest. Scored as if left
-    out, a sample that goes against the grain lands among the other classes. These groups replace
-    the facts only if the concept's own detector confirms them among samples of one class.
+    Each class has its own rate of the concept, which weighs against a doubtful score. Where that
+    leaves doubt, a detector is trained on the data itself to tell those classes from the rest.
+    Scored as if left out, a sample that goes against the grain lands among the other classes. These
+    groups replace the facts only if the concept's own detector confirms them among samples of one
+    class.
     """
 
     @cache
@@ -48,10 +52,14 @@ def presence(case: Case) -> Bools:
     for at, concept in enumerate(case.bank):
         scores, holds = case.scores[:, at], case.holds[:, at]
         rates = np.bincount(case.targets, holds)[labels] / np.bincount(case.targets)[labels]
-        if np.ptp(rates) < 0.15 or _gap(scores, holds) > _CLEAR * _width(scores, holds):
+        if np.ptp(rates) < _TIED or concept.threshold_from == "labels":
             continue
-        usual = labels[rates > (rates.max() + rates.min()) / 2]
-        groups = retrained(concept.tap, tuple(usual))
+        own = fit_mixture(scores, case.targets, holds.astype(float))
+        if own.gain > 0 and own.absent < concept.threshold < own.present:
+            present[:, at] = own.posterior > 0.5
+            if own.present - own.absent > _CLEAR * own.variance**0.5:
+                continue
+        groups = retrained(concept.tap, tuple(labels[rates > (rates.max() + rates.min()) / 2]))
         if _confirms(concept, scores, groups, case.targets):
             present[:, at] = groups
     return present

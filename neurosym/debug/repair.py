@@ -77,7 +77,8 @@ class Repair:
 
     def fits(self, model: Any) -> bool:
         """Whether these are the weights that the repair was made for."""
-        return Network(_module(model)).weights_digest() == self.digest
+        module = _module(model)
+        return not isinstance(module, Repaired) and Network(module).weights_digest() == self.digest
 
     def apply(self, model: Any) -> Any:
         """A repaired copy of a module, a `Network` or a `(module, transform)` pair."""

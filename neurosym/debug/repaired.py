@@ -34,7 +34,7 @@ class Repaired(nn.Module):
         arrays |= {f"reader{at}": reader for at, reader in enumerate(additions.readers.values())}
         device = next(model.parameters()).device
         for name, array in arrays.items():
-            self.register_buffer(name, torch.tensor(array, dtype=torch.float32, device=device))
+            self.register_buffer(name, torch.tensor(array, device=device).float().contiguous())
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         seen: dict[Tap, Tensor] = {}

@@ -6,18 +6,22 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from neurosym.core.arrays import Bools, Floats
+from neurosym.core.arrays import Bools, Floats, Ints
+from neurosym.core.explanation import joined
 from neurosym.core.stats import Interval
 from neurosym.debug.beliefs import Beliefs
 from neurosym.debug.case import Case
-from neurosym.debug.suspects import Effects, Suspect, label_evidence
+from neurosym.debug.groups import within
+from neurosym.debug.suspects import SMALLEST_EFFECT, Effects, Suspect, label_evidence
 from neurosym.debug.verification import CrossFit, Plan
 
-MOST_TRIALS = 12
+MOST_ROUNDS = 5
+MOST_AT_ONCE = 10
 FEWEST_AGAINST = 5
 """With fewer samples against a concept than this, no repair can be verified."""
-_SOME_EVIDENCE = 1.28
-"""z for a one-sided 10%."""
+_ALIKE = 0.9
+_SOME_EVIDENCE = 1.15
+"""Wrong labels alone reach this z one time in eight."""
 _TOO_MANY_FOR_WRONG_LABELS = 0.2
 
 
@@ -43,6 +47,17 @@ class Shortcut:
         )
 
 
+@dataclass(frozen=True)
+class _Lead:
+    """A suspect, with the others that mark the same samples or just the opposite ones."""
+
+    suspect: Suspect
+    mirrors: tuple[Suspect, ...] = ()
+    twins: tuple[Suspect, ...] = ()
+    forced: bool = False
+    """The user asked for it."""
+
+
 @dataclass
 class Search:
     """The state of the search. `logits` are cross-fitted, under the plan accepted so far."""
@@ -55,20 +70,15 @@ class Search:
     plan: Plan = field(default_factory=Plan)
     found: list[Suspect] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    tried: set[int] = field(default_factory=set)
-    set_aside: list[Suspect] = field(default_factory=list)
-    """Suspects that stay unrepaired. The errors that they explain must not accuse a look-alike."""
+    _tried: set[int] = field(default_factory=set)
+    _unrepaired: list[Suspect] = field(default_factory=list)
 
     def run(self) -> None:
-        for concept, target in self.beliefs.corrections:
-            suspect = self._effects().of(concept, target)
-            if concept not in self.tried and self.against(suspect).sum() >= FEWEST_AGAINST:
-                self._try(suspect, self._suspects(), forced=True)
-        for _ in range(MOST_TRIALS):
-            if not (suspects := self._suspects()):
+        for _ in range(MOST_ROUNDS):
+            if not (leads := self._leads()):
                 return
-            self._try(suspects[0], suspects)
-        self.notes.append(f"The search stopped after {MOST_TRIALS} suspects; more may remain.")
+            self._try(leads)
+        self.notes.append(f"The search stopped after {MOST_ROUNDS} rounds; more may remain.")
 
     def against(self, suspect: Suspect) -> Bools:
         return suspect.against(self.present[:, suspect.concept], self.case.targets)
@@ -77,7 +87,7 @@ class Search:
         return self.case.bank.names[suspect.concept], self.case.classes[suspect.target]
 
     def shortcuts(self) -> tuple[Shortcut, ...]:
-        """In the order of discovery, each the strongest once those before it were cancelled."""
+        """In the order of discovery: each is the strongest, apart from those before it."""
         wrong = self.case.logits.argmax(1) != self.case.targets
         return tuple(
             Shortcut(
@@ -90,71 +100,117 @@ class Search:
             for suspect in self.found
         )
 
-    def _effects(self) -> Effects:
-        predicted = self.logits.argmax(1)
-        for suspect in self.set_aside:
-            predicted = np.where(self.against(suspect), self.case.targets, predicted)
-        return Effects(self.present, self.case.targets, predicted)
+    def _leads(self) -> list[_Lead]:
+        """New suspects that stand on their own: errors that one explains accuse no other."""
+        targets, predicted = self.case.targets, self.logits.argmax(1)
+        effects, leads = Effects(self.present, targets, predicted), []
+        for concept, target in self.beliefs.corrections:
+            suspect = effects.of(concept, target)
+            if concept not in self._tried and self.against(suspect).sum() >= FEWEST_AGAINST:
+                self._tried.add(concept)
+                leads.append(_Lead(suspect, forced=True))
+        while len(leads) < MOST_AT_ONCE:
+            rows = np.ones(len(targets), bool)
+            for suspect in (*self._unrepaired, *(lead.suspect for lead in leads)):
+                rows &= ~self.against(suspect)
+            if not (lead := self._strongest(rows, predicted, further=bool(leads))):
+                break
+            alike = (lead.suspect, *lead.mirrors, *lead.twins)
+            self._tried |= {suspect.concept for suspect in alike}
+            if excused := [s for s in alike if (s.concept, s.target) in self.beliefs.belongs]:
+                concept, target = self.names(excused[0])
+                reason = self.beliefs.belongs[excused[0].concept, excused[0].target]
+                self.notes.append(f"{concept} belongs to {target}, so it is no shortcut: {reason}.")
+                self._unrepaired.append(lead.suspect)
+            else:
+                leads.append(lead)
+        return leads
 
-    def _suspects(self) -> list[Suspect]:
-        """Concepts can share one set of groups; the detector that tracks them best goes first."""
+    def _strongest(self, rows: Bools, predicted: Ints, further: bool) -> _Lead | None:
+        """Concepts can share one set of groups; the detector that tracks them best leads.
+
+        Once one suspect is large beyond doubt, a `further` one need only look large and be real.
+        """
+        present, targets = self.present[rows], self.case.targets[rows]
+        suspects = [
+            s
+            for s in (Effects(present, targets, predicted[rows]).strongest() if rows.any() else ())
+            if s.bound >= SMALLEST_EFFECT
+            or (further and s.bound > 0 and s.effect.value >= 2 * SMALLEST_EFFECT)
+        ]
 
         def strength(suspect: Suspect) -> float:
             at = suspect.concept
             return suspect.bound * _correlation(self.present[:, at], self.case.scores[:, at])
 
-        fresh = (s for s in self._effects().suspects() if s.concept not in self.tried)
-        return sorted(fresh, key=strength, reverse=True)
-
-    def _try(self, suspect: Suspect, others: list[Suspect], forced: bool = False) -> None:
-        column = self.present[:, suspect.concept]
+        fresh = [suspect for suspect in suspects if suspect.concept not in self._tried]
+        if not fresh:
+            return None
+        first, *others = sorted(fresh, key=strength, reverse=True)
+        column = self.present[:, first.concept]
         likeness = {s: _correlation(column, self.present[:, s.concept]) for s in others}
-        mirrors = [s for s in others if likeness[s] < -0.9][:1]
-        twins = [s for s in others if likeness[s] > 0.9 and s.concept != suspect.concept]
-        alike = [suspect, *(s for s in others if abs(likeness[s]) > 0.9)]
-        self.tried |= {s.concept for s in alike}
-        self.set_aside.append(suspect)
-        for s in () if forced else alike:
-            if reason := self.beliefs.belongs.get((s.concept, s.target)):
-                self.notes.append(
-                    "{} belongs to {}, so it is no shortcut: ".format(*self.names(s)) + f"{reason}."
-                )
-                return
+        mirrors = tuple(s for s in others if likeness[s] < -_ALIKE)
+        return _Lead(first, mirrors[:1], tuple(s for s in others if likeness[s] > _ALIKE))
 
-        plan = Plan((*self.plan.leaders, suspect), (*self.plan.mirrors, *mirrors))
-        after = self.folds.logits(plan, self.logits, forced)
-        evidence = label_evidence(suspect, column, self.case.targets, self.logits, after)
-        concept, target = self.names(suspect)
-        supported = evidence >= _SOME_EVIDENCE
-        if not (supported or forced or self.against(suspect).mean() > _TOO_MANY_FOR_WRONG_LABELS):
-            self.notes.append(
+    def _try(self, leads: list[_Lead]) -> None:
+        """Cancel the leads together, dropping the weakest one that fails until none does."""
+        suspects = [lead.suspect for lead in leads]
+        mirrors = [mirror for lead in leads for mirror in lead.mirrors]
+        plan = Plan((*self.plan.leaders, *suspects), (*self.plan.mirrors, *mirrors))
+        unasked = [lead.suspect for lead in leads if not lead.forced]
+        after = self.folds.logits(plan, self.logits, unasked)
+        for lead in reversed(leads):
+            if self._fails(lead, after):
+                self._unrepaired.append(lead.suspect)
+                if rest := [other for other in leads if other is not lead]:
+                    self._try(rest)
+                return
+        gain, probability_gain = self.folds.gains(suspects, self.logits, after)
+        accepted = gain.value > 0 and probability_gain.low > 0
+        for lead in leads:
+            if accepted or not lead.forced:
+                self._record(lead)
+        if accepted:
+            self.plan, self.logits = plan, after
+            return
+        self._unrepaired += suspects
+        self.notes.append(
+            f"Cancelling {joined([self.names(s)[0] for s in suspects])} was not accepted: on "
+            f"held-out samples, the worse side changes by {gain:+.0%} in accuracy and by "
+            f"{probability_gain:+.0%} in probability."
+        )
+
+    def _fails(self, lead: _Lead, after: Floats) -> bool:
+        """Whether cancelling it is pointless or harmful. If so, say why."""
+        suspect, (concept, target) = lead.suspect, self.names(lead.suspect)
+        column = self.present[:, suspect.concept]
+        # Each fold's repair has its own offsets, which say nothing about a sample.
+        levelled = within(after, 2 * self.folds.fold + column)
+        evidence = label_evidence(suspect, column, self.case.targets, self.logits, levelled)
+        if evidence >= _SOME_EVIDENCE:
+            if self.folds.gains([suspect], self.logits, after)[1].value > 0:
+                return False
+            note = f"Cancelling {concept} does harm, so it is a real sign of {target}."
+        elif self.against(suspect).mean() > _TOO_MANY_FOR_WRONG_LABELS and suspect.bound > 0:
+            self._record(lead)
+            note = (
+                f"Without {concept}, nothing in this layer marks {target}, so it must be retrained."
+            )
+        else:
+            note = (
                 f"Where {concept} and {target} come apart, the network follows {concept}, and "
                 "nothing else in those samples speaks for their labels. Either the labels are "
                 f"wrong, or {concept} is all that the network has learnt: look at the errors."
             )
-            return
-        gain, probability_gain = self.folds.gains([suspect], self.logits, after)
-        accepted = supported and gain.value > 0 and probability_gain.low > 0
-        helps = probability_gain.value > 0
-        if accepted or (not forced and (helps or not supported)):
-            self.found += [suspect, *mirrors]
-        if accepted:
-            self.plan, self.logits = plan, after
-            self.set_aside.remove(suspect)
-        elif not supported:
-            self.notes.append(f"Without {concept}, nothing in this layer marks {target}: retrain.")
-        else:
-            verdict = (
-                "was not accepted" if helps else f"does harm, so it is a real sign of {target}"
-            )
-            self.notes.append(
-                f"Cancelling {concept} {verdict}: on held-out samples, the worse side changes by "
-                f"{gain:+.0%} in accuracy and by {probability_gain:+.0%} in probability."
-            )
+        self.notes.append(note)
+        return True
+
+    def _record(self, lead: _Lead) -> None:
+        self.found += [lead.suspect, *lead.mirrors]
         self.notes += [
-            f"{self.names(twin)[0]} marks the same samples as {concept}, so this data cannot tell "
-            "which of the two the network follows."
-            for twin in twins
+            f"{self.names(twin)[0]} marks the same samples as {self.names(lead.suspect)[0]}, so "
+            "this data cannot tell which of the two the network follows."
+            for twin in lead.twins
         ]
 
 

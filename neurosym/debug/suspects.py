@@ -59,11 +59,10 @@ class Effects:
         interval = Interval(value, max(-1.0, value - half), min(1.0, value + half))
         return Suspect(concept, target, interval, float(self._bounds[at]))
 
-    def suspects(self) -> list[Suspect]:
-        """Each concept's strongest pull, where it is large beyond doubt."""
+    def strongest(self) -> list[Suspect]:
+        """Each concept's surest pull."""
         best = self._bounds.max(0).argmax(1)
-        pulls = (self.of(concept, self.labels[column]) for concept, column in enumerate(best))
-        return [suspect for suspect in pulls if suspect.bound >= SMALLEST_EFFECT]
+        return [self.of(concept, self.labels[column]) for concept, column in enumerate(best)]
 
 
 def _risk_differences(present: Bools, targets: Ints, predicted: Ints) -> tuple[Floats, Floats]:

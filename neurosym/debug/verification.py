@@ -33,8 +33,8 @@ class Plan:
         return [suspect.concept for suspect in (*self.leaders, *self.mirrors)]
 
     def fit(self, case: Case, present: Bools) -> Additions:
-        groups = present[:, [leader.concept for leader in self.leaders]]
-        return Fitter(case, self.concepts, groups).best()
+        leaders = [leader.concept for leader in self.leaders]
+        return Fitter(case, leaders, present[:, leaders]).best()
 
 
 @dataclass(frozen=True)
@@ -75,35 +75,38 @@ class CrossFit:
         self.fold = stats.folds(2 * case.targets + wrong, FOLDS, seed, case.clusters)
         self._present: dict[int, Bools] = {}
 
-    def logits(self, plan: Plan, previous: Floats, forced: bool = False) -> Floats:
-        """Held-out logits under `plan`, whose last leader is new since `previous`.
+    def logits(self, plan: Plan, previous: Floats, new: Sequence[Suspect]) -> Floats:
+        """Held-out logits under `plan`, whose `new` leaders were suspected from `previous`.
 
-        A fold keeps `previous` unless its training part suspects that leader too, or it is forced.
+        In each fold, a new leader counts only if the training part suspects it too.
         """
-        logits, new = previous.copy(), plan.leaders[-1]
+        logits = previous.copy()
         for fold in np.unique(self.fold):
             held = self.fold == fold
             train = self.case.take(~held)
-            if new.target not in train.targets:
+            if any(leader.target not in train.targets for leader in plan.leaders):
                 continue
             if fold not in self._present:
                 self._present[fold] = presence(train)
             effects = Effects(self._present[fold], train.targets, previous[~held].argmax(1))
-            if forced or effects.of(new.concept, new.target).bound > 0:
-                additions = plan.fit(train, self._present[fold])
+            leaders = tuple(
+                s for s in plan.leaders if s not in new or effects.of(s.concept, s.target).bound > 0
+            )
+            if leaders:
+                additions = Plan(leaders, plan.mirrors).fit(train, self._present[fold])
                 logits[held] = self.case.repaired(additions, self.case.captured.take(held))
         return logits
 
     def gains(
         self, leaders: Sequence[Suspect], before: Floats, after: Floats
     ) -> tuple[Interval, Interval]:
-        """The rise on the worst side, in accuracy and in the probability of the right class.
+        """The rise on the worse side, in accuracy and in the probability of the right class.
 
         The intervals come from a bootstrap over clusters.
         """
         case, own = self.case, (np.arange(len(self.case)), self.case.targets)
         against = [s.against(self.present[:, s.concept], case.targets) for s in leaders]
-        sides = np.column_stack([*against, *np.logical_not(against)])
+        sides = np.column_stack([np.any(against, 0), ~np.any(against, 0)])
         right = [logits.argmax(1) == case.targets for logits in (before, after)]
         chance = [softmax(logits, axis=1)[own] for logits in (before, after)]
         tallies = np.hstack([sides, *(outcome[:, None] * sides for outcome in (*right, *chance))])
