@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from neurosym.core import stats
+from neurosym.core.arrays import Bools
 from neurosym.core.stats import Interval
 from neurosym.debug.case import Case
 from neurosym.logic.induction import induce
 
 _ERROR = "error"
 _SHOWN = 8
+_RIGHT_PER_ERROR = 3
 
 
 @dataclass(frozen=True)
@@ -47,16 +49,26 @@ def failure_rules(case: Case, seed: int, hidden: object = None) -> tuple[Failure
             table[name] = further[name].array
     outcome = max(map(str, table.columns), key=len) + "?"
     table[outcome] = np.where(wrong, _ERROR, "other")
-    theory = induce(
-        table[~held], outcome, forms=["dnf"], default="other", held_out=table[held], seed=seed
-    )
+    # A learner that counts mistakes cites only groups that are mostly wrong. With fewer of the
+    # right samples beside them, groups that fail a few times as often as the rest stand out too.
+    luck = np.random.default_rng(seed).random(len(case))
+    thinned = wrong | (luck < _RIGHT_PER_ERROR * wrong.mean() / (1 - wrong.mean()))
 
-    column, rules = theory.reader(theory.facts(table)), []
-    for rule in theory.rules:
-        covered = rule.fires(column, len(case))
-        if rule.head == _ERROR:
-            rate = stats.proportion((wrong & covered & held).sum(), (covered & held).sum())
-            errors = np.flatnonzero(wrong & covered)
-            examples = tuple(case.samples.names[row] for row in errors[:_SHOWN])
-            rules.append(FailureRule(str(rule), int(covered.sum()), len(errors), rate, examples))
+    def covers(rows: Bools) -> dict[str, Bools]:
+        theory = induce(
+            table[rows], outcome, forms=["dnf"], default="other", held_out=table[held], seed=seed
+        )
+        column = theory.reader(theory.facts(table))
+        return {str(rule): rule.fires(column, len(case)) for rule in theory.rules}
+
+    def lift(found: dict[str, Bools]) -> float:
+        covered = np.any([np.zeros(len(case), bool), *found.values()], axis=0)
+        return float(covered[wrong & ~held].mean() - covered[~wrong & ~held].mean())
+
+    rules = []
+    for text, covered in max(covers(~held), covers(~held & thinned), key=lift).items():
+        rate = stats.proportion((wrong & covered & held).sum(), (covered & held).sum())
+        errors = np.flatnonzero(wrong & covered)
+        examples = tuple(case.samples.names[row] for row in errors[:_SHOWN])
+        rules.append(FailureRule(text, int(covered.sum()), len(errors), rate, examples))
     return tuple(sorted(rules, key=lambda rule: -rule.errors))
