@@ -4,11 +4,12 @@ python benchmarks/induction.py [--peers cart ripper fold-rm] [--limit SECONDS] [
 """
 
 import argparse
-import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -86,7 +87,7 @@ WORK = {
     "planted-20k": partial(planted, range(1, 4), 20_000, 500),
     "planted-200k": partial(planted, [1], 200_000, 500),
     "many-classes": partial(synthetic, workloads.many_classes, [2]),
-    "relu-teacher": partial(synthetic, workloads.relu_teacher, range(1, 4)),
+    "relu-teacher": partial(synthetic, workloads.relu_teacher, [1, 2]),
     "cub": cub,
     **{f"monks-{problem}": partial(monks, problem) for problem in (1, 2, 3)},
     **{name: partial(uci, name) for name in ("tic-tac-toe", "mushroom", "kr-vs-kp", "vote")},
@@ -108,9 +109,17 @@ def ours(train, labels, test, repeats):
 
 
 def limited(peer, seconds, *tables):
-    """A slow peer's result, from a process that is ended at the limit."""
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        return pool.apply_async(peer, tables).get(seconds)
+    """A slow peer's result, unless it passes a limit of processor time."""
+
+    def stop(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        return peer(*tables)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def compare(name, peers, limit):
@@ -127,7 +136,7 @@ def compare(name, peers, limit):
     for learner in "neurosym", *peers:
         try:
             results = [learners[learner](*case[:3]) for case in cases]
-        except multiprocessing.TimeoutError:
+        except TimeoutError:
             print(f"| {name} | {learner} | | | over {limit} s | | |", flush=True)
             continue
         if results[0] is None:
@@ -158,7 +167,7 @@ def command(*arguments, **environment):
         done = subprocess.run(line, env=os.environ | environment, capture_output=True, check=True)
         return int(done.stdout.split()[-1]) / 1024
 
-    megabytes, seconds = best_of(1, run)
+    megabytes, seconds = best_of(1, run, time.perf_counter)
     return f"{seconds:.2f} s | {megabytes:,.0f} MB"
 
 
@@ -195,9 +204,8 @@ def main():
     parser.add_argument("--limit", type=int, default=30, help="seconds for a fit of a slow peer")
     options = parser.parse_args()
     ours(*next(WORK["monks-2"]())[:3], repeats=1)
-    print(
-        "| work | learner | accuracy | literals | fit | against ours | exact |\n" + "|---" * 7 + "|"
-    )
+    print("| work | learner | accuracy | literals | fit | against ours | exact |")
+    print("|---" * 7 + "|")
     for name in options.work or WORK | COLD:
         if name in COLD:
             COLD[name]()

@@ -1,7 +1,7 @@
 """The rule learners that `induction.py` runs beside `ns.induce`.
 
-Each takes a training table, its labels and a test table. Only fitting is timed, after the table is
-in the form that the peer wants.
+Each takes a training table, its labels and a test table. Only fitting is timed, in processor
+time, after the table is in the form that the peer wants.
 """
 
 import time
@@ -21,13 +21,13 @@ class Result(NamedTuple):
     """The conjunctions for class 1, as sets of (column number, value), where there are such."""
 
 
-def best_of(repeats, call):
+def best_of(repeats, call, clock=time.process_time):
     """The last result, and the shortest time."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         result = call()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return result, min(times)
 
 

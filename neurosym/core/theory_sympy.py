@@ -20,12 +20,17 @@ def formulas(theory: Theory) -> dict[Hashable, Any]:
     def total(terms: tuple[Term, ...]) -> Any:
         return sympy.Add(*(sympy.Piecewise((t.weight, literal(t)), (0, True)) for t in terms))
 
+    def compare(relation: Any, left: Any, right: Any) -> Any:
+        """Left as written, which is far faster, unless there is nothing to substitute."""
+        written = relation(left, right, evaluate=False)
+        return written if written.free_symbols else relation(left, sympy.sympify(right).doit())
+
     def body(rule: Rule) -> Any:
         if rule.is_conjunction:
             return sympy.And(*map(literal, rule.terms))
         count = total(rule.terms)
-        below = sympy.true if rule.high is None else sympy.Le(count, rule.high, evaluate=False)
-        return sympy.Ge(count, rule.low, evaluate=False) & below
+        below = sympy.true if rule.high is None else compare(sympy.Le, count, rule.high)
+        return compare(sympy.Ge, count, rule.low) & below
 
     for rule in theory.definitions:
         derived[rule.head] |= body(rule)
@@ -38,7 +43,7 @@ def formulas(theory: Theory) -> dict[Hashable, Any]:
     points = [total(score.terms) + score.bias for score in theory.scores]
     for at, score in enumerate(theory.scores):
         wins = [
-            relation(points[at], sympy.Max(*rivals, evaluate=False), evaluate=False)
+            compare(relation, points[at], sympy.Max(*rivals, evaluate=False))
             for relation, rivals in ((sympy.Gt, points[:at]), (sympy.Ge, points[at + 1 :]))
             if rivals
         ]

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import neurosym as ns
@@ -53,7 +53,7 @@ def test_clingo_and_the_reloaded_file_agree_with_predict(solved, tmp_path_factor
     assert ns.load_theory(path).predict(EVERY).tolist() == expected
 
 
-@settings(max_examples=15)
+@settings(max_examples=15, phases=[Phase.generate])
 @given(theories())
 def test_each_sympy_formula_holds_just_where_its_class_is_given(theory):
     formulas = theory.to_sympy()

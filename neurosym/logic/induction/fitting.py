@@ -39,7 +39,7 @@ class Fit(NamedTuple):
         """A solution of the same form on more rows, starting from this one."""
         task = self.task.changed(rows=rows)
         if isinstance(self.solution, Points):
-            return Fit(task, fit_points(task.problem))
+            return Fit(task, _points(task))
         task = with_fitted_cuts(task, self.solution)
         return Fit(task, revise(task.problem, self.solution))
 
@@ -50,15 +50,34 @@ def fit(task: Task, forms: Collection[str]) -> Fit:
     if (finer := with_fitted_cuts(task, draft)) is not task:
         task, draft = finer, revise(finer.problem, draft)
         if draft.is_short:
-            draft = shortest_list(task.problem, {draft.form}, draft)
+            draft = shortest_list(task.problem, {draft.form, "dnf"} & set(forms), draft)
     problem = task.problem
     trivial = len(problem.members) < 2 or not len(problem.bits) or not problem.size
     cited = [literal >> 1 for literal in draft.literals]
     repeats = len(cited) > 2 * len(set(cited))
     if trivial or "weights" not in forms or (not repeats and settled(problem, draft)):
         return Fit(task, draft)
-    points = fit_points(problem)
-    return Fit(task, points if _weights_win(problem, points, draft) else draft)
+    points = _points(task)
+    wins = _weights_win(problem, points, draft) or _more_measurements_help(task, points, draft)
+    return Fit(task, points if wins else draft)
+
+
+def _points(task: Task) -> Points:
+    """Neighbouring cuts do nearly alike in a sum, so there they cost half."""
+    cuts = np.repeat(task.problem.column >= 0, 2)
+    return fit_points(task.changed(price=task.problem.price / (1 + cuts)).problem)
+
+
+def _more_measurements_help(task: Task, points: Points, draft: Draft) -> bool:
+    """Whether weights over more numeric columns clearly fit better, at a similar length.
+
+    A list rests on a few cuts, each fitted to a handful of rows, which flatters it.
+    """
+    problem = task.problem
+    weighed = {c for c in problem.column[points.weights.any(axis=0)].tolist() if c >= 0}
+    listed = {problem.column[literal >> 1] for literal in draft.literals}
+    similar = points.rule_bits + points.label_bits < 1.5 * problem.graded_length(draft)
+    return len(weighed) > len(listed) and similar and points.errors <= 0.7 * problem.errors(draft)
 
 
 def _weights_win(problem: Problem, points: Points, draft: Draft) -> bool:

@@ -61,7 +61,7 @@ class Problem:
     price: Floats
     """(2 * concepts,): of each literal."""
     column: Ints
-    """(concepts,): the table column that each concept tests."""
+    """(concepts,): the numeric column that each concept tests, or a negative number of its own."""
     labels: Ints
     """(rows,)."""
     members: Words
