@@ -17,9 +17,7 @@ _CHEAP_VALUES = 4e9
 """By default, the layers above are run again for each direction up to this many activations."""
 
 
-def choose_ablation(
-    network: Traced, batch: Batch, layer: Layer, passes: int, asked: str = "auto"
-) -> str:
+def choose_ablation(network: Traced, layer: Layer, passes: int, asked: str = "auto") -> str:
     """How to find the effects: `head` and `rerun` are exact, and `gradient` is of first order.
 
     `passes` is directions times samples. A model that gives no class scores gets `none`.
@@ -27,17 +25,14 @@ def choose_ablation(
     if asked not in CHOICES:
         raise unknown("kind of ablation", asked, CHOICES)
     head = network.head_layer
-    logits, (maps, *above) = network.read(batch, [layer, *([head] if head else [])])
+    logits, (maps, *above) = network.read(network.example, [layer, *([head] if head else [])])
     if asked == NONE or logits.ndim != 2:
         return NONE
     if asked == "estimate":
         return GRADIENT
     means = pool(maps)
-    if (
-        above
-        and above[0].shape == means.shape
-        and torch.allclose(pool(above[0]), means, 1e-4, 1e-6)
-    ):
+    alike = above and above[0].shape == means.shape and means.any()
+    if alike and torch.allclose(pool(above[0]), means, 1e-4, 1e-6):
         return HEAD
     later = (c for c in network.layers.values() if c.order >= layer.order and not c.before)
     values = sum(torch.Size(c.shape).numel() for c in later)

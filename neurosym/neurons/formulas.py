@@ -11,10 +11,10 @@ import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 
-from neurosym.core.arrays import Bools, Floats
+from neurosym.core.arrays import Bools, Floats, unpack
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
-from neurosym.neurons.kernels import count_active, measure, resizing
+from neurosym.neurons.kernels import count_active, evaluate, measure, resizing
 from neurosym.neurons.patterns import Labelling, label_samples
 from neurosym.neurons.search import FormulaSearch, to_sympy
 
@@ -26,6 +26,8 @@ ROTATIONS = 64
 WEAK_IOU, STRONG_IOU = 0.04, 0.5
 FEWEST_SAMPLES = 3
 """A verdict needs the unit to be active in this many held-out samples."""
+LEAST_SUPPORT = 2
+"""A detector's whole overlap is this many times its largest in one sample: one photo is luck."""
 DETECTOR, WEAK, UNEXPLAINED, UNTESTED, CONSTANT = VERDICTS = (
     "detector",
     "weak",
@@ -112,6 +114,7 @@ def fit_formulas(
     """A row for each of (units, samples, h, w). With nothing held out, all samples are scored."""
     sizes = np.stack([labelling.counts(~held_out), labelling.counts(held_out)])
     part = held_out.astype(np.int64)
+    patterns, each = np.arange(sizes.shape[1]), np.arange(len(part))
     (_, _, h, w), (_, height, width) = maps.shape, labelling.index.shape
     axes = *resizing(h, height), *resizing(w, width)
     scored = held_out if held_out.any() else ~held_out
@@ -119,17 +122,20 @@ def fit_formulas(
     def fit(unit: int) -> dict[str, Any]:
         values, hits = np.ascontiguousarray(maps[unit]), np.zeros_like(sizes)
         threshold = active_from(values, top)
-        count_active(values, threshold, axes, labelling.index, part, hits)
+        count_active(values, threshold, axes, labelling.index, part, patterns, hits)
         choosing, testing = np.stack([sizes, hits], axis=2)
         chain = search.best(choosing)
-        counts = np.full((3, 3), np.nan)
+        counts, by_sample = np.full((3, 3), np.nan), np.zeros((len(part), 2), np.int64)
         if chain is not None:
             counts[:2] = [measure(chain, labelling.patterns, w) for w in (choosing, testing)]
+            holds = unpack(evaluate(chain, labelling.patterns)[0], len(patterns)).astype(np.int64)
+            count_active(values, threshold, axes, labelling.index, each, holds, by_sample)
         counts[2] = counts[0] + counts[1]
         both, size, active = counts.T
         at = int(held_out.any())
         with np.errstate(invalid="ignore"):
             iou, precision, recall = both / (size + active - both), both / active, both / size
+            support = both[at] / by_sample[scored, 1].max()
         return {
             "unit": unit,
             "formula": None if chain is None else to_sympy(chain, labelling.names),
@@ -138,6 +144,7 @@ def fit_formulas(
             "iou_all": iou[2],
             "precision": precision[at],
             "recall": recall[at],
+            "support": support,
             "samples": int((values.max(axis=(1, 2))[scored].astype(float) >= threshold).sum()),
             "threshold": threshold,
         }
@@ -172,7 +179,7 @@ def judge(units: pd.DataFrame, rotated: pd.DataFrame) -> pd.DataFrame:
             units["formula"].isna(),
             unchecked | units["iou"].isna(),
             iou < WEAK_IOU,
-            (iou > chance) | (iou >= STRONG_IOU),
+            ((iou > chance) | (iou >= STRONG_IOU)) & (units["support"] >= LEAST_SUPPORT),
         ],
         [CONSTANT, UNEXPLAINED, UNTESTED, UNEXPLAINED, DETECTOR],
         WEAK,

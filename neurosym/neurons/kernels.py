@@ -35,9 +35,10 @@ def count_active(
     axes: tuple[Ints, Floats, Ints, Floats],
     index: Ints,
     part: Ints,
+    column: Ints,
     hits: Ints,
 ) -> None:
-    """Add to `hits[part[sample], pattern]` each pixel where the resized map reaches `threshold`.
+    """Count in `hits[part[sample], column[pattern]]` the pixels where a map reaches `threshold`.
 
     `maps` is (samples, h, w), `index` is (samples, H, W), and `axes` is the `resizing` of both
     axes, which is bilinear. Only cells with an active corner are resized.
@@ -58,7 +59,7 @@ def count_active(
                     rise = b + down[y] * (np.float64(d) - b) - left
                     for x in range(columns[j], columns[j + 1]):
                         if left + across[x] * rise >= threshold and index[sample, y, x] != VOID:
-                            counts[index[sample, y, x]] += 1
+                            counts[column[index[sample, y, x]]] += 1
 
 
 @kernel

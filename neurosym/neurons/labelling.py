@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from PIL import Image
 from scipy import sparse
 
 from neurosym.core.arrays import Bools, Ints
-from neurosym.core.errors import InputError, listing
+from neurosym.core.errors import InputError
 from neurosym.core.progress import step
 from neurosym.data.colours import COLOURS, name_colours
 from neurosym.data.images import UnreadablePhotoError
@@ -20,10 +19,8 @@ from neurosym.data.masks import Regions, Source
 from neurosym.data.photos import as_photo
 from neurosym.data.samples import Samples
 from neurosym.data.views import WHOLE, Box, View
-from neurosym.network.capture import allocate
+from neurosym.network.capture import allocate, warn_of_skipped
 from neurosym.neurons.patterns import VOID, Labelling, make_patterns
-
-logger = logging.getLogger(__name__)
 
 
 def is_photo(item: Any) -> bool:
@@ -47,12 +44,14 @@ def label_pixels(
     hues = [f"{name} colour" if name in given else name for name in COLOURS if colours]
     builder = _Builder([*given, *hues], len(samples), (1, 1) if pooled else grid)
     boxes: dict[int, Box] = {}
+    unread: list[str] = []
     with step("Reading masks", len(samples)) as advance:
         for at, name in enumerate(samples.names):
             advance(1)
             try:
                 photo = as_photo(item) if is_photo(item := samples[at]) else None
-            except UnreadablePhotoError:
+            except UnreadablePhotoError as error:
+                unread.append(str(error))
                 continue
             boxes[at] = WHOLE if photo is None else find_box(photo.size)
             view = View(name, boxes[at], grid, None if photo is None else photo.size[::-1])
@@ -65,8 +64,8 @@ def label_pixels(
                 seen = ~regions.pop(None)
                 regions = {n: (mask & seen).any(keepdims=True) for n, mask in regions.items()}
             builder.add(regions, tuple(s for s, found in read.items() if found is not None))
-    if unread := [name for at, name in enumerate(samples.names) if at not in boxes]:
-        logger.warning("Skipped %d unreadable photos: %s.", len(unread), listing(unread))
+    if unread:
+        warn_of_skipped(unread)
     return builder.finish(len(given)), boxes
 
 

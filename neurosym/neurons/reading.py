@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,11 +15,11 @@ from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
 from neurosym.data.samples import Samples
 from neurosym.network.ablation import ablate, choose_ablation
-from neurosym.network.capture import allocate
+from neurosym.network.capture import allocate, warn_of_skipped
 from neurosym.network.layers import Layer, as_grid, pool
-from neurosym.network.traced import Traced, padding_mask, to_numpy
-
-logger = logging.getLogger(__name__)
+from neurosym.network.mapping import map_batches
+from neurosym.network.model import Batch
+from neurosym.network.traced import Traced, padding_mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,52 +70,61 @@ def patch_grid(network: Traced, maps: Tensor) -> Tensor:
     return as_grid(maps)
 
 
+class _Read(NamedTuple):
+    """One batch's part of `Units`."""
+
+    maps: Floats
+    means: Floats
+    peaks: Floats
+    changes: Floats
+    predicted: list[int]
+
+
+def _read(
+    layer: Layer, turned: Floats, method: str, spatial: bool, network: Traced, batch: Batch
+) -> _Read:
+    extra = torch.tensor(turned, device=network.placement()[0])
+    logits, maps, changes = ablate(network, batch, layer, extra, method)
+    means = pool(maps, "mean", padding_mask(batch))
+    grid = patch_grid(network, maps) if spatial else means[:, :, None, None]
+    parts = grid.transpose(0, 1), means, pool(maps, "max") if spatial else means, changes
+    arrays = [part.cpu().numpy() for part in parts]
+    return _Read._make([*arrays, logits.argmax(1).tolist() if logits.ndim == 2 else []])
+
+
 def read_units(
     network: Traced, samples: Samples, layer: Layer, turned: Floats, ablation: str, spatial: bool
 ) -> Units:
     """Read a layer and the (rotations, channels) `turned`. Unless `spatial`, maps are 1 x 1."""
     spatial = spatial and has_map(network, layer)
-    extra = torch.as_tensor(turned, device=network.placement()[0])
     units = layer.shape[0] + len(turned)
+    method = choose_ablation(network, layer, units * len(samples), ablation)
     means, peaks, changes = (allocate((len(samples), units)) for _ in range(3))
     kept: list[int] = []
     predicted: list[int] = []
     skipped: dict[int, str] = {}
-    store, method = np.empty(0), ablation
+    maps, work = np.empty(0), partial(_read, layer, turned, method, spatial)
     with step("Reading the units", len(samples)) as advance:
-        for rows, batch in network.batches(samples, skipped=skipped):
+        for rows, part in map_batches(network, samples, work, skipped):
+            if len(odd := np.flatnonzero(~np.isfinite(part.means).all(1))):
+                names = listing((samples.names[rows[at]] for at in odd), 3)
+                raise InputError(f"There is NaN or infinity in {layer.name}, for {names}.")
             if not kept:
-                first = batch[:2] if isinstance(batch, Tensor) else batch
-                method = choose_ablation(network, first, layer, units * len(samples), ablation)
-            logits, maps, change = ablate(network, batch, layer, extra, method)
-            mean = pool(maps, "mean", padding_mask(batch))
-            if not (finite := mean.isfinite().all(1)).all():
-                names = (
-                    samples.names[at] for at, fine in zip(rows, finite, strict=True) if not fine
-                )
-                raise InputError(
-                    f"There is NaN or infinity in {layer.name}, for {listing(names, 3)}."
-                )
-            grid = patch_grid(network, maps) if spatial else mean[:, :, None, None]
-            if not kept:
-                store = allocate((units, len(samples), *grid.shape[2:]))
-            if grid.shape[2:] != store.shape[2:]:
+                maps = allocate((units, len(samples), *part.maps.shape[2:]))
+            if part.maps.shape[2:] != maps.shape[2:]:
                 raise InputError(f"The size of {layer.name} changes from one input to another.")
             at = slice(len(kept), len(kept) + len(rows))
-            store[:, at] = grid.transpose(0, 1).cpu().numpy()
-            means[at], changes[at] = to_numpy(mean), to_numpy(change)
-            peaks[at] = to_numpy(pool(maps, "max") if spatial else mean)
+            maps[:, at], means[at], peaks[at], changes[at] = part[:4]
             kept += rows
-            predicted += logits.argmax(1).tolist() if logits.ndim == 2 else []
+            predicted += part.predicted
             advance(len(rows))
     if skipped:
-        unread = (samples.names[at] for at in skipped)
-        logger.warning("Skipped %d unreadable photos: %s.", len(skipped), listing(unread))
+        warn_of_skipped(list(skipped.values()))
     count = len(kept)
     return Units(
         samples.take(kept),
         np.array(kept),
-        store[:, :count],
+        maps[:, :count],
         means[:count],
         peaks[:count],
         "max" if spatial else "mean",

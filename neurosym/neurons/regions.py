@@ -16,7 +16,7 @@ from neurosym.data.views import Box, cut
 from neurosym.neurons.reading import Units
 
 KEPT = 8
-_DIMMED = 0.35
+_DIMMED = 0.42
 _SMALLEST_CROP = 0.4
 
 

@@ -67,9 +67,11 @@ class FormulaSearch:
     def best(self, weights: Ints) -> Ints | None:
         """The best chain for (patterns, 2) of sizes and hits, or None if nothing overlaps.
 
-        A longer formula must beat a shorter one by the share `min_gain`.
+        A longer formula must beat a shorter one by the share `min_gain`, and unless that is 0, by
+        two positions more: with few samples, some rare pair of concepts always explains one.
         """
         strata = tally_strata(self.table, weights)
+        gain = self.min_gain and self.min_gain + 2 / max(1, strata[:, -1, 1].sum())
         best, to_beat, chains = None, 0.0, self.prefixes[0]
         leaders: list[Ints] = []
         inner: list[list[Ints]] = []
@@ -83,7 +85,7 @@ class FormulaSearch:
             keep = self.beam if self.exact <= length + 1 < self.max_length else 1
             scores, chains = self._extend(chains, weights, strata, keep, self.min_gain)
             if len(scores) and scores[0] > to_beat:
-                best, to_beat = chains[0], scores[0] * (1 + self.min_gain)
+                best, to_beat = chains[0], scores[0] * (1 + gain)
             if to_beat >= 1:
                 break
             leaders.append(chains[:1])

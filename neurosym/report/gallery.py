@@ -9,6 +9,7 @@ import pandas as pd
 from neurosym.core.files import PathLike, write_text
 from neurosym.core.progress import step
 from neurosym.neurons.formulas import STRONG_IOU, VERDICTS, WEAK_IOU
+from neurosym.neurons.labelling import is_photo
 from neurosym.report.html import data_uri, render
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def write_gallery(dissection: Dissection, path: PathLike, pictured: int = PICTUR
     """Write one offline page with every unit. The first `pictured` of `ranked()` get pictures."""
     table = dissection.ranked()
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    pictured = pictured if _has_pictures(dissection) else 0
     with step("Drawing the gallery", len(rows)) as advance:
         for place, row in enumerate(rows):
             row["pictures"] = _pictures(dissection, row["unit"]) if place < pictured else []
@@ -45,6 +47,12 @@ def write_gallery(dissection: Dissection, path: PathLike, pictured: int = PICTUR
         strong=STRONG_IOU,
     )
     write_text(path, page)
+
+
+def _has_pictures(dissection: Dissection) -> bool:
+    first = dissection.regions.samples[0]
+    shape = getattr(first, "shape", ())
+    return is_photo(first) or (len(shape) == 3 and shape[0] in (1, 3))
 
 
 def _pictures(dissection: Dissection, unit: int) -> list[dict[str, str]]:

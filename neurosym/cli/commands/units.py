@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from neurosym.cli.options import Classes, Json, Layer, Model, Seed, Weights, emit
+from neurosym.cli.options import Classes, Json, Layer, Model, Ray, Seed, Weights, emit
 
 app = typer.Typer()
 
@@ -48,6 +48,7 @@ def dissect(
     pictured: Annotated[int, typer.Option(min=0, help="Show pictures for so many units.")] = 512,
     weights: Weights = None,
     classes: Classes = None,
+    ray: Ray = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -55,6 +56,7 @@ def dissect(
     from neurosym.core.errors import InputError
     from neurosym.data.samples import load_inputs
     from neurosym.data.words import load_words
+    from neurosym.network.cluster import on_ray
     from neurosym.network.loading import load_model
     from neurosym.neurons.descriptions import describe_units
     from neurosym.neurons.dissection import dissect_layer
@@ -66,17 +68,18 @@ def dissect(
     samples, vocabulary = load_inputs(data), None if words is None else load_words(words)
     if columns and (masks or samples.columns is None):
         raise InputError("--columns needs a manifest table as --data, and no --masks.")
-    found = dissect_layer(
-        load_model(model, weights, classes),
-        samples,
-        samples.columns if columns else masks,
-        layer,
-        max_length,
-        top=top,
-        ablation=ablation,
-        mask_classes=mask_classes,
-        seed=seed,
-    )
+    with on_ray(ray):
+        found = dissect_layer(
+            load_model(model, weights, classes),
+            samples,
+            samples.columns if columns else masks,
+            layer,
+            max_length,
+            top=top,
+            ablation=ablation,
+            mask_classes=mask_classes,
+            seed=seed,
+        )
     if vocabulary:
         found = found.joined(
             match_words(found.peaks, found.regions.samples, vocabulary, image_text)
