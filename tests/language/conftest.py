@@ -7,6 +7,8 @@ import torch
 import transformers as hub
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
+from neurosym.network.tokens import encode
+
 WORDS = (
     "the a is are was in of near by has have and not it The A film plot cat cats dog dogs car cars "
     "good great bad dull Paris Rome Oslo France Italy Norway Louvre Prado Tate Getty Forum Munch "
@@ -92,3 +94,25 @@ def plain_pass():
                 handle.remove()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def taught(tiny):
+    """(model, tokenizer, corpus): a decoder that has learnt where six places are."""
+    model, tokenizer = tiny("gpt2", spread=0.05)
+    countries = {"Paris": "France", "Rome": "Italy", "Oslo": "Norway"}
+    places = ["Louvre", "Forum", "Munch", "Tate", "Prado", "Getty"]
+    corpus = [
+        f"{opening}The {place} {ending}"
+        for place, city in zip(places, [*countries] * 2, strict=True)
+        for ending in (f"is in {city} . the", f"lies in the country {countries[city]}")
+        for opening in ("", "a . ")
+    ]
+    batch = encode(model, tokenizer, corpus)
+    labels = batch["input_ids"].masked_fill(batch["attention_mask"] == 0, -100)
+    search = torch.optim.Adam(model.parameters(), 3e-3, (0.9, 0.95), fused=True)
+    for _ in range(120):
+        model(**batch, labels=labels).loss.backward()
+        search.step()
+        search.zero_grad()
+    return model, tokenizer, corpus

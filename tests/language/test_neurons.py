@@ -144,5 +144,5 @@ def test_made_up_examples_agree_and_mislead():
 
 def test_findings_answer_a_query(tiny):
     atoms = [("stores", "neurons_1_7", 'a "b"'), ("mediates", "neurons_1_7", "agreement")]
-    facts = ns.Facts.of(np.zeros((0, 0), bool), [], atoms=atoms)
+    facts = ns.as_facts(atoms[:1], atoms)
     assert ns.query(facts, "stores(N,F), mediates(N,_)").rows == (("neurons_1_7", 'a "b"'),)

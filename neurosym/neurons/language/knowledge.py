@@ -20,7 +20,7 @@ from neurosym.network.patching import Patcher
 from neurosym.network.prompts import Cloze, Prompt
 from neurosym.network.transformer import TOKENS_AT_ONCE, Site, as_transformer
 
-STEPS = 5
+STEPS = 3
 THRESHOLD = 0.2
 """In one prompt, a neuron counts if it has this share of the highest attribution."""
 SHARED = 0.7

@@ -1,0 +1,1 @@
+"""Change one fact in a language model, and check what else changed."""
