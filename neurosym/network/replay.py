@@ -59,14 +59,22 @@ class _Recorder(TorchFunctionMode):
 
     def __init__(self) -> None:
         self._outputs: dict[str, list[Any]] = defaultdict(list)
-        self._copies: dict[int, Tensor | None] = {}
+        self._unused: dict[int, list[Tensor]] = defaultdict(list)
+        self._copies: dict[int, Tensor] = {}
+        self._alive: list[Tensor] = []
         self._depth = 0
 
     def watch(self, name: str, _: int, before: bool, value: Any) -> None:
-        self._depth += 1 if before else -1
         if not before:
-            self._outputs[name].append(value)
-            map_tensors(value, lambda tensor: self._copies.setdefault(id(tensor), None))
+            self._outputs[name].append(map_tensors(value, self._stand_in))
+        self._depth += 1 if before else -1
+
+    def _stand_in(self, tensor: Tensor) -> Tensor:
+        """A shape that takes no memory. An in-place module returns one tensor with new values."""
+        shape = tensor.new_zeros(()).expand(tensor.shape)
+        self._unused[id(tensor)].append(shape)
+        self._alive.append(tensor)
+        return shape
 
     def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         if not self._depth:
@@ -74,17 +82,15 @@ class _Recorder(TorchFunctionMode):
         return func(*args, **kwargs or {})
 
     def _copy(self, tensor: Tensor) -> None:
-        if self._copies.get(id(tensor), tensor) is None:
-            self._copies[id(tensor)] = tensor.clone()
+        if shapes := self._unused.pop(id(tensor), None):
+            self._copies |= dict.fromkeys(map(id, shapes), tensor.clone())
 
     def records(self) -> dict[str, list[Any]]:
-        """Each module's outputs. One that nothing outside used is a shape that takes no memory."""
-
-        def record(tensor: Tensor) -> Tensor:
-            copy = self._copies[id(tensor)]
-            return tensor.new_zeros(()).expand(tensor.shape) if copy is None else copy
-
-        return {name: map_tensors(outputs, record) for name, outputs in self._outputs.items()}
+        """Each module's outputs. One that nothing outside used stays a mere shape."""
+        return {
+            name: map_tensors(outputs, lambda shape: self._copies.get(id(shape), shape))
+            for name, outputs in self._outputs.items()
+        }
 
 
 def _finished_by(network: Traced, layer: Layer) -> list[str]:

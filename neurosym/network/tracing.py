@@ -22,6 +22,8 @@ from neurosym.network.model import Batch, Network, evaluating
 from neurosym.network.scores import LastSquash, as_logits, find_scores, scores_in
 from neurosym.network.traced import Traced
 
+_Event = tuple[str, int, bool, torch.Size]
+"""A module's name, the call's number, whether this is its input, and the tensor's shape."""
 _TRACED_SAMPLES = 2
 _ALONG_SEQUENCE = nn.Conv1d, nn.BatchNorm1d, nn.AdaptiveAvgPool1d, nn.AdaptiveMaxPool1d
 
@@ -31,9 +33,10 @@ def trace(model: Any, inputs: Any) -> Traced:
     if isinstance(model, Traced):
         return model
     network = as_network(model)
-    example = network.collate([_first_readable(network, load_inputs(inputs))] * _TRACED_SAMPLES)
+    first = _first_readable(network, load_inputs(inputs))
+    example = network.collate([first] * _TRACED_SAMPLES)
     modules = dict(network.module.named_modules())
-    events: list[tuple[str, int, bool, torch.Size]] = []
+    events: list[_Event] = []
     last_linear: list[tuple[int, nn.Linear, Tensor]] = []
 
     def note(name: str, call: int, before: bool, value: Any) -> None:
@@ -60,7 +63,7 @@ def trace(model: Any, inputs: Any) -> Traced:
     scores = scores_in(output, scores_at)
     squashing = seen.squashing(scores)
     logits = as_logits(scores, squashing, seen)
-    layers = _layers(events, modules, example)
+    layers = _layers(events, _sample_axes(network, first, events), modules, example)
     head = None
     if last_output is not None and _same_odds(as_logits(last_output), logits):
         head = next((c for c in layers.values() if c.order == order and len(c.shape) == 1), None)
@@ -105,8 +108,31 @@ def _in_quickest_layout(network: Traced, logits: Tensor) -> Traced:
         return network
 
 
+def _sample_axes(network: Network, first: Any, events: list[_Event]) -> list[int | None]:
+    """Where each event has its samples. In a Swin block's windows, no axis is just the samples.
+
+    Heads or positions may be as many as the samples by chance, so unless the samples come first
+    throughout, a pass with one more shows which axis grows.
+    """
+    shapes = [shape for *_, shape in events]
+    if all(shape[:1] == (_TRACED_SAMPLES,) for shape in shapes):
+        return [0] * len(events)
+    larger = {}
+
+    def note(name: str, call: int, before: bool, value: Any) -> None:
+        if (tensor := first_tensor(value)) is not None:
+            larger[name, call, before] = tensor.shape
+
+    names = (name for name, *_ in events)
+    with evaluating(network.module), torch.no_grad(), watching(network.module, names, note):
+        network.call(network.collate([first] * (_TRACED_SAMPLES + 1)))
+    growth = _TRACED_SAMPLES, _TRACED_SAMPLES + 1
+    pairs = (list(zip(e[3][:2], larger.get(e[:3], ()), strict=False)) for e in events)
+    return [sizes.index(growth) if growth in sizes else None for sizes in pairs]
+
+
 def _layers(
-    events: list[tuple[str, int, bool, torch.Size]], modules: dict[str, nn.Module], example: Batch
+    events: list[_Event], axes: list[int | None], modules: dict[str, nn.Module], example: Batch
 ) -> dict[str, Layer]:
     calls = Counter({name: call for name, call, *_ in events})
     photo = example.shape[2:] if isinstance(example, Tensor) and example.ndim == 4 else (1, 1)
@@ -120,9 +146,9 @@ def _layers(
             along_sequence = True
         elif isinstance(module, nn.Linear | nn.LayerNorm | nn.Embedding | nn.RNNBase):
             along_sequence = False
-        if len(shape) < 2 or _TRACED_SAMPLES not in shape[:2] or not (name or len(modules) == 1):
+        samples, channels = axes[order], len(shape) - 1
+        if samples is None or len(shape) < 2 or not (name or len(modules) == 1):
             continue
-        samples, channels = shape.index(_TRACED_SAMPLES), len(shape) - 1
         if len(shape) > 2 and samples == 0:
             # Where a convolution or a linear layer has had maps of this shape, that settles it.
             known = stated.get(shape) if len(shape) == 4 else None
