@@ -61,7 +61,10 @@ def observe(model: Any, bank: ConceptBank, data: Any) -> Observed:
 
 def check_bank(network: Traced, bank: ConceptBank) -> None:
     """Refuse concepts that were learnt on other weights: their detectors would mean nothing."""
-    digests = {tap.layer: network.digest(network.layer(tap.layer)) for tap in bank.taps}
+    try:
+        digests = {tap.layer: network.digest(network.layer(tap.layer)) for tap in bank.taps}
+    except InputError as error:
+        raise AnotherModelError(f"The concepts were learnt on another model. {error}") from error
     for concept in bank:
         if concept.model not in (None, digests[concept.layer]):
             raise AnotherModelError(
