@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from torch.nn.functional import interpolate
 
 from neurosym.concepts.detection import Observed, check_bank, observe
 from neurosym.core.arrays import Floats
-from neurosym.core.bank import Concept, ConceptBank
+from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError, unknown
 from neurosym.data.samples import load_inputs
 from neurosym.network.capture import Captured, capture, resolve
@@ -25,23 +26,36 @@ from neurosym.network.tracing import trace
 def heat_maps(model: Any, concept: Concept, inputs: Any) -> Floats:
     """(samples, height, width), over each picture as the model sees it, crop included.
 
-    A position's value is what it adds to the concept's log-odds beyond the picture's median
-    position, were the whole picture like it. It is the gradient of the detector's score times the
-    activations, at the concept's layer or, if that is pooled, at the last one with a grid.
+    Values are log-odds, above 0 where the concept is, and a map's mean is the whole picture's.
+    They are shared out by the gradient of the score times the activations, at the concept's layer
+    or, if that is pooled, at the last one with a grid.
     """
     samples = load_inputs(inputs)
     network = trace(model, samples)
     check_bank(network, ConceptBank((concept,)))
-    if not isinstance(network.example, Tensor) or network.example.ndim != 4:
-        raise InputError("Heat maps are for pictures, and these inputs are not.")
-    below = grid_layer(network, network.layer(concept.layer))
     maps = []
     for _, batch in network.batches(samples):
-        heat = _contributions(network, batch, concept, below)
-        heat = (heat - heat.flatten(1).median(1).values[:, None, None, None]) / concept.scale
+        (heat,) = heat_grids(network, [concept], batch)
         size = batch.shape[2:] if isinstance(batch, Tensor) else None
-        maps.append(to_numpy(interpolate(heat, size, mode="bilinear")[:, 0]))
+        maps.append(to_numpy(interpolate(heat[:, None], size, mode="bilinear")[:, 0]))
     return np.concatenate(maps)
+
+
+def heat_grids(network: Traced, concepts: Sequence[Concept], batch: Batch) -> list[Tensor]:
+    """As `heat_maps`, (samples, rows, columns) on the layer's own grid, from one pass a tap."""
+    if not isinstance(batch, Tensor) or batch.ndim != 4:
+        raise InputError("Heat maps are for pictures, and these inputs are not.")
+    passes = {tap: _attached(network, batch, tap) for tap in {c.tap for c in concepts}}
+    grids = []
+    for concept in concepts:
+        maps, activations = passes[concept.tap]
+        weights = torch.tensor(concept.weights).to(activations)
+        slopes = torch.autograd.grad(activations, maps, weights.expand_as(activations), True)[0]
+        heat = as_grid((slopes * maps.detach()).sum(1, keepdim=True).float())[:, 0]
+        heat = (heat - heat.mean((1, 2), keepdim=True)) * heat[0].numel()
+        scores = (activations.detach() @ weights)[:, None, None]
+        grids.append((heat + scores - concept.threshold) / concept.scale)
+    return grids
 
 
 def grid_layer(network: Traced, layer: Layer) -> Layer:
@@ -60,8 +74,8 @@ def grid_layer(network: Traced, layer: Layer) -> Layer:
     return grids[-1]
 
 
-def _contributions(network: Traced, batch: Batch, concept: Concept, below: Layer) -> Tensor:
-    """(samples, 1, rows, columns)."""
+def _attached(network: Traced, batch: Batch, tap: Tap) -> list[Tensor]:
+    """The maps of the tap's grid layer, and its pooled activations with gradients back to them."""
     seen: list[Tensor] = []
 
     def attach(maps: Tensor) -> Tensor:
@@ -69,15 +83,12 @@ def _contributions(network: Traced, batch: Batch, concept: Concept, below: Layer
         seen.append(maps.clone().requires_grad_())
         return seen[0].clone()
 
-    def score(maps: Tensor) -> None:
-        weights = torch.tensor(concept.weights, dtype=torch.float32, device=maps.device)
-        seen.append((pool(maps, concept.tap.pooling) @ weights).sum())
+    def read(maps: Tensor) -> None:
+        seen.append(pool(maps.clone(), tap.pooling))
 
-    network.forward(batch, [(below, attach), (network.layer(concept.layer), score)])
-    maps, total = seen
-    slopes = torch.autograd.grad(total, maps)[0]
-    heat = as_grid((slopes * maps.detach()).sum(1, keepdim=True).float())
-    return heat * heat[0].numel()
+    layer = network.layer(tap.layer)
+    network.forward(batch, [(grid_layer(network, layer), attach), (layer, read)])
+    return seen
 
 
 def nearest_to_concept(model: Any, concept: Concept, data: Any, count: int = 8) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -25,6 +26,8 @@ from neurosym.network.model import Network, pixels
 
 _SEGMENTED_SIDE = 112
 _OUTLINE_SIDE = 16
+_EXTREMES: WeakKeyDictionary[Network, list[Tensor]] = WeakKeyDictionary()
+"""What each network's preprocessing makes of black and of white."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,10 +105,10 @@ def as_seen(network: Network, item: Any) -> Image.Image:
         raise InputError("Only pictures can be drawn, and these inputs are not.")
     prepared = prepared.float().cpu()
     if network.transform is not None and len(prepared) == 3:
-        black, white = (
-            network.prepare(Image.new("RGB", (256, 256), colour)).flatten(1).median(1).values
-            for colour in ("black", "white")
-        )
+        if network not in _EXTREMES:
+            plain = (Image.new("RGB", (256, 256), colour) for colour in ("black", "white"))
+            _EXTREMES[network] = [network.prepare(p).flatten(1).median(1).values for p in plain]
+        black, white = _EXTREMES[network]
         restored = (prepared - black[:, None, None]) / (white - black)[:, None, None]
         if restored.min() > -0.05 and restored.max() < 1.05:
             prepared = restored.clamp(0, 1)

@@ -82,9 +82,7 @@ def tcav(
             dict.fromkeys(resolve(network, Tap(network.layer(n).name, pooling)) for n in named)
         )
     names, rows = class_rows(network, samples, target)
-    # At the head, photos are likely in the cache already, under the network as it is.
-    at_head = all(network.layer(tap.layer) == network.head_layer for tap in taps)
-    if precision != "float32" or not (at_head and samples.file(0)):
+    if precision != "float32":
         network = quickened(network, [tap.layer for tap in taps], precision)
     slopes = class_gradients(network, samples, rows, taps)
     if isinstance(examples, ConceptBank):

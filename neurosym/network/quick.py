@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
 from itertools import chain, pairwise
+from math import prod
 from typing import Any
 
 import torch
@@ -41,7 +42,10 @@ def quickened(network: Traced, read: Iterable[str], precision: str = "float32") 
 
 
 def _pairs(network: Traced, read: set[str]) -> list[tuple[str, str]]:
-    """Each convolution that runs once, with a plain batch norm straight after it."""
+    """Each convolution that runs once, with a plain batch norm straight after it.
+
+    Where the weights are far larger than the output, a copy costs more than it saves.
+    """
     found = []
     for out, into in pairwise(network.layers.values()):
         convolution, norm = (network.module.get_submodule(c.module) for c in (out, into))
@@ -50,6 +54,7 @@ def _pairs(network: Traced, read: set[str]) -> list[tuple[str, str]]:
             and (out.name, into.name) == (out.module, f"{into.module}:input")
             and norm.running_mean is not None
             and isinstance(convolution.weight, nn.Parameter)
+            and convolution.weight.numel() < 32 * prod(out.shape)
             and not {out.name, into.name} & read
         ):
             found.append((out.module, into.module))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from neurosym.cli.options import emit
+from neurosym.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,9 +27,9 @@ def _figure_path(path: Path | None) -> Path | None:
 
 def _bank_path(path: Path | None) -> Path | None:
     if path is not None and path.suffix != ".safetensors":
-        from neurosym.core.errors import InputError
-
         raise InputError(f"A bank's name ends in .safetensors; {path} does not.")
+    if path is not None and path.exists():
+        load_bank(path)  # Only a bank is written over, never a model's weights.
     return path
 
 

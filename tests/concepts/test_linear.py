@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from neurosym.concepts.elastic_net import fit_elastic_net
+from neurosym.concepts.linear import PENALTY, balanced, fit_logistic, fit_ridge
+
+
+def problems(rows, channels, noise):
+    rng = np.random.default_rng(0)
+    x = np.maximum(rng.normal(size=(rows, 8)) @ rng.normal(size=(8, channels)), 0) * 50
+    x += rng.normal(size=x.shape) + 100
+    scores = x @ rng.normal(size=(channels, 4))
+    scores = (scores - scores.mean(0)) / scores.std(0) + noise * rng.normal(size=scores.shape)
+    marks = (scores > [0, 0, 1, 1.3]).astype(float)
+    marks[rng.random(marks.shape) < 0.2] = np.nan
+    return x, marks
+
+
+@pytest.mark.parametrize("shape", [(400, 20), (80, 300)])
+@pytest.mark.parametrize("noise", [0, 0.7])
+def test_logistic_and_ridge_are_scikit_learns(shape, noise):
+    x, marks = problems(*shape, noise)
+    weights, total, centred = balanced(marks), x.var(0).sum(), x - x.mean(0)
+    logistic = LogisticRegression(C=1 / (PENALTY * total), solver="newton-cholesky", tol=1e-10)
+    pairs = (fit_logistic(x, marks, weights), logistic), (fit_ridge(x, marks), Ridge(0.01 * total))
+    for (coefficients, intercepts), peer in pairs:
+        for at, known in enumerate(np.isfinite(marks).T):
+            peer.fit(centred[known], 2 * marks[known, at] - 1, weights[known, at])
+            theirs = centred @ peer.coef_.ravel() + peer.intercept_
+            ours = x @ coefficients[:, at] + intercepts[at]
+            assert np.abs(ours - theirs).max() < 0.02 * theirs.std()
+
+
+def test_constant_activations_give_a_blank_detector():
+    marks = np.eye(6)[:, :2]
+    coefficients, intercepts = fit_logistic(np.ones((6, 9)), marks, balanced(marks))
+    assert not coefficients.any()
+    assert intercepts == pytest.approx(0, abs=1e-5)
+
+
+def test_the_elastic_net_is_scikit_learns():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 12))
+    codes = (x[:, :3] + 0.5 * rng.normal(size=(300, 3))).argmax(1)
+    weights, _ = fit_elastic_net(x, codes, 3, l1=0.02, l2=0.02)
+    peer = LogisticRegression(C=1 / (300 * 0.04), l1_ratio=0.5, solver="saga", random_state=0)
+    assert weights == pytest.approx(peer.fit(x, codes).coef_.T, abs=0.01)
+    assert (weights[3:] == 0).mean() > 0.5
