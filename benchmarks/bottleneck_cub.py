@@ -78,7 +78,7 @@ def peers():
         roc_auc_score(TEST[c], probe.fit(train, TRAIN[c]).decision_function(test)) for c in common
     ]
     print(
-        f"scikit-learn probes of {len(common)} attributes: AUC {np.mean(areas):.3f} at C={probe.C}, "
+        f"scikit-learn, {len(common)} attributes: AUC {np.mean(areas):.3f} at C={probe.C}, "
         f"{time.process_time() - start:.1f} CPU seconds"
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -98,23 +99,18 @@ def read_formulas(
     Of two classes, the one with the worse formula is given by the other's negation.
     """
     table, predicted = facts.table(), np.asarray(facts.predicted).astype(str)
-    # With two classes, each one's network decides both.
-    gates = np.broadcast_to(gates.max(0), gates.shape) if len(classes) == 2 else gates
-    formulas = []
+    formulas, anywhere = [], gates.max(0) >= OPEN
     for label, gate in zip(map(str, classes), gates, strict=True):
-        columns = np.flatnonzero(gate >= OPEN)
-        own, fired = [], np.zeros(len(table), bool)
-        for literals, covered in _cover(table[:, columns], predicted == label):
-            terms = tuple(Term(facts.concepts[columns[at]], v) for at, v in literals.items())
-            support, precision = int(covered.sum()), float((predicted[covered] == label).mean())
-            own.append(Rule(label, terms, len(terms), None, support, precision))
-            fired |= covered
-        cost = np.count_nonzero(fired != (predicted == label)) + sum(rule.low for rule in own)
-        formulas.append((cost, own, fired))
+        # A class also wins where its rivals lose, so their concepts may be what decides it.
+        given = predicted == label
+        tried = [_formula(label, table, given, anywhere, facts.concepts)]
+        if len(classes) > 2:
+            tried.insert(0, _formula(label, table, given, gate >= OPEN, facts.concepts))
+        formulas.append(min(tried, key=lambda formula: formula.cost))
     if len(classes) == 2:
-        formulas = [min(formulas, key=lambda formula: formula[0])]
-    rules = [rule for _, own, _ in formulas for rule in own]
-    claimed = np.any([fired for *_, fired in formulas], axis=0)
+        formulas = [min(formulas, key=lambda formula: formula.cost)]
+    rules = [rule for formula in formulas for rule in formula.rules]
+    claimed = np.any([formula.fired for formula in formulas], axis=0)
     rules.sort(key=lambda rule: (-(rule.precision or 0), -(rule.support or 0)))
     names, counts = np.unique(
         predicted if claimed.all() else predicted[~claimed], return_counts=True
@@ -125,6 +121,23 @@ def read_formulas(
     if held_out is None:
         return theory
     return replace(theory, fidelity=float(np.mean(theory.predict(held_out) == held_out.predicted)))
+
+
+class _Formula(NamedTuple):
+    rules: list[Rule]
+    fired: Bools
+    cost: int
+    """Its errors plus its literals."""
+
+
+def _formula(label: str, table: Bools, given: Bools, read: Bools, names: Sequence[str]) -> _Formula:
+    columns, rules, fired = np.flatnonzero(read), [], np.zeros(len(table), bool)
+    for literals, covered in _cover(table[:, columns], given):
+        terms = tuple(Term(names[columns[at]], value) for at, value in literals.items())
+        precision = float(given[covered].mean())
+        rules.append(Rule(label, terms, len(terms), None, int(covered.sum()), precision))
+        fired |= covered
+    return _Formula(rules, fired, int((fired != given).sum()) + sum(rule.low for rule in rules))
 
 
 def _cover(table: Bools, given: Bools) -> list[tuple[dict[int, bool], Bools]]:

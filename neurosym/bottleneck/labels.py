@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurosym.core.arrays import Array, Floats
-from neurosym.core.columns import TRUTH, Column
+from neurosym.core.arrays import Array, Bools, Floats
+from neurosym.core.columns import Column, are_truths, usual_spellings
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.data.samples import Samples
 from neurosym.data.tables import read_table
@@ -54,17 +54,37 @@ def read_labels(table: Any, samples: Samples) -> ConceptLabels:
     marks, groups = [], []
     for label, cells in frame.items():
         column = Column(str(label), cells)
-        if column.levels is None or all(level.lower() in TRUTH for level in column.levels):
+        if column.levels is None or are_truths(column.levels):
+            _check_numbers(column)
             parts = {column.name: column.truth()}
         else:
             _check_categories(column, samples.labels)
-            parts = {f"{column.name} = {level}": column.equals(level) for level in column.levels}
+            parts = _categories(column)
             groups.append(tuple(parts))
         names += parts
         marks += [np.where(column.missing(), np.nan, holds) for holds in parts.values()]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"These concept names are used twice: {listing(twice)}.")
     return ConceptLabels(tuple(names), np.column_stack(marks), tuple(groups))
+
+
+def _check_numbers(column: Column) -> None:
+    values = column.values
+    if column.levels is None and len(odd := np.unique(values[(values < 0) | (values > 1)])):
+        raise InputError(
+            f"Column {column.name!r} should be true or false, not {listing(odd, 3)}. Leave a gap "
+            "where a label is unknown, and write categories as words."
+        )
+
+
+def _categories(column: Column) -> dict[str, Bools]:
+    """A concept for each level. `Red` among many `red` is the same one."""
+    levels = column.levels or []
+    usual = usual_spellings(levels, np.bincount(column.values[column.values >= 0]))
+    return {
+        f"{column.name} = {level}": column.equals(level, exactly=usual is None)
+        for level in usual or levels
+    }
 
 
 def _check_categories(column: Column, labels: Array | None) -> None:
