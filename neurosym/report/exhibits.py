@@ -37,7 +37,7 @@ _VEIL = {
     0.65: (255, 130, 30, 100),
     1.0: (255, 225, 90, 70),
 }
-_FEWEST_TEXT_PASSES = 400
+_FEWEST_TEXT_PASSES = 300
 
 
 class Exhibits:
@@ -124,7 +124,8 @@ class Exhibits:
         """For a picture a flat square grid; for a text each piece's length and score in turn."""
         if self.kind == "text":
             texts = mark_words(self.network, concept, [self.samples[row] for row in rows])
-            return [np.float32([(len(t), score) for t, score in marks]).ravel() for marks in texts]
+            pieces = ([(len(text), score) for text, score in marks] for marks in texts)
+            return [np.array(some, np.float32).ravel() for some in pieces]
         maps = heat_maps(self.network, concept, self.samples.take(rows))
         small = (
             Image.fromarray(heat).resize((_GRID, _GRID), Image.Resampling.BOX) for heat in maps

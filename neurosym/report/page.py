@@ -44,7 +44,8 @@ def _values(sections: Sections, exhibits: Exhibits) -> View:
         samples[row]["spots"][name] = spot
     concepts = sections.concepts[: budget.concepts]
     for view in concepts:
-        view["examples"] = exhibits.examples(audit.bank[view["name"]])
+        concept = audit.bank[view["name"]]
+        view |= {"examples": exhibits.examples(concept), "patched": "patches" in concept.details}
 
     diagnosis, repaired = summary["diagnosis"], summary["repaired_theory"]
     if repair := diagnosis["repair"]:
@@ -99,14 +100,13 @@ def _theory(summary: View, rules: list[View], budget: Budget) -> View:
 
 
 def _wishes(sections: Sections, samples: Mapping[int, View]) -> Iterator[Spot]:
-    """The finding's samples, then each used concept's nearest, then every sample's reasons."""
+    """The finding's samples, then each concept's nearest, then every sample's reasons."""
     yield from ((row, name) for row, name in sections.exhibits if row in samples)
     facts, bank = sections.audit.facts, sections.audit.bank
     holds = {row: facts.row(row) for row in samples}
     nearest = [
-        [(row, view["name"]) for row in view["samples"][:2] if row in samples]
-        for view in sections.concepts
-        if "samples" in view and (view["used"] or view["rules"])
+        [(row, c["name"]) for row in c["samples"][: 2 if c["used"] else 1] if row in samples]
+        for c in sections.concepts[: sections.budget.concepts]
     ]
     used = {concept.name for concept in bank if concept.evidence.used}
 

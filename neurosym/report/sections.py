@@ -19,6 +19,7 @@ from neurosym.core import stats
 from neurosym.core.arrays import Bools, Ints
 from neurosym.core.bank import Concept
 from neurosym.core.explanation import joined, phrase
+from neurosym.core.facts import OTHER
 from neurosym.core.theory import Rule, Score, Theory
 from neurosym.core.theory_text import body_text
 from neurosym.debug.causes import Cause, Error
@@ -93,7 +94,8 @@ class Sections:
             misled = [row for row, error in self.errors.items() if error.concept == name]
             lists.append([(row, name) for row in sorted(misled, key=lambda r: not holds[r])[:4]])
         bank, rules = self.audit.bank, self.audit.theory.rules
-        largest = sorted(range(len(rules)), key=lambda at: -(rules[at].support or 0))
+        named = (at for at, rule in enumerate(rules) if rule.head != OTHER)
+        largest = sorted(named, key=lambda at: -(rules[at].support or 0))
         for at in () if any(lists) else largest[:4]:
             for name in [t.concept for t in rules[at].terms if t.concept in bank][:_MOST_TERMS]:
                 if (typical := (self.deciding == at) & self.agrees & column(name)).any():

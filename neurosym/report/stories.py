@@ -55,7 +55,7 @@ def stories(sections: Sections) -> dict[int, View]:
         }
         view["why"] = None
         if time.monotonic() < deadline:
-            rivals = [view["label"], *map(known.get, np.argsort(-logits[at])[:8].tolist())]
+            rivals = [str(view["label"]), *map(known.get, np.argsort(-logits[at])[:8].tolist())]
             view |= _reasons(sections, facts, at, rivals)
     return views
 

@@ -77,8 +77,9 @@ def planted(tmp_path_factory):
     return SimpleNamespace(audit=audit, page=page, folder=folder, marks=marks, names=NAMES)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Closed with each module, since Playwright holds this thread's event loop while it runs."""
     if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
         pytest.skip("there is no chromium on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
