@@ -5,7 +5,7 @@ them by permutation and by TCAV's t-test. It then plants concepts and measures t
 `verdicts` trains a network a seed on scenes where one concept is the label and another is not.
 
     python benchmarks/evidence.py level
-    python benchmarks/evidence.py verdicts [--seeds 100 120]
+    python benchmarks/evidence.py verdicts [--seeds 200 220]
 """
 
 import argparse
@@ -150,6 +150,6 @@ def verdicts(seeds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=["level", "verdicts"])
-    parser.add_argument("--seeds", nargs=2, type=int, default=[100, 120], help="From, and below.")
+    parser.add_argument("--seeds", nargs=2, type=int, default=[200, 220], help="From, and below.")
     options = parser.parse_args()
     level() if options.part == "level" else verdicts(range(*options.seeds))

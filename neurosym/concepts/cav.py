@@ -152,7 +152,7 @@ def fit_concepts(
                 threshold_from="labels" if labelled else "examples",
                 evidence=readability(score, present),
             )
-        found = (("confounded", names[other]) for other in np.flatnonzero(alike[at]))
+        found = (("confounded", names[other]) for other in np.flatnonzero(alike[at]).tolist())
         concepts.append(cautions.with_cautions(concept, (), found))
     return ConceptBank(tuple(concepts))
 
@@ -184,7 +184,8 @@ def unit(vector: Floats) -> Floats:
 
 def spaced(rows: Floats) -> Floats:
     """The few examples that a concept keeps."""
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), KEPT_EXAMPLES)).astype(int)]
+    kept: Floats = rows[np.linspace(0, len(rows) - 1, min(len(rows), KEPT_EXAMPLES)).astype(int)]
+    return kept
 
 
 def fitter(method: str) -> Fit:

@@ -76,7 +76,8 @@ class _Decoder:
             inverse = 1 / (sizes + ridge * len(x))
             leverage = squares @ inverse + 1 / len(x)
             errors: Floats = centred - x @ (moments * inverse[:, None])
-            return errors / (1 - leverage[:, None]).clip(1e-9)
+            errors /= (1 - leverage[:, None]).clip(1e-9)
+            return errors
 
         errors = min(map(missed, _RIDGES), key=lambda e: float(np.square(e).sum()))
         same: Bools = self.classes[(self.targets - errors).argmax(1)] == self.predicted

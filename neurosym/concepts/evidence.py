@@ -12,7 +12,7 @@ from neurosym.concepts.cav import read_examples, readability
 from neurosym.concepts.detection import observe
 from neurosym.concepts.patterns import contrasts
 from neurosym.concepts.use import Contrast, UseTest, contrast_noise
-from neurosym.core.arrays import Floats
+from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
@@ -75,8 +75,7 @@ def assess(
 def _contrasts(
     concepts: list[Concept], examples: Examples, table: Floats, data: Floats, seed: int
 ) -> dict[str, Contrast]:
-    """Sets of examples are also set against the data, where it is of their kind and mostly lacks
-    the concept. Two sets alone would each be the other's opposite."""
+    """Sets are also set against the data, since two alone would each be the other's opposite."""
     weights = contrasts(table, examples.marks, examples.labelled)
     noise = contrast_noise(table, seed)
     found = {
@@ -87,17 +86,24 @@ def _contrasts(
     joined = np.vstack([table, data])
     marks = np.vstack([examples.marks, np.full((len(data), len(examples.names)), np.nan)])
     weights, noise = contrasts(joined, marks, False), contrast_noise(joined, seed)
-    apart = np.linalg.norm(table.mean(0) - data.mean(0))
     for concept in concepts:
         at = examples.names.index(concept.name)
-        present = examples.marks[:, at] == 1
-        if not present.all():
-            rest = table[~present].mean(0)
-            gap = table[present].mean(0) - rest
-            if apart > np.linalg.norm(gap) or (data.mean(0) - rest) @ gap > 0.75 * gap @ gap:
-                continue
-        found[concept.name] = Contrast(weights[at], joined, noise)
+        if _is_counterpart(data, table, examples.marks[:, at] == 1):
+            found[concept.name] = Contrast(weights[at], joined, noise)
     return found
+
+
+def _is_counterpart(data: Floats, examples: Floats, present: Bools) -> bool:
+    """Whether the data is of the examples' kind, and not just more of this concept's examples."""
+    if present.all():
+        return True
+    own, rest, typical = examples[present].mean(0), examples[~present].mean(0), data.mean(0)
+    gap = own - rest
+    if np.linalg.norm(examples.mean(0) - typical) > np.linalg.norm(gap):
+        return False
+    by_chance = data.var(0).sum() * (1 / present.sum() + 1 / len(data))
+    distinct = np.square(own - typical).sum() > 2 * by_chance
+    return bool(distinct or (typical - rest) @ gap < 0.75 * gap @ gap)
 
 
 def _examined(

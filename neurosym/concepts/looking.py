@@ -117,7 +117,8 @@ def nearest_to_sample(
         raise unknown("sample", sample, known)
     table, row = captured.activations[tap], known.index(sample)
     found = _nearest(table, table[row] - table.mean(0), captured, count + 1)
-    return found[found["position"] != captured.kept[row]].head(count).reset_index(drop=True)
+    itself = found.index[found["position"] == captured.kept[row]]
+    return found.drop(index=itself).head(count).reset_index(drop=True)
 
 
 def _nearest(table: Floats, direction: Floats, captured: Captured, count: int) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Protocol
 
@@ -67,7 +66,8 @@ class ThroughNetwork:
     def __init__(self, network: Traced, samples: Samples, concept: Concept, absent: float) -> None:
         self._layer = network.layer(concept.layer)
         self._parts = []
-        odds, slopes = [], []
+        odds: list[Tensor] = []
+        slopes: list[Tensor] = []
         for rows, batch in network.batches(samples):
             replay = Replay(network, batch, self._layer)
             shares = _shares(replay.maps, batch, concept, absent)
@@ -86,10 +86,8 @@ class ThroughNetwork:
 
     def after(self, amounts: Floats, vector: Floats) -> Floats:
         shifts = torch.tensor(-np.outer(amounts, vector), dtype=torch.float32)
-        parts: Sequence[Tensor] = [
-            self._run(replay, shares, shifts[rows]) for rows, replay, shares in self._parts
-        ]
-        return to_numpy(torch.cat(list(parts)))
+        parts = [self._run(replay, shares, shifts[rows]) for rows, replay, shares in self._parts]
+        return to_numpy(torch.cat(parts))
 
 
 def _shift(shift: Tensor, shares: Tensor | None, maps: Tensor) -> Tensor:

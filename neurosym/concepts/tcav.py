@@ -95,7 +95,7 @@ def tcav(
     frame["significant"] = stats.holm(frame["p_value"].fillna(1.0).to_numpy()) < alpha
     frame["gradient_of"] = "logit"
     places = {c: pd.factorize(frame[c])[0] for c in ("layer", "target")}
-    order = np.lexsort([-frame["effect"], places["layer"], places["target"]])
+    order = np.lexsort([-frame["effect"].to_numpy(), places["layer"], places["target"]])
     return frame.iloc[order].reset_index(drop=True)
 
 

@@ -22,16 +22,15 @@ def bottleneck(t):
 
 def from_words(t):
     """With a stand-in for the image-text model, which reads the true labels."""
-    names, rng = list(t.shown.concepts), np.random.default_rng(0)
+    names = list(t.shown.concepts)
     truth = dict(zip(map(bytes, t.shown.images), t.shown.concepts.to_numpy(float), strict=True))
-    words = np.array([name.replace("_", " ") for name in names])
     judge = ImageText(
-        lambda photos: np.array([truth[photo.tobytes()] for photo in photos]),
+        lambda photos: np.array([[*truth[photo.tobytes()], 9, 0] for photo in photos]),
         lambda texts: np.array(
-            [(words == text) + rng.normal(0, 0.01, len(words)) for text in texts]
+            [[*(text == name for name in names), 0, 1] for text in texts], float
         ),
     )
-    return ns.concepts_from_words(t.model, t.examples[0], names, image_text=judge, prompt="{}")
+    return ns.concepts_from_words(t.model, t.examples[0], ["tanker"], image_text=judge, prompt="{}")
 
 
 MAKERS = {

@@ -44,6 +44,18 @@ def test_two_sets_alone_are_not_taken_for_each_others_opposite(planted):
     assert [bank[name].evidence.used for name in sets] == [True, False]
 
 
+def test_a_faint_bystander_beside_a_bold_driver(planted):
+    def draw(count, seed, **fixed):
+        inputs, has = planted.draw(count, seed, **fixed)
+        return inputs - torch.tensor(0.6 * np.outer(has.bystander, planted.patterns[1])).float()
+
+    sets = {"driver": draw(150, 0, driver=True), "bystander": draw(150, 1, bystander=True)}
+    bank = ns.learn_concepts(planted.model, sets)
+    for data, expected in (draw(300, 2), [True, False]), (draw(300, 2, driver=True), [True]):
+        assessed = ns.assess(planted.model, bank, data, examples=sets)
+        assert [assessed[name].evidence.used for name in sets][: len(expected)] == expected
+
+
 def test_on_drawn_scenes_only_the_label_is_used(trains):
     expected = {name: (True, name == "tanker") for name in trains.bank.names}
     assert verdicts(trains.bank) == expected

@@ -76,7 +76,7 @@ def similar(
     if figure:
         rows = {
             "the sample": [samples.names.index(sample.as_posix())],
-            "nearest": table["position"],
+            "nearest": table["position"].tolist(),
         }
         draw(
             figure,
