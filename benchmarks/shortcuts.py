@@ -183,7 +183,8 @@ def stamp(network, seed, _):
 
     rows = {split: [] for split in SPLITS}
     for split, label, crop in bird_crops(rng, 2):
-        for stamped in (0, 1) if split == "test" else [label if rng.random() < 0.95 else 1 - label]:
+        usual = rng.random() < (0.99 if split == "train" else 0.95)
+        for stamped in (0, 1) if split == "test" else [label if usual else 1 - label]:
             rows[split].append((picture(crop, stamped), label, stamped))
     train, audit, test = (
         (torch.stack(x), np.array(y), np.array(g))
@@ -192,14 +193,17 @@ def stamp(network, seed, _):
     torch.manual_seed(seed)
     model = ns.load_model(network.reference["spec"]).module
     model.reset_classifier(2)
-    optimiser = torch.optim.AdamW(model.train().parameters(), 3e-4)
-    for _ in range(4):
+    model.to(memory_format=torch.channels_last)
+    optimiser = torch.optim.AdamW(model.train().parameters())
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, 3 * -(-len(train[0]) // 32))
+    for _ in range(3):
         for batch in torch.randperm(len(train[0])).split(32):
             optimiser.zero_grad()
             nn.functional.cross_entropy(
                 model(train[0][batch]), torch.tensor(train[1])[batch]
             ).backward()
             optimiser.step()
+            schedule.step()
 
     others = rng.sample(sorted((DATA / "imagenet-random").glob("*.jpg")), 80)
     files = {name: rng.sample(sorted((DATA / "dtd" / name).glob("*.jpg")), 40) for name in TEXTURES}
@@ -219,12 +223,19 @@ def main():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--model", default="timm:resnet18.a1_in1k")
     parser.add_argument("--keep", type=Path, default=Path(tempfile.gettempdir(), "bird-features"))
+    parser.add_argument(
+        "--bfloat16", action="store_true", help="run the backbone in half precision"
+    )
     options = parser.parse_args()
     options.keep.mkdir(parents=True, exist_ok=True)
     network = ns.load_model(options.model)
+    network.module.to(torch.bfloat16 if options.bfloat16 else torch.float32)
 
     def keep(*parts):
-        return options.keep / f"{'-'.join(map(str, (Path(options.model).name, *parts)))}.npz"
+        return (
+            options.keep
+            / f"{'-'.join(map(str, (Path(options.model.split(':')[1]).name, *parts)))}.npz"
+        )
 
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     table = pd.DataFrame([tasks[options.task](network, seed, keep) for seed in seeds], seeds)

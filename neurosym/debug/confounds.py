@@ -18,6 +18,7 @@ from neurosym.debug.verification import Plan
 WANTED = 20
 """About this many samples of each missing kind let a repair be verified."""
 _TIGHT = 0.7
+_SOUND = 0.85
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ def find_confounds(search: Search) -> tuple[Confound, ...]:
         rest = [name for output, name in case.classes.items() if output != target]
         others = rest[0] if len(rest) == 1 else "other classes"
         tight = search.present[own].mean(0) - search.present[~own].mean(0) >= _TIGHT
+        # A poor detector misses the exceptions, which is not the same as there being none.
+        tight &= (search.present == case.holds).mean(0) >= _SOUND
         for at in np.flatnonzero(tight).tolist():
             against = int((search.present[:, at] != own).sum())
             if (

@@ -168,7 +168,7 @@ class Search:
         gain, probability_gain = self.folds.gains(suspects, self.logits, after)
         accepted = gain.value > 0 and probability_gain.low > 0
         for lead in leads:
-            if accepted or not lead.forced:
+            if accepted or self._mostly_wrong(lead.suspect):
                 self._record(lead)
         if accepted:
             self.plan, self.logits = plan, after
@@ -184,14 +184,17 @@ class Search:
         """Whether cancelling it is pointless or harmful. If so, say why."""
         suspect, (concept, target) = lead.suspect, self.names(lead.suspect)
         column = self.present[:, suspect.concept]
+        harm = f"{concept} goes with predictions of {target}, but cancelling it does not help."
         # Each fold's repair has its own offsets, which say nothing about a sample.
         levelled = within(after, 2 * self.folds.fold + column)
         evidence = label_evidence(suspect, column, self.case.targets, self.logits, levelled)
         if evidence >= _SOME_EVIDENCE:
             if self.folds.gains([suspect], self.logits, after)[1].value > 0:
                 return False
-            note = f"Cancelling {concept} does harm, so it is a real sign of {target}."
-        elif self.against(suspect).mean() > _TOO_MANY_FOR_WRONG_LABELS and suspect.bound > 0:
+            note = harm
+        elif not self._mostly_wrong(suspect):
+            note = harm
+        elif self.against(suspect).mean() > _TOO_MANY_FOR_WRONG_LABELS:
             self._record(lead)
             note = (
                 f"Without {concept}, nothing in this layer marks {target}, so it must be retrained."
@@ -204,6 +207,11 @@ class Search:
             )
         self.notes.append(note)
         return True
+
+    def _mostly_wrong(self, suspect: Suspect) -> bool:
+        """Without a repair that proves it, only this makes a suspect a shortcut."""
+        wrong = self.logits.argmax(1) != self.case.targets
+        return bool(wrong[self.against(suspect)].mean() > 0.5)
 
     def _record(self, lead: _Lead) -> None:
         self.found += [lead.suspect, *lead.mirrors]
