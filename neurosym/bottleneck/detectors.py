@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.special import expit
 
 from neurosym.bottleneck.labels import is_regression
 from neurosym.concepts.cav import READABLE_AUC
@@ -23,6 +22,7 @@ _PENALTIES = 2.0 ** np.arange(-7, 6)
 """Ridge penalties to try, as multiples of a sample's mean square length."""
 _FOLDS = 3
 _CERTAIN = 10.0
+_FLAWLESS = 0.985
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,11 +193,11 @@ def evidence_of(held_out: Floats, marks: Floats, *notes: str) -> tuple[Evidence,
     )
 
 
-def from_bank(bank: ConceptBank, features: Floats, targets: Array) -> Detectors:
+def from_bank(bank: ConceptBank, features: Floats) -> Detectors:
     """A bank's own detectors, on the features of its taps side by side.
 
-    Thresholds stay as they are. Detectors that are sure of nearly every sample hide its margin,
-    so where margins predict the targets clearly better, the probabilities are softened.
+    Thresholds stay as they are. A detector that errs on new samples is still sure of those that it
+    was fitted on, which would hide their margins from the head. Its probabilities are softened.
     """
     widths = {concept.tap: len(concept.weights) for concept in bank}
     if sum(widths.values()) != features.shape[1]:
@@ -211,16 +211,9 @@ def from_bank(bank: ConceptBank, features: Floats, targets: Array) -> Detectors:
         start = starts[concept.tap]
         weight[start : start + len(concept.weights), at] = concept.weights / concept.scale
     bias = np.array([-concept.threshold / concept.scale for concept in bank])
-    log_odds = features @ weight + bias
-    softer = 1 / log_odds.std(0).clip(1)
-    if _error(expit(log_odds * softer), targets) < 0.97 * _error(expit(log_odds), targets):
-        weight, bias = weight * softer, bias * softer
+    flawless = [c.evidence.auc is not None and c.evidence.auc.low >= _FLAWLESS for c in bank]
+    softer = np.where(flawless, 1, 1 / (features @ weight).std(0).clip(1))
+    weight, bias = weight * softer, bias * softer
     # Whether the backbone's own head used a concept says nothing about the new head.
     evidence = [Evidence(c.evidence.auc, c.evidence.readable, notes=c.evidence.notes) for c in bank]
     return Detectors(bank.names, weight, bias, features @ weight + bias, tuple(evidence))
-
-
-def _error(values: Floats, targets: Array) -> float:
-    """The leave-one-out squared error of a ridge fit to the targets."""
-    wanted = targets[:, None] if is_regression(targets) else np.eye(targets.max() + 1)[targets]
-    return float(np.square(Ridge(values).fit(wanted)[2] - wanted).mean())

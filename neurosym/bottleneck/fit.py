@@ -120,7 +120,7 @@ def fit_bottleneck(
         lesson = Lesson(samples, features, labels.marks[kept], targets)
         return fit_supervised(start, lesson, training, finetune, options, schedule or Schedule())
     if post_hoc:
-        found = detectors.from_bank(concepts, features, targets)
+        found = detectors.from_bank(concepts, features)
         model = assemble(found, "post-hoc")
     else:
         chosen = _shown(concepts, samples, classes, image_text, per_class)
