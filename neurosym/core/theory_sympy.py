@@ -20,10 +20,10 @@ def formulas(theory: Theory) -> dict[Hashable, Any]:
     def total(terms: tuple[Term, ...]) -> Any:
         return sympy.Add(*(sympy.Piecewise((t.weight, literal(t)), (0, True)) for t in terms))
 
-    def compare(relation: Any, left: Any, right: Any) -> Any:
-        """Left as written, which is far faster, unless there is nothing to substitute."""
-        written = relation(left, right, evaluate=False)
-        return written if written.free_symbols else relation(left, sympy.sympify(right).doit())
+    def compare(relation: Any, count: Any, *rivals: Any) -> Any:
+        """With the largest rival. Left as written, which is far faster, unless all are numbers."""
+        known = all(sympy.sympify(side).is_Number for side in (count, *rivals))
+        return relation(count, sympy.Max(*rivals, evaluate=known), evaluate=known)
 
     def body(rule: Rule) -> Any:
         if rule.is_conjunction:
@@ -43,7 +43,7 @@ def formulas(theory: Theory) -> dict[Hashable, Any]:
     points = [total(score.terms) + score.bias for score in theory.scores]
     for at, score in enumerate(theory.scores):
         wins = [
-            compare(relation, points[at], sympy.Max(*rivals, evaluate=False))
+            compare(relation, points[at], *rivals)
             for relation, rivals in ((sympy.Gt, points[:at]), (sympy.Ge, points[at + 1 :]))
             if rivals
         ]

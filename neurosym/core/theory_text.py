@@ -81,7 +81,8 @@ def remarks(theory: Theory) -> list[str]:
         said[-1] += f" Held-out fidelity {theory.fidelity:.1%}."
     if search and search.candidates:
         verdict = "Proven" if search.optimal else "Not proven to be"
-        said.append(f"{verdict} the shortest description from {search.candidates} mined rules.")
+        mined = f"{search.candidates} mined rule{'s' * (search.candidates > 1)}"
+        said.append(f"{verdict} the shortest description from {mined}.")
     elif search and theory.size:
         said.append("Found by local search, and not proven optimal.")
     return [*said, *(search.notes if search else ())]

@@ -36,6 +36,13 @@ def test_a_planted_rule_is_found_in_its_own_form_under_noise(flags, noisy, name)
     assert theory.fidelity == pytest.approx(0.95, abs=0.03)
 
 
+def test_a_rare_rule_beside_a_broad_one_is_found_in_a_large_table(flags, noisy):
+    table = flags(100_000, 60)
+    truth = table.c0 & table.c1 | table.iloc[:, 10:18].all(axis=1)
+    theory = ns.induce(table.assign(y=noisy(truth, 0.02)), target="y")
+    assert np.array_equal(theory.predict(table), truth)
+
+
 def test_concepts_that_matter_only_together_are_found(flags):
     table = flags(2000, 150)
     theory = ns.induce(table.assign(y=table.c3 ^ table.c90), target="y")

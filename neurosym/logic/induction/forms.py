@@ -59,8 +59,11 @@ def _race(problem: Problem, forms: Collection[str], best: Draft) -> Draft:
     racers = [(0.0, at, *racer) for at, racer in enumerate(_coverings(problem, forms))]
     shortest, enough = handicapped(best), np.inf
     finished: list[Draft] = []
-    while racers and racers[0][0] < min(enough, shortest):
-        _, at, draft, covering = heapq.heappop(racers)
+    while racers and racers[0][0] < shortest:
+        bits, at, draft, covering = heapq.heappop(racers)
+        # Once a list leaves only noise, only plain rules that err no more may grow longer.
+        if bits >= enough and (draft.form != "dnf" or problem.errors(draft) > problem.errors(best)):
+            continue
         if longer := next(covering, None):
             heapq.heappush(racers, (spent(longer), at, longer, covering))
             continue

@@ -36,17 +36,25 @@ def _pays(problem: Problem, clause: Clause, sides: Words, row_bits: float) -> bo
 
 
 def _conjunction(
-    problem: Problem, head: int, sides: Words, row_bits: float, start: tuple[int, ...] | None = None
+    problem: Problem,
+    head: int,
+    sides: Words,
+    row_bits: float,
+    start: tuple[int, ...] | None = None,
+    thorough: bool = False,
 ) -> Clause:
-    """The best conjunction near `start`, or near the one that a beam search finds."""
-    key = head, row_bits, start, sha1(sides.data).digest()
+    """The best conjunction near `start`, or near the one that a beam search finds.
+
+    Unless it is `thorough`, the beam sees only a sample of a large table.
+    """
+    key = head, row_bits, start, thorough, sha1(sides.data).digest()
     if key not in problem.searched:
-        bits, price = problem.bits, problem.price
         if start is None:
-            body = grow(bits, sides, price, problem.column, problem.widths, row_bits)
+            bits, some = (problem.bits, sides) if thorough else problem.sampled(sides)
+            body = grow(bits, some, problem.price, problem.column, problem.widths, row_bits)
         else:
             body = np.array(start, np.int64)
-        body = climb(bits, sides, price, body, row_bits)
+        body = climb(problem.bits, sides, problem.price, body, row_bits)
         problem.searched[key] = problem.clause(head, body.tolist())
     return problem.searched[key]
 
@@ -60,8 +68,9 @@ def _counting(
     if start:
         body, widths = start.literals, np.ones(2, np.int64)
         starts = [body[:at] + body[at + 1 :] for at in range(len(body) + 1)]
+    bits, some = (problem.bits, sides) if start else problem.sampled(sides)
     searches = (
-        grow_count(problem.bits, sides, problem.price, np.array(s, np.int64), widths, row_bits)
+        grow_count(bits, some, problem.price, np.array(s, np.int64), widths, row_bits)
         for s in starts
     )
     value, found, low, high = max(searches, key=lambda result: result[0])
@@ -209,7 +218,7 @@ def _extend(problem: Problem, draft: Draft, row_bits: float) -> Draft:
                     break
                 at = 0 if first else len(clauses) if free or not own else own[-1]
                 sides = _stakes(problem, head, reach[at], right[at])
-                clause = _conjunction(problem, head, sides, row_bits)
+                clause = _conjunction(problem, head, sides, row_bits, thorough=True)
                 if not _pays(problem, clause, sides, row_bits):
                     break
                 clauses.insert(at, clause)

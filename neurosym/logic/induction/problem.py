@@ -18,6 +18,8 @@ from neurosym.logic.induction.counts import bounds_price, levels
 
 RULE_BITS = 1.5
 """What a rule costs beside its literals."""
+_SAMPLE_WORDS = 256
+_SAMPLE_SIDE = 1_000
 
 
 class Clause(NamedTuple):
@@ -97,6 +99,18 @@ class Problem:
         width = min(max(24_000 // max(1, concepts * (words + 16)), 5), 48)
         first = min(2 * concepts, 2**26 // max(1, concepts * words)) if self.wide else 0
         return np.array([max(width, first), width])
+
+    @cached_property
+    def _samples(self) -> dict[int, Words]:
+        return {1: self.bits}
+
+    def sampled(self, sides: Words) -> tuple[Words, Words]:
+        """Every so many words of the concepts and the sides, with enough rows left on each side."""
+        most = min(len(self.rows) // _SAMPLE_WORDS, min(map(count, sides)) // _SAMPLE_SIDE)
+        step = 1 << max(most.bit_length() - 1, 0)
+        if step not in self._samples:
+            self._samples[step] = np.ascontiguousarray(self.bits[:, ::step])
+        return self._samples[step], np.ascontiguousarray(sides[:, ::step])
 
     def clause(
         self, head: int, literals: Iterable[int], bounds: tuple[int, int] | None = None

@@ -153,6 +153,8 @@ def prepare(
     allowed, open_ = np.ones((len(classes), 1), bool).repeat(rows, 1), np.ones(rows, bool)
     for k in bars:
         allowed[k] = ~whole.column(_barred(classes[k]))
+    if bars:  # No theory may get a row right whose own class is ruled out.
+        open_ &= allowed[examples.codes, np.arange(rows)]
     for rule in said.rules:
         open_ &= ~rule.fires(whole.column, rows)
 
