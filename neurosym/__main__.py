@@ -1,6 +1,6 @@
 """`python -m neurosym`."""
 
-from neurosym.cli.main import main
+from neurosym.cli.main import console
 
 if __name__ == "__main__":
-    main()
+    console()

@@ -1,5 +1,6 @@
 """The `neurosym` command: every module of `commands` adds its own."""
 
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -32,3 +33,10 @@ def main(arguments: list[str] | None = None) -> None:
     except (NeurosymError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def console() -> None:
+    """The process's entry point. What compiled libraries print goes to stderr, clear of results."""
+    sys.stdout = os.fdopen(os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding)
+    os.dup2(2, 1)
+    main()

@@ -6,6 +6,7 @@ import os
 import runpy
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -229,10 +230,11 @@ def _from_file(file: Path, function: str) -> Network:
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
     try:
-        names = runpy.run_path(str(file), run_name=file.stem)
-        if not callable(names.get(function)):
-            raise unknown(f"function in {file.name}", function, filter(str.islower, names))
-        return as_network(names[function]())
+        with redirect_stdout(sys.stderr):
+            names = runpy.run_path(str(file), run_name=file.stem)
+            if not callable(names.get(function)):
+                raise unknown(f"function in {file.name}", function, filter(str.islower, names))
+            return as_network(names[function]())
     except NeurosymError:
         raise
     except Exception as error:
