@@ -50,7 +50,7 @@ def main(name="coco"):
     for title, part in ("units", found.table), ("rotated", found.rotated):
         print(title, part[["iou_fit", "iou", "selectivity", "drop"]].mean().round(3).to_dict())
     print(found.table["verdict"].value_counts().to_dict(), "used:", found.table["used"].sum())
-    print(found.ranked()[["unit", "formula", "iou", "rotated_iou", "hurts", "drop"]].head(8))
+    print(found.ranked()[["unit", "formula", "iou", "rotated_iou"]].head(8).to_string(index=False))
 
 
 if __name__ == "__main__":

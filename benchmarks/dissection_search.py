@@ -1,9 +1,10 @@
 """The formula search against the published approach: a beam over pycocotools run lengths.
 
 Both get the same active pixels, a beam of 10 and formulas of up to 3 concepts, on one thread, with
-nothing held out. The IoU of our formula is checked on the run lengths too.
+nothing held out. The IoU of our formula is checked on the run lengths too. The published search
+is slow, so it gets only the first few units (--compared).
 
-    python benchmarks/dissection_search.py [--images 2000] [--concepts 200] [--units 6] [--seed 0]
+    python benchmarks/dissection_search.py [--images 2000] [--concepts 200] [--units 48] [--seed 0]
 """
 
 import argparse
@@ -99,7 +100,8 @@ def timed(work):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in ("images", 2000), ("concepts", 200), ("units", 6), ("seed", 0):
+    defaults = {"images": 2000, "concepts": 200, "units": 48, "compared": 6, "seed": 0}
+    for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     torch.set_num_threads(1)
@@ -122,18 +124,18 @@ def main():
     for concept in range(options.concepts):
         masks.append(encode(dense := stacked(scenes, concept)))
         inverses.append(encode(~dense))
-    total = 0.0
+    times = []
     print("unit  published IoU  our IoU  ours on run lengths")
-    for row in ours.itertuples():
+    for row in ours[: options.compared].itertuples():
         grid = torch.from_numpy(maps[row.unit]).double()[:, None]
         unit = encode(interpolate(grid, SIDE, mode="bilinear").numpy() >= row.threshold)
         theirs, spent = timed(lambda unit=unit: published_search(unit, masks, inverses))
         checked = iou(unit, formula_mask(row.formula, masks, inverses))
         print(f"{row.unit:4}{theirs:15.6f}{row.iou:9.6f}{checked:21.6f}")
-        total += spent
+        times.append(spent)
     print(
-        f"A unit: published {total / len(maps):.2f} s, ours {1000 * seconds / len(maps):.1f} ms, "
-        f"{total / seconds:.0f} times as fast"
+        f"A unit: published {np.mean(times):.2f} s, ours {1000 * seconds / len(maps):.1f} ms, "
+        f"{np.mean(times) * len(maps) / seconds:.0f} times as fast"
     )
 
 

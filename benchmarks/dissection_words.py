@@ -1,9 +1,10 @@
 """How often a classifier's output units get their own class name, from photos alone.
 
 The photos' file names take no part. The peer is CLIP-Dissect's soft WPMI, on the same embeddings.
-With --words, the units are also named from 20,000 common words.
+With --words N, the units are also named from the N commonest English words. With --coco, the marks
+that `concepts_from_words` learns from are checked against COCO's labels instead.
 
-    python benchmarks/dissection_words.py [--model timm:resnet50.a1_in1k] [--words]
+    python benchmarks/dissection_words.py [--model timm:resnet50.a1_in1k] [--words N] [--coco]
 """
 
 import argparse
@@ -17,7 +18,7 @@ from scipy.special import logsumexp, softmax
 
 import neurosym as ns
 from neurosym.network.image_text import load_image_text
-from neurosym.neurons.word_concepts import embed_words
+from neurosym.neurons.word_concepts import embed_words, words_shown
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))
 
@@ -31,11 +32,33 @@ def soft_wpmi(activations, cosines, temperature):
     return (scores - logsumexp(scores, axis=0)).argmax(1)
 
 
+def check_marks():
+    """On every third photo from the second; the thresholds were chosen on those from the first."""
+    coco = json.loads((DATA / "coco/annotations/instances.json").read_text())
+    photos = sorted(coco["images"], key=lambda photo: photo["file_name"])[1::3]
+    pairs = {(note["image_id"], note["category_id"]) for note in coco["annotations"]}
+    truth = np.array([[(p["id"], c["id"]) in pairs for c in coco["categories"]] for p in photos])
+    files = [DATA / "coco/images" / photo["file_name"] for photo in photos]
+    shown = words_shown(files, [category["name"] for category in coco["categories"]])
+    common = truth.sum(0) >= 4
+    shown, truth = shown[:, common], truth[:, common]
+    both = (shown & truth).sum(0)
+    print(
+        f"{common.sum()} words, {len(files)} photos: mean F1 "
+        f"{np.mean(2 * both / (shown.sum(0) + truth.sum(0))):.2f}, "
+        f"precision {both.sum() / shown.sum():.2f}, recall {both.sum() / truth.sum():.2f}"
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="timm:resnet50.a1_in1k")
-    parser.add_argument("--words", action="store_true")
+    parser.add_argument("--words", type=int)
+    parser.add_argument("--coco", action="store_true")
     options = parser.parse_args()
+    if options.coco:
+        check_marks()
+        return
     index = json.loads((DATA / "vocab/imagenet_class_index.json").read_text())
     classes = np.array([index[str(k)][1] for k in range(1000)])
     photos = np.random.default_rng(0).permutation(sorted((DATA / "imagenet-1000").iterdir()))
@@ -52,9 +75,9 @@ def main():
 
     if options.words:
         start = time.process_time()
-        named = ns.name_units(model, photos, DATA / "vocab/20k.txt", "fc")
-        print(f"20,000 words: {time.process_time() - start:.0f} CPU seconds")
-        known = set((DATA / "vocab/20k.txt").read_text().split())
+        known = (DATA / "vocab/20k.txt").read_text().split()[: options.words]
+        named = ns.name_units(model, photos, known, "fc")
+        print(f"{len(known):,} words: {time.process_time() - start:.0f} CPU seconds")
         listed = [k for k, name in enumerate(classes) if name.lower() in known]
         first = np.mean([named["word"][k] == classes[k].lower() for k in listed])
         five = np.mean([classes[k].lower() in named["words"][k] for k in listed])

@@ -2,7 +2,7 @@
 
     python examples/gan_dissection.py [--seed N] [--out gan.png]
 
-It needs no download, and takes about three minutes on one core.
+It needs no download, and takes about a minute and a half on one core.
 """
 
 import argparse
@@ -97,7 +97,7 @@ def train_segmenter(scenes: Scenes, steps: int) -> Segmenter:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--out", default="gan.png")
     options = parser.parse_args()
     torch.manual_seed(options.seed)

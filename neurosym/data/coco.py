@@ -48,7 +48,8 @@ class CocoFile:
 
     def masks(self, at: int) -> dict[str, Bools]:
         """{concept: (height, width)} for the photo `files[at]`, at the size stated for it."""
-        photo, runs = self._photos[at], defaultdict(list)
+        photo = self._photos[at]
+        runs: dict[str, list[Any]] = defaultdict(list)
         try:
             for name, shape in self._regions[photo["id"]]:
                 if name in self.names:

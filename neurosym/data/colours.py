@@ -32,10 +32,10 @@ def _names() -> NDArray[np.uint8]:
         hue < 258,
         hue >= 258,
     )
-    return np.argmax(rules, axis=0).astype(np.uint8).reshape(32, 32, 32)
+    return np.asarray(np.argmax(rules, axis=0), np.uint8).reshape(32, 32, 32)
 
 
 def name_colours(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """(height, width) positions in `COLOURS`, from (height, width, 3) RGB."""
     coarse = pixels >> 3
-    return _names()[coarse[..., 0], coarse[..., 1], coarse[..., 2]]
+    return np.asarray(_names()[coarse[..., 0], coarse[..., 1], coarse[..., 2]])

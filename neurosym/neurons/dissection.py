@@ -130,7 +130,12 @@ def dissect_layer(
         pooling=seen.pooling,
         predicted=None if seen.predicted is None else effects.columns[seen.class_at].to_numpy(),
         model=network.digest(read_at),
-        method={**found.attrs, "max_length": max_length, "ablation": seen.ablation},
+        method={
+            "held_out": int(held_out[kept].sum()),
+            "max_length": max_length,
+            "exact_length": search.exact,
+            "ablation": seen.ablation,
+        },
     )
 
 

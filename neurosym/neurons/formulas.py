@@ -22,7 +22,7 @@ TOP = 0.005
 FEWEST_ACTIVE = 40
 """A unit with no map is given this many active samples by default, as 0.5% is often a handful."""
 HOLDOUT = 1 / 3
-ROTATIONS = 64
+ROTATIONS = 128
 WEAK_IOU, STRONG_IOU = 0.04, 0.5
 FEWEST_SAMPLES = 3
 """A verdict needs the unit to be active in this many held-out samples."""
@@ -169,8 +169,11 @@ def baseline(values: ArrayLike) -> float:
 
 
 def judge(units: pd.DataFrame, rotated: pd.DataFrame) -> pd.DataFrame:
-    """Add `rotated_iou`, which 95% of rotated units stay under, and each unit's `verdict`."""
-    chance = baseline(rotated["iou"])
+    """Add `rotated_iou`, which 95% of rotated units stay under, and each unit's `verdict`.
+
+    An overlap that rests on one sample counts for nothing, in real and rotated units alike.
+    """
+    chance = baseline(rotated["iou"].where(rotated["support"] >= LEAST_SUPPORT))
     iou = units["iou"].fillna(0)
     unchecked = (units["samples"] < FEWEST_SAMPLES) | (not units.attrs["held_out"])
     verdict = np.select(

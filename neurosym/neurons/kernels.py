@@ -8,10 +8,9 @@ Every count below is such a pair, a size and its hits.
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from neurosym.core.arrays import Floats, Ints, Words
-from neurosym.core.popcount import kernel
+from neurosym.core.popcount import kernel, popcount
 from neurosym.neurons.patterns import VOID, Patterns
 
 NOT, OR = 1, 2
@@ -86,7 +85,7 @@ def _tally(rows: Words, table: Patterns, weights: Ints) -> Ints:
     for w in range(len(rows)):
         word = rows[w]
         while word:
-            row = 64 * w + np.int64(trailing_zeros(word))
+            row = 64 * w + popcount(~word & (word - np.uint64(1)))
             word &= word - np.uint64(1)
             size, hit = weights[row, 0], weights[row, 1]
             if size:

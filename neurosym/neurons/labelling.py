@@ -62,7 +62,7 @@ def label_pixels(
                 regions |= {hue: named == number for number, hue in enumerate(hues)}
             if pooled:
                 seen = ~regions.pop(None)
-                regions = {n: (mask & seen).any(keepdims=True) for n, mask in regions.items()}
+                regions = {n: np.full((1, 1), (mask & seen).any()) for n, mask in regions.items()}
             builder.add(regions, tuple(s for s, found in read.items() if found is not None))
     if unread:
         warn_of_skipped(unread)

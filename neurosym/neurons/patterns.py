@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from neurosym.core.arrays import Bools, Ints, Words
+from neurosym.core.arrays import Bools, Ints, Words, pack
 from neurosym.core.errors import InputError, listing
 
 VOID = -1
@@ -68,8 +68,8 @@ def make_patterns(present: Any, stratum: Ints, lacks: Bools) -> Patterns:
     table.eliminate_zeros()
     bits = np.zeros((table.shape[1] + 1, -(-rows // 64)), np.uint64)
     row, column = table.nonzero()
-    for at, where in (column, row), (-1, np.arange(rows)):
-        np.bitwise_or.at(bits, (at, where // 64), np.uint64(1) << (where % 64).astype(np.uint64))
+    np.bitwise_or.at(bits, (column, row // 64), np.uint64(1) << (row % 64).astype(np.uint64))
+    bits[-1] = pack(np.ones((rows, 1), bool))[0]
     return Patterns(
         table.indptr.astype(np.int64),
         table.indices.astype(np.uint32),

@@ -66,7 +66,7 @@ def patch_grid(network: Traced, maps: Tensor) -> Tensor:
                 and layer.kind == "Conv2d"
                 and 1 <= maps.shape[2] / patches <= 1.5
             ):
-                return maps[:, :, -patches:].unflatten(2, layer.shape[1:])
+                return torch.unflatten(maps[:, :, -patches:], 2, layer.shape[1:])
     return as_grid(maps)
 
 

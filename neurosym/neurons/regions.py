@@ -40,7 +40,7 @@ class TopRegions:
 
     def name(self, unit: int, rank: int) -> str:
         """The name of a unit's first, second or later sample."""
-        return self.samples.names[self.best[unit, rank]]
+        return self.samples.names[int(self.best[unit, rank])]
 
     def picture(self, unit: int, rank: int, side: int = 224) -> Image.Image:
         """What the network saw, dimmed where the unit is not active."""
@@ -53,7 +53,8 @@ class TopRegions:
         photo, active = self._view(unit, rank, side, stretch=False)
         regions = ndimage.label(active)[0]
         rows, columns = np.nonzero(regions == 1 + np.bincount(regions.ravel())[1:].argmax())
-        length = min(*photo.size, max(np.ptp(rows), np.ptp(columns), _SMALLEST_CROP * side))
+        extent = float(np.ptp([rows, columns], axis=1).max())
+        length = min(float(min(photo.size)), max(extent, _SMALLEST_CROP * side))
         left, top = (
             np.clip((along.min() + along.max() - length) / 2, 0, size - length)
             for along, size in zip((columns, rows), photo.size, strict=True)

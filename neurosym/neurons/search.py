@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class FormulaSearch:
             tally = np.square(np.diff(table.starts)).sum() / concepts
             each = 4 * concepts + table.bits.shape[1] + table.lacks.size + tally
             exact = max(1, sum(count * each <= _CHEAP_STEPS for count in counts))
-        exact = min(exact, max_length)
+        exact = min(exact, max_length, concepts)
         if counts[exact - 1] > MAX_EXACT_PREFIXES:
             raise LimitError(
                 f"An exact search of length {exact} over {concepts} concepts passes the limit of "
@@ -140,11 +140,12 @@ def check_search(max_length: int, beam: int, exact: int | None) -> None:
 
 
 def _all_chains(concepts: int, length: int) -> Ints:
-    if length < 2:
-        literals = (4 * np.arange(concepts)[:, None] + [0, NOT]).reshape(-1, 1)
-        return literals if length else np.zeros((1, 0), np.int64)
-    pairs = 4 * np.column_stack(np.triu_indices(concepts, 1))
-    return (pairs[:, None] + list(product((0, NOT), range(4)))).reshape(-1, 2)
+    """(chains, length): each set of concepts once, with every choice of steps."""
+    sets = np.array(list(combinations(range(concepts), length)), np.int64, ndmin=2)
+    choices = (0, NOT), (0, NOT, OR, OR | NOT)
+    steps = np.array(list(product(*choices[:length])), np.int64)
+    chains: Ints = 4 * sets[:, None] + steps
+    return chains.reshape(len(sets) * len(steps), length)
 
 
 def to_sympy(chain: Ints, names: Sequence[str]) -> Any:

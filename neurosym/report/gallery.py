@@ -51,7 +51,7 @@ def write_gallery(dissection: Dissection, path: PathLike, pictured: int = PICTUR
 
 def _has_pictures(dissection: Dissection) -> bool:
     first = dissection.regions.samples[0]
-    shape = getattr(first, "shape", ())
+    shape: tuple[int, ...] = getattr(first, "shape", ())
     return is_photo(first) or (len(shape) == 3 and shape[0] in (1, 3))
 
 
