@@ -35,6 +35,16 @@ def shown(enabled: bool = True) -> Iterator[None]:
 
 
 @contextmanager
+def hidden() -> Iterator[None]:
+    """Keep quiet about the steps inside the block, as a step made of very many does."""
+    token = _bars.set(None)
+    try:
+        yield
+    finally:
+        _bars.reset(token)
+
+
+@contextmanager
 def step(title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Announce a step, and yield a function that takes the units of work just done."""
     bars = _bars.get()
