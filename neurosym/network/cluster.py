@@ -167,5 +167,5 @@ def _unpacked(packed: bytes) -> Any:
     places = {f"cuda:{number}": "cuda:0" for number in range(64)}
     try:
         return torch.load(io.BytesIO(packed), places, weights_only=False)
-    except ImportError as error:
-        raise InputError(f"A Ray worker lacks the code of the model or the data: {error}") from None
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"A Ray worker lacks code that this machine has: {error}") from None
