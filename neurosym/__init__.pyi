@@ -5,6 +5,7 @@ from .bottleneck.fit import fit_bottleneck as fit_bottleneck
 from .bottleneck.storage import load_bottleneck as load_bottleneck
 from .bottleneck.training import Schedule as Schedule
 from .bottleneck.wrapping import wrap_bottleneck as wrap_bottleneck
+from .compare import compare as compare
 from .concepts.ace import discover_concepts as discover_concepts
 from .concepts.basis import decompose as decompose
 from .concepts.cav import learn_concepts as learn_concepts

@@ -1,0 +1,79 @@
+"""What a comparison of concept methods found, as tables, text and JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from neurosym.core.bank import ConceptBank
+from neurosym.core.theory import Theory
+
+MERGED = "merged"
+_IN_JSON_ONLY = ["random_effect", "random_completeness"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Every figure is from samples that took no part in fitting or choosing."""
+
+    table: pd.DataFrame
+    """A row for each method, and one for the merged bank."""
+    concepts: pd.DataFrame
+    """A row for each concept of each of those."""
+    banks: Mapping[str, ConceptBank]
+    theories: Mapping[str, Theory]
+    left_out: Mapping[str, str]
+    """Why each other method did not run."""
+    samples: Mapping[str, int]
+    """How many of the data's samples were there to `fit`, `choose` and `test`."""
+    notes: tuple[str, ...]
+
+    @property
+    def bank(self) -> ConceptBank:
+        """The best detector for each concept. `audit` takes it, or the file that it saves."""
+        return self.banks[MERGED]
+
+    @property
+    def winners(self) -> dict[str, str]:
+        """The method behind each concept of `bank`."""
+        return {concept.name: concept.details["method"] for concept in self.bank}
+
+    def summary(self) -> dict[str, Any]:
+        """As JSON values."""
+        return {
+            "rows": self.table.to_dict("records"),
+            "concepts": self.concepts.to_dict("records"),
+            "winners": self.winners,
+            "theories": {method: str(theory) for method, theory in self.theories.items()},
+            "left_out": dict(self.left_out),
+            "samples": dict(self.samples),
+            "notes": list(self.notes),
+        }
+
+    def _shown(self) -> pd.DataFrame:
+        return self.table.drop(columns=_IN_JSON_ONLY).dropna(axis=1, how="all")
+
+    def _sentences(self) -> list[str]:
+        won: dict[str, list[str]] = {}
+        for concept, method in self.winners.items():
+            won.setdefault(method, []).append(concept)
+        return [
+            "Of the data, {fit} samples fitted, {choose} chose and {test} scored.".format_map(
+                self.samples
+            ),
+            *(f"Merged from {method}: {', '.join(names)}." for method, names in won.items()),
+            *(f"Left out {method}: {reason}" for method, reason in self.left_out.items()),
+            *(f"Note: {note}" for note in self.notes),
+        ]
+
+    def __repr__(self) -> str:
+        table = self._shown().to_string(index=False, float_format="%.3f", na_rep="")
+        return "\n".join([table, "", *self._sentences()])
+
+    def _repr_html_(self) -> str:
+        table = self._shown().to_html(index=False, float_format="%.3f", na_rep="")
+        return table + "".join(f"<p>{escape(sentence)}</p>" for sentence in self._sentences())
