@@ -169,11 +169,8 @@ def baseline(values: ArrayLike) -> float:
 
 
 def judge(units: pd.DataFrame, rotated: pd.DataFrame) -> pd.DataFrame:
-    """Add `rotated_iou`, which 95% of rotated units stay under, and each unit's `verdict`.
-
-    An overlap that rests on one sample counts for nothing, in real and rotated units alike.
-    """
-    chance = baseline(rotated["iou"].where(rotated["support"] >= LEAST_SUPPORT))
+    """Add `rotated_iou`, which 95% of rotated units stay under, and each unit's `verdict`."""
+    chance = baseline(rotated["iou"])
     iou = units["iou"].fillna(0)
     unchecked = (units["samples"] < FEWEST_SAMPLES) | (not units.attrs["held_out"])
     verdict = np.select(
