@@ -5,7 +5,6 @@ python benchmarks/language_neurons.py [FACTS] [SEED]
 
 import random
 import sys
-from dataclasses import astuple
 
 import numpy as np
 from language_data import BERT, known_facts, relations
@@ -25,13 +24,18 @@ def main(count=100, seed=1):
             network, [first, *others], subject, answer, held_out=[held_out]
         )
         results.append(found)
-        print(len(results), found.fact, np.round(astuple(found.effects), 2), file=sys.stderr)
-    print(f"{count} facts, {np.mean([len(r.neurons) for r in results]):.1f} neurons each")
+        if len(results) % 10 == 0 or len(results) == count:
+            summarise(results)
+
+
+def summarise(results):
+    print(f"{len(results)} facts, {np.mean([len(r.neurons) for r in results]):.1f} neurons each")
     print(f"verified on the held-out paraphrase: {sum(r.verified for r in results)}")
     for part in "effects", "held_out":
         for name in vars(results[0].effects):
             values = np.array([getattr(getattr(result, part), name) for result in results])
             print(f"{part:9} {name:18} {stats.mean(values):+.2%}, median {np.median(values):+.2%}")
+    sys.stdout.flush()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Attribution beside Captum, and tracing and mediation beside a plain loop of one patch a pass.
 
-    python benchmarks/language_speed.py attribution|tracing|mediation
+    python benchmarks/language_speed.py [attribution] [tracing] [mediation]
 
 Each peer runs twice: on the model as it is called every day, and tuned, with the vocabulary scored
 at the answer's place alone. Ours also runs without oneDNN, on the peers' matrix products.
@@ -160,4 +160,7 @@ def mediation():
 
 
 if __name__ == "__main__":
-    {job.__name__: job for job in (attribution, tracing, mediation)}[sys.argv[1]]()
+    for job in attribution, tracing, mediation:
+        if job.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            print(job.__name__)
+            job()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,8 @@ class Examples:
     """(samples of all sets in turn, concepts): 1 present, 0 absent, NaN unknown."""
     labelled: bool
     """Whether absence was stated. If not, other concepts' examples stand in for it."""
+    words: Mapping[str, list[str]] = field(default_factory=dict)
+    """The concepts that were given as word lists."""
 
 
 def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> Examples:
@@ -81,7 +83,8 @@ def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> 
     if lists:
         sets.append(Samples.of(carriers))
         marks = _with_word_lists(marks, sets, lists)
-    return Examples(names, tuple(sets), marks, labelled=not isinstance(examples, Mapping))
+    listed = {names[at]: sorted(words) for at, words in lists.items()}
+    return Examples(names, tuple(sets), marks, not isinstance(examples, Mapping), listed)
 
 
 def _text_concepts(folder: Path) -> dict[str, list[str]]:

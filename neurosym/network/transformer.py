@@ -6,7 +6,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -207,12 +207,6 @@ def as_transformer(model: Any, tokenizer: Any = None) -> Transformer:
         with evaluating(module), torch.no_grad(), padding_known(module, batch):
             _structures[module] = find_structure(module, lambda: _call(module, batch))
     return Transformer(module, tokenizer=network.tokenizer, structure=_structures[module])
-
-
-def with_module(network: Transformer, module: nn.Module) -> Transformer:
-    """The same structure and tokenizer, for a copy of the model."""
-    _structures[module] = network.structure
-    return replace(network, module=module)
 
 
 def load_transformer(name: str) -> tuple[nn.Module, Any]:

@@ -95,7 +95,9 @@ def test_contradictions_are_those_of_the_models_own_answers(taught, edited):
     assert table.loc["Tate", "city"]["verdict"] == "kept" and len(table) == 8
     endings = {"city": "is in", "country": "lies in the country"}
     for row in found.table.itertuples():
-        says = answer(edited, tokenizer, f"The {row.subject} {endings[row.relation]}")
+        among = sorted(set(table.xs(row.relation, level=1)["expected"]))
+        batch = tokenizer(f"The {row.subject} {endings[row.relation]}", return_tensors="pt")
+        says = among[edited(**batch).logits[0, -1, tokenizer.convert_tokens_to_ids(among)].argmax()]
         assert row.after == says
         assert (row.Index in found.contradictions.index) == (says != row.expected)
 
