@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import torch
 
 from neurosym.concepts.ace import discover_concepts
+from neurosym.concepts.calibration import settled
 from neurosym.concepts.cav import learn_concepts
 from neurosym.concepts.completeness import completeness
 from neurosym.concepts.detection import facts_of, observe
 from neurosym.concepts.evidence import assess
+from neurosym.concepts.sources import load_concepts
 from neurosym.core import progress, run, stats
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
@@ -24,7 +24,7 @@ from neurosym.core.errors import InputError
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
 from neurosym.core.theory import Theory
-from neurosym.data.examples import Examples, load_examples
+from neurosym.data.examples import Examples
 from neurosym.data.samples import Samples, load_labelled
 from neurosym.debug.debugger import debug
 from neurosym.logic.conceptnet import load_conceptnet
@@ -39,6 +39,7 @@ from neurosym.report.result import Audit
 FEWEST_SAMPLES = 6
 
 
+@torch.inference_mode(False)
 def audit(
     model: Any,
     data: Any,
@@ -47,6 +48,7 @@ def audit(
     *,
     layer: str | None = None,
     words: Any = None,
+    bank: ConceptBank | None = None,
     kb: Kb = None,
     conceptnet: Any = None,
     corrections: Sequence[str] = (),
@@ -59,23 +61,27 @@ def audit(
 
     The concepts are learnt from `examples`, which may also be a `ConceptBank` or its file, or
     from `words`. With neither, they are discovered in the data. See `debug` for the other options.
+    With a `bank` that is already learnt, `examples` serve only as its evidence and pictures.
     A third of the data is held out from the concepts, their thresholds and the rules.
     With `ray`, an address or "local", the network reads the data on Ray: see `on_ray`.
     """
     if out is not None:
         run.check_destination(out)
+    corrections = [corrections] if isinstance(corrections, str) else list(corrections)
     with progress.shown(show_progress), on_ray(ray):
         knowledge, graph = load_knowledge(kb), conceptnet and load_conceptnet(conceptnet)
         samples = load_labelled(data)
         network = trace(model, samples)
         held_out = _held_out(samples, keep_together, seed)
-        bank, shown = _concepts(network, samples.take(~held_out), examples, words, layer, seed)
+        given = None if examples is None else load_concepts(examples, samples.take(~held_out))
+        shown = given if isinstance(given, Examples) else None
+        bank = bank or _concepts(network, samples.take(~held_out), given, words, layer, seed)
 
         seen = observe(network, bank, samples)
         held_out = held_out[seen.captured.kept]
         fitting = seen.take(~held_out)
-        bank = bank if bank.calibrated else bank.calibrate(network, fitting)
-        bank = assess(network, bank, fitting, examples=shown, seed=seed)
+        bank = assess(network, settled(bank, fitting), fitting, examples=shown, seed=seed)
+        del fitting  # A copy of most of the activations.
 
         def mimic(facts: Facts) -> Theory:
             with progress.step("Inducing rules"):
@@ -139,16 +145,20 @@ def audit_again(
     result = audit(
         model,
         data,
-        earlier.bank(),
+        was["examples"] if was["examples"] and Path(was["examples"]).exists() else None,
+        bank=earlier.bank(),
         kb=[*earlier.knowledge(), *kb],
         conceptnet=conceptnet or was["conceptnet"],
         corrections=list(dict.fromkeys([*was["corrections"], *corrections])),
         keep_together=was["keep_together"],
         seed=was["seed"],
     )
-    result = replace(result, settings={**result.settings, "examples": was["examples"]})
-    kept = {name: file for name in (run.MODEL, run.WEIGHTS) if (file := earlier.file(name))}
-    result.save(earlier.path, {name: partial(shutil.copyfile, file) for name, file in kept.items()})
+    if earlier.file(run.MODEL) and (reference := result.seen.network.reference):
+        # A model that the run keeps is named from inside it, so that the folder can move.
+        inside = f"{earlier.path.absolute()}{os.sep}"
+        paths = {k: v.removeprefix(inside) for k, v in reference.items() if isinstance(v, str)}
+        result = replace(result, extra={"model": {**reference, **paths}})
+    result.save(earlier.path)
     return result
 
 
@@ -165,23 +175,19 @@ def _held_out(samples: Samples, keep_together: str | None, seed: int) -> Bools:
 
 
 def _concepts(
-    network: Traced, fitting: Samples, examples: Any, words: Any, layer: str | None, seed: int
-) -> tuple[ConceptBank, Examples | None]:
-    if isinstance(examples, str | os.PathLike) and Path(examples).suffix == ".safetensors":
-        examples = ConceptBank.load(examples)
-    bank, loaded = ConceptBank(()), None
-    if isinstance(examples, ConceptBank):
-        bank = examples
-    elif examples is not None:
-        loaded = load_examples(examples, context=fitting)
-        if len(loaded.names) == 1 and not loaded.labelled:
-            loaded = load_examples(
-                examples, fitting.take(np.arange(0, len(fitting), -(-len(fitting) // 200))), fitting
-            )
-        bank = learn_concepts(network, loaded, layer, seed=seed)
+    network: Traced,
+    fitting: Samples,
+    given: ConceptBank | Examples | None,
+    words: Any,
+    layer: str | None,
+    seed: int,
+) -> ConceptBank:
+    if isinstance(given, Examples):
+        given = learn_concepts(network, given, layer, seed=seed)
+    bank = given or ConceptBank(())
     if words is not None:
         bank += concepts_from_words(network, fitting, words, layer, seed=seed)
-    return bank or discover_concepts(network, fitting, layer, seed=seed), loaded
+    return bank or discover_concepts(network, fitting, layer, seed=seed)
 
 
 def _located(source: Any) -> str | None:
