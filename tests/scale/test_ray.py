@@ -5,6 +5,7 @@ import secrets
 import shutil
 import socket
 import tempfile
+from contextvars import Context
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -25,6 +26,7 @@ from neurosym.network.mapping import map_batches
 from neurosym.network.tracing import trace
 
 ray = pytest.importorskip("ray")
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ray.data.context")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -61,29 +63,29 @@ def same_run(project):
     return all(alone[name] == spread[name] for name in ("facts.lp", "theory.lp"))
 
 
+@pytest.fixture(scope="class")
+def cluster(private_ray):
+    from ray.cluster_utils import Cluster
+
+    with loopback_only():
+        made = Cluster()
+        try:
+            for _ in range(2):
+                made.add_node(resources={"TPU": 0}, include_dashboard=False, no_monitor=True)
+            with ns.on_ray(made.address):
+                assert len(ray.nodes()) == 2
+                yield made
+        finally:
+            made.shutdown()
+
+
+@pytest.fixture
+def at_home():
+    """Calls a function outside the cluster's `on_ray`."""
+    return Context().run
+
+
 class TestTwoNodes:
-    @pytest.fixture(scope="class")
-    def cluster(self, private_ray):
-        from ray.cluster_utils import Cluster
-
-        with loopback_only():
-            made = Cluster()
-            try:
-                for _ in range(2):
-                    made.add_node(resources={"TPU": 0}, include_dashboard=False, no_monitor=True)
-                with ns.on_ray(made.address):
-                    assert len(ray.nodes()) == 2
-                    yield made
-            finally:
-                made.shutdown()
-
-    @pytest.fixture
-    def at_home(self):
-        """Calls a function outside the cluster's `on_ray`."""
-        from contextvars import Context
-
-        return Context().run
-
     def test_an_audit_is_the_same_though_a_worker_is_killed(self, cluster, uncached, cli, at_home):
         (uncached / "data/warm/040.png").write_bytes(b"broken")
         assert at_home(cli, *uncached.audit("alone")).code == 0
