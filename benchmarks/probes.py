@@ -6,7 +6,7 @@ AUC is on 2,000 further rows. With `--peer N` the loop fits the first N probes, 
 up to 200, and the AUCs are compared on those N.
 
     python benchmarks/probes.py --rows 5000 --channels 512
-    python benchmarks/probes.py --rows 20000 --channels 2048 --peer 20
+    python benchmarks/probes.py --rows 20000 --channels 2048 --peer 20 --repeats 1
 """
 
 import argparse
@@ -36,18 +36,29 @@ def workload(rows, channels, seed):
     return x, scores > rng.uniform(0, 1.4, PROBES)
 
 
+def fastest(work, repeats):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name, default in ("rows", 5000), ("channels", 512), ("peer", PROBES), ("seed", 100):
+    defaults = {"rows": 5000, "channels": 512, "peer": PROBES, "repeats": 3, "seed": 100}
+    for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     x, y = workload(options.rows + HELD_OUT, options.channels, options.seed)
     x, x_test, y, y_test = x[HELD_OUT:], x[:HELD_OUT], y[HELD_OUT:], y[:HELD_OUT]
 
-    start = time.perf_counter()
-    marks = y.astype(np.float32)
-    ours = fit_logistic(x, marks, balanced(marks))[0]
-    our_seconds = time.perf_counter() - start
+    def together():
+        marks = y.astype(np.float32)
+        return fit_logistic(x, marks, balanced(marks))[0]
+
+    our_seconds, ours = fastest(together, options.repeats)
 
     centred = x - x.mean(0)  # Outside its clock: it takes fewer steps on centred columns.
     strength = 1 / (PENALTY * len(x) * x.var(0).sum())
@@ -55,12 +66,12 @@ def main():
 
     def loop(count, threads):
         with threadpool_limits(threads):
-            start = time.perf_counter()
-            fits = [peer.fit(centred, labels).coef_[0].copy() for labels in y.T[:count]]
-            return (time.perf_counter() - start) * PROBES / count, fits
+            return [peer.fit(centred, labels).coef_[0].copy() for labels in y.T[:count]]
 
-    best = min(1, None, key=lambda threads: loop(3, threads)[0])  # Threads can slow it down.
-    their_seconds, theirs = loop(options.peer, best)
+    # Threads can slow it down, so it gets whichever number suits it.
+    best = min(1, None, key=lambda threads: fastest(lambda: loop(3, threads), 2)[0])
+    their_seconds, theirs = fastest(lambda: loop(options.peer, best), options.repeats)
+    their_seconds *= PROBES / options.peer
 
     mine, other = (
         np.array([auc(x_test @ w, truth).value for w, truth in zip(fits, y_test.T, strict=False)])
