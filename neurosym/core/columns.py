@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
@@ -50,6 +51,13 @@ class ColumnTest(NamedTuple):
         return numbers > cut if self.relation == ">" else numbers <= cut
 
 
+def quoted_tests(column: str, program: str) -> Iterator[ColumnTest]:
+    """The tests on a column that a program names, such as "age > 65"."""
+    pattern = rf'"({re.escape(column)} (?:(>|<=) (-?\d+\.?\d*)|(=) ([^"]+)))"'
+    for found in re.finditer(pattern, program):
+        yield ColumnTest._make([found[1], column, found[2] or found[4], found[3] or found[5]])
+
+
 def are_truths(texts: Iterable[str]) -> bool:
     """Whether all spell true or false. Letters from both pairs, as in "n" and "f", are codes."""
     spellings = {text.lower() for text in texts}
@@ -74,6 +82,13 @@ def spelled(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value).strip()
+
+
+def _number(text: str) -> float:
+    """The number that a text spells, or NaN."""
+    with suppress(ValueError):
+        return float(text)
+    return float(TRUTH.get(text.lower(), np.nan))
 
 
 class Column:
@@ -108,10 +123,7 @@ class Column:
             fold = str if exactly else str.casefold
             matches: Bools = np.array([*(fold(v) == fold(value) for v in self.levels), False])
             return matches[self.values]
-        number = float(TRUTH.get(value.lower(), np.nan))
-        with suppress(ValueError):
-            number = float(value)
-        same: Bools = self.values == number
+        same: Bools = self.values == _number(value)
         return same
 
     def numbers(self) -> Floats:
@@ -204,7 +216,7 @@ def table_facts(frame: pd.DataFrame, concepts: Sequence[str], tests: Iterable[Co
 
 
 def impossible(tests: Iterable[ColumnTest]) -> list[dict[str, bool]]:
-    """Pairs of concept values that no cell can give, such as `x > 5` without `x > 2`."""
+    """Concept values that no cell can give, such as `x > 5` without `x > 2`."""
     import pandas as pd
 
     by_column: dict[str, list[ColumnTest]] = {}
@@ -213,14 +225,21 @@ def impossible(tests: Iterable[ColumnTest]) -> list[dict[str, bool]]:
     nogoods = []
     for name, group in by_column.items():
         cells: list[Any] = [test.value for test in group if test.relation[0] == "="] + ["\0"]
+        flag = all(test.relation in ("false", "missing") for test in group)
         if any(test.relation in (">", "<=") for test in group):
-            cuts = np.array([float(test.value) for test in group if test.value])
+            cuts = np.array([_number(test.value) for test in group if test.value])
+            cuts = cuts[~np.isnan(cuts)]
             cells = [*cuts, *np.nextafter(cuts, np.inf), -np.inf]
-        elif any(test.relation == "false" for test in group):
+        elif flag:
             cells = [True, False]
         column = Column(name, pd.Series([*cells, None]))
         passed: dict[str, Ints] = {test.concept: test.passes(column) * 1 for test in group}
+        if flag:
+            passed[name] = column.truth() * 1
+        gaps = [test.concept for test in group if test.relation == "missing"]
         for a, b in combinations(passed, 2):
             unseen = {0, 1, 2, 3} - set((2 * passed[a] + passed[b]).tolist())
             nogoods += [{a: pair >= 2, b: pair % 2 == 1} for pair in sorted(unseen)]
+            if (passed[a] | passed[b])[:-1].all():  # Only a gap fails both.
+                nogoods += [{a: False, b: False, gap: False} for gap in gaps if gap not in (a, b)]
     return nogoods

@@ -10,14 +10,14 @@ from typing import Any, Literal
 from neurosym.core.notebook import explanation_html
 
 
-def phrase(literals: Mapping[str, bool], present: str = "present", absent: str = "absent") -> str:
+def phrase(literals: Mapping[Any, bool], present: str = "present", absent: str = "absent") -> str:
     """`a and b are present, and c is absent`. Tests on a table's columns are true or false."""
-    if any(re.search(r" (?:[<>]?=|>|is) ", name) for name in literals):
+    if any(re.search(r" (?:[<>]?=|>|is) ", str(name)) for name in literals):
         made = "made " * (present != "present")
         present, absent = f"{made}true", f"{made}false"
     clauses = []
     for value, state in (True, present), (False, absent):
-        if names := [name for name, held in literals.items() if held == value]:
+        if names := [str(name) for name, held in literals.items() if held == value]:
             clauses.append(f"{joined(names)} {'is' if len(names) == 1 else 'are'} {state}")
     return (", and " if len(literals) > 2 else " and ").join(clauses)
 
@@ -31,7 +31,7 @@ def joined(words: list[str]) -> str:
 class Explanation:
     """Why a sample gets its class, or what would give it another."""
 
-    literals: dict[str, bool]
+    literals: dict[Any, bool]
     """Why: values that force the class. Why-not: concepts to change, with their new values."""
     outcome: Hashable
     """The class that the sample gets, as its original label."""
@@ -47,7 +47,7 @@ class Explanation:
     """The theory's agreement with the network on held-out samples."""
     predicted: Hashable | None = None
     """The network's own class for the sample, where it is known."""
-    confidence: Mapping[str, float] = field(default_factory=dict)
+    confidence: Mapping[Any, float] = field(default_factory=dict)
     """For each concept in `literals`, the detector's probability of the value that it saw."""
     notes: tuple[str, ...] = ()
 
@@ -93,6 +93,8 @@ class Explanation:
     def summary(self) -> dict[str, Any]:
         """The explanation as JSON values."""
         values = {k: v.item() if hasattr(v, "item") else v for k, v in asdict(self).items()}
+        for part in "literals", "confidence":
+            values[part] = {str(name): value for name, value in values[part].items()}
         kind = "why" if self.why_not is None else "why-not"
         words = {"sentence": str(self), "scope": self.scope, "notes": list(self.notes)}
         return {"kind": kind, **values, "agrees": self.agrees, **words}

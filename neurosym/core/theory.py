@@ -133,6 +133,8 @@ class Theory:
     search: Search | None = None
     curve: tuple[CurvePoint, ...] = ()
     """Fidelity against size, where `induce` was asked for it."""
+    observed: tuple[str, ...] = ()
+    """Heads of definitions that are also read from the sample."""
 
     def __str__(self) -> str:
         from neurosym.core.theory_text import theory_text
@@ -168,7 +170,7 @@ class Theory:
     @property
     def concepts(self) -> tuple[str, ...]:
         """The concepts that the theory reads from a sample, as opposed to deriving them."""
-        derived = {rule.head for rule in self.definitions}
+        derived = {rule.head for rule in self.definitions} - set(self.observed)
         return tuple(dict.fromkeys(t.concept for t in self._terms() if t.concept not in derived))
 
     @property
@@ -189,7 +191,7 @@ class Theory:
         heads = dict.fromkeys(rule.head for rule in self.definitions)
         tested = {test.concept for test in self.tests}
         observed = [head for head in heads if head in tested or match_name(frame.columns, head)]
-        return table_facts(frame, [*self.concepts, *observed], self.tests)
+        return table_facts(frame, list(dict.fromkeys([*self.concepts, *observed])), self.tests)
 
     def reader(self, facts: Facts) -> Callable[[str], Bools]:
         """A function from a concept, observed or derived, to where it holds."""
@@ -221,8 +223,9 @@ class Theory:
     def predict(self, table: Table) -> Array:
         """The class of each sample, as its original label."""
         labels = [(self.labels or {}).get(head, head) for head in self.heads]
-        mixed = len({type(label) for label in labels}) > 1
-        result: Array = np.array(labels, object if mixed else None)[self.deciding(table)]
+        alike = len({type(label) for label in labels}) == 1 and np.isscalar(labels[0])
+        choices = np.array(labels) if alike else np.fromiter(labels, object)
+        result: Array = choices[self.deciding(table)]
         return result
 
     def summary(self) -> dict[str, Any]:

@@ -85,6 +85,7 @@ def program(theory: Theory) -> str:
         "version": FORMAT,
         "digest": digest(theory),
         "labels": theory.labels,
+        **({"observed": theory.observed} if theory.observed else {}),
         "fidelity": theory.fidelity,
         "search": theory.search and asdict(theory.search),
         "curve": theory.curve,

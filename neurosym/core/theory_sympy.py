@@ -12,6 +12,7 @@ from neurosym.core.theory import Rule, Term, Theory
 def formulas(theory: Theory) -> dict[Hashable, Any]:
     """Symbols are named after the concepts. Derived concepts are replaced by their definitions."""
     derived: dict[str, Any] = dict.fromkeys((r.head for r in theory.definitions), sympy.false)
+    derived |= {name: sympy.Symbol(name) for name in theory.observed}
 
     def literal(term: Term) -> Any:
         atom = derived.get(term.concept, sympy.Symbol(term.concept))

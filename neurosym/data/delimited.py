@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from neurosym.core.arrays import Ints
 from neurosym.core.columns import MISSING, TRUTH, match_name
 from neurosym.core.errors import InputError, listing
 
@@ -23,6 +24,10 @@ _SAMPLE_LINES = 200
 _BLOCK_BYTES = 1 << 23
 _TRUTH_WORDS = {"true", "false", "yes", "no"}
 _DASHES = {"-", "\N{EN DASH}", "\N{EM DASH}"}
+_CODED = pa.dictionary(pa.int32(), pa.string())
+_FEWEST_ROWS = 3
+"""Among fewer, a row of totals or units cannot be told from data."""
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _COMMA_DECIMAL = r"^[-+]?(\d+|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?([eE][-+]?\d+)?%?$"
 _POINT_DECIMAL = r"^[-+]?(\d*|[1-9]\d{0,2}([, ]\d{3})+)(\.\d+)?%?$"
 
@@ -35,12 +40,33 @@ class _Layout(NamedTuple):
     """Lines up to and including the header."""
 
 
+class _Cells(NamedTuple):
+    """A column, as codes into its distinct texts."""
+
+    name: str
+    distinct: Any
+    codes: Ints
+    verbatim: bool
+
+    def cell(self, row: int) -> str:
+        return str(self.distinct[int(self.codes[row])].as_py())
+
+    def values(self, rows: Ints, layout: _Layout) -> Any:
+        """The cells of these rows, typed by them alone."""
+        distinct, codes = self.distinct, self.codes
+        if len(rows) < len(codes):
+            used, codes = np.unique(codes[rows], return_inverse=True)
+            distinct = distinct.take(used)
+        typed = _strings(distinct, [""]) if self.verbatim else _typed(distinct, self.name, layout)
+        return typed.take(codes)
+
+
 def read_delimited(file: Path, text: Collection[str]) -> pd.DataFrame:
     """See `read_table`. The file is streamed, and a cell with few distinct values takes a byte."""
     layout = _layout(file)
     verbatim = {name for wanted in text for name in match_name(layout.header, wanted)}
     chunks = _read_chunks(file, layout)
-    columns: list[tuple[str, Any]] = []
+    columns: list[_Cells] = []
     blank: Any = True
     for at, name in enumerate(layout.header):
         cells = pa.chunked_array([chunk.cast(_CODED) for chunk in chunks.pop(at)], _CODED)
@@ -49,21 +75,50 @@ def read_delimited(file: Path, text: Collection[str]) -> pd.DataFrame:
         empty = pc.equal(distinct, "").to_numpy(zero_copy_only=False)
         blank = blank & empty[codes]
         if name or not empty.all():
-            columns.append((name or f"column {at + 1}", (distinct, codes.astype(_code(distinct)))))
-    if twice := [name for name, count in Counter(n for n, _ in columns).items() if count > 1]:
+            name = name or f"column {at + 1}"
+            columns.append(_Cells(name, distinct, codes.astype(_code(distinct)), name in verbatim))
+    if twice := [name for name, count in Counter(c.name for c in columns).items() if count > 1]:
         raise InputError(f"{file} has more than one column named {listing(twice)}.")
+    rows = np.flatnonzero(np.logical_not(blank))
+    if len(rows) > _FEWEST_ROWS and _ends_in_totals(columns, rows, layout):
+        rows = rows[:-1]
+    if len(rows) > _FEWEST_ROWS and _starts_with_units(columns, rows, layout):
+        rows = rows[1:]
     typed = {}
     while columns:
-        name, (distinct, codes) = columns.pop(0)
-        if blank.any():
-            used, codes = np.unique(codes[~blank], return_inverse=True)
-            distinct = distinct.take(used)
-        values = _strings(distinct, [""]) if name in verbatim else _typed(distinct, name, layout)
-        typed[name] = values.take(codes)
+        column = columns.pop(0)
+        typed[column.name] = column.values(rows, layout)
     return pd.DataFrame(typed, copy=False)
 
 
-_CODED = pa.dictionary(pa.int32(), pa.string())
+def _ends_in_totals(columns: list[_Cells], rows: Ints, layout: _Layout) -> bool:
+    """Whether the last row is called a total, and some number in it is its column's sum."""
+
+    def adds_up(values: Any) -> bool:
+        return _numeric(values) and bool(np.isclose(np.nansum(values[:-1]), values[-1], 1e-3))
+
+    filled = [column for column in columns if column.cell(rows[-1])]
+    if not _TOTAL.fullmatch(filled[0].cell(rows[-1])):
+        return False
+    return any(adds_up(column.values(rows, layout)) for column in filled[1:])
+
+
+def _starts_with_units(columns: list[_Cells], rows: Ints, layout: _Layout) -> bool:
+    """Whether the first row holds only words such as `kg`, or dashes, above columns of numbers."""
+
+    def is_unit(column: _Cells) -> bool:
+        cell = column.cell(rows[0])
+        datum = (
+            re.search(r"^\W*\d|^.?inf", cell.lower()) or cell in MISSING or cell.lower() in TRUTH
+        )
+        return not datum and _numeric(column.values(rows[1:], layout))
+
+    filled = [column for column in columns if column.cell(rows[0])]
+    return all(map(is_unit, [c for c in filled if c.cell(rows[0]) not in _DASHES] or filled))
+
+
+def _numeric(values: Any) -> bool:
+    return values.dtype.kind in "if"
 
 
 def _code(distinct: Any) -> Any:

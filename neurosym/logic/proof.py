@@ -114,8 +114,9 @@ def justify(
 
     With no `goal`, prove the class that the theory gives, or else that the knowledge's rules give.
     """
-    seen = read_row(row, sample, theory, theory.concepts if theory else ())
-    said = load_knowledge(kb).ground(seen.values, (), seen.atoms)
+    knowledge = load_knowledge(kb)
+    seen = read_row(row, sample, theory, theory.concepts if theory else (), knowledge)
+    said = knowledge.ground(seen.values, (), seen.atoms)
     own = theory.definitions if theory else ()
     prover = _Prover(seen, (*said.definitions, *own), said.sources)
     name = None if goal is None else str(goal)

@@ -28,7 +28,7 @@ from neurosym.logic.statements import (
     strings,
     unquote,
 )
-from neurosym.logic.store import DECIDED_BY, Store
+from neurosym.logic.store import DECIDED_BY, EVIDENCE, Store
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -224,6 +224,10 @@ class Reasoner:
                     if argument.startswith('"'):
                         kind, names = second if at else ("sample", self.store.positions)
                         self._check_name(kind, unquote(argument), names)
+            elif atom.signature in EVIDENCE and atom.arguments[0].startswith('"'):
+                judged = (str(one[1]) for one in self.store.facts.atoms if len(one) > 1)
+                concepts = dict.fromkeys([*self.concepts, *judged])
+                self._check_name("concept", unquote(atom.arguments[0]), concepts)
 
     def _check_name(self, kind: str, name: str, names: Collection[str]) -> None:
         if name not in names and name not in self.mentioned:

@@ -33,7 +33,7 @@ _TEST = re.compile(rf"column_test\({','.join([f'({_STRING})'] * 4)}\)\.")
 def load_theory(path: PathLike) -> Theory:
     """The theory in a file that `Theory.save` wrote. Figures are dropped if its rules changed."""
     try:
-        source = Path(path).read_text(encoding="utf-8-sig")
+        source = Path(path).read_bytes().decode("utf-8-sig")  # A name may hold a carriage return.
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"{path} cannot be read as a theory: {error}") from error
     header = re.search(rf"^{theory_asp.HEADER}(\{{.*)", source, re.MULTILINE)
@@ -43,7 +43,9 @@ def load_theory(path: PathLike) -> Theory:
         raise InputError(f"The `% neurosym` line of {path} is damaged: {error}") from error
     if header:
         check_format(path, about, "theory", theory_asp.FORMAT)
-    theory = replace(_parse(source, path), labels=about.get("labels"))
+    theory = replace(
+        _parse(source, path), labels=about.get("labels"), observed=tuple(about.get("observed", ()))
+    )
     if about.get("digest") != theory_asp.digest(theory):
         return theory
     figures = iter([{"support": n, "precision": share} for n, share in about["figures"]])

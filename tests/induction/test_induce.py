@@ -219,3 +219,10 @@ def test_exact_on_public_tables(real_data, name, most):
     cut = len(table) // 4
     theory = ns.induce(table[cut:], target=table.columns[-1], held_out=table[:cut])
     assert theory.fidelity == 1 and theory.size <= most
+
+
+def test_the_default_that_is_asked_for_is_not_lost_to_scores(flags):
+    table = flags(500, 12)
+    table["y"] = (table.to_numpy() @ np.random.default_rng(0).normal(size=(12, 3))).argmax(axis=1)
+    assert ns.induce(table, "y").default is None
+    assert ns.induce(table, "y", default=1).default == "1"

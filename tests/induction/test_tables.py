@@ -78,3 +78,21 @@ def test_quotes_in_sentences_are_not_delimiters(tmp_path):
 def test_a_bad_table_gets_a_message_with_the_cause(tmp_path, content, name, message):
     with pytest.raises(ns.InputError, match=message):
         read(tmp_path, content, name)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "extra"),
+    [
+        (",kg,-\n", "Total,10.5,2\n", 0),
+        (",-,-\n", "", 0),
+        ("-,-,-\n", "", 1),
+        ("", "total,3,1\n", 1),
+        (",NA,\n", "", 1),
+        ("e,heavy,1\n", "", 1),
+    ],
+)
+def test_units_and_totals_are_skipped_but_data_is_not(tmp_path, first, last, extra):
+    header, body = "name,mass,flag\n", "a,1,0\nb,2.5,1\nc,3,1\nd,4,0\n"
+    table = read(tmp_path, header + first + body + last)
+    assert len(table) == 4 + extra
+    assert extra or table.equals(read(tmp_path, header + body))

@@ -141,3 +141,14 @@ def test_packed_counts_equal_plain_ones(shape, order):
     bits = pack(table)
     assert np.array_equal(unpack(bits, len(table)), table)
     assert np.array_equal(overlaps(bits, bits), table.T.astype(int) @ table)
+
+
+def test_a_carriage_return_in_a_name_survives_the_file(tmp_path):
+    theory = Theory((Rule("a\rb", (Term("c\rd"),), 1),), (Score("other"),))
+    theory.save(tmp_path / "t.lp")
+    assert ns.load_theory(tmp_path / "t.lp").rules == theory.rules
+
+
+def test_a_tuple_is_one_label():
+    theory = Theory((), (Score("(1, 2)"),), labels={"(1, 2)": (1, 2)})
+    assert theory.predict(EVERY).tolist() == [(1, 2)] * len(EVERY)

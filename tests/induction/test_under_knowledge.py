@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 
 import neurosym as ns
 from neurosym.logic.induction.fitting import FORMS
@@ -87,3 +88,21 @@ def test_implications_among_animal_attributes(real_data):
     assert {"horns implies hooves", "weak excludes strong"} <= set(
         map(str, ns.mine_implications(facts))
     )
+
+
+def test_a_concept_that_is_both_detected_and_derived_is_still_read(flags, tmp_path):
+    table = flags(500, 7)
+    table["y"] = table.c0 | table.c1 & table.c2
+    under('holds(S,"c0") :- holds(S,"c1"), holds(S,"c2").', table).save(tmp_path / "t.lp")
+    theory = ns.load_theory(tmp_path / "t.lp")
+    assert theory.to_sympy()[True] == sympy.sympify("c0 | (c1 & c2)")
+    with pytest.raises(ns.InputError, match="no column 'c0'"):
+        theory.predict(table.drop(columns="c0"))
+
+
+def test_names_that_the_data_lacks_are_pointed_out(flags):
+    table = flags(500, 7)
+    table["y"] = table.c0
+    typos = 'forbidden("d1"). class(S,"True") :- holds(S,"d2"). :- class(S,"Ture"), holds(S,"big").'
+    assert "names 'Ture', 'd1', 'd2', which" in str(under(BIG + typos, table))
+    assert "names" not in str(under(BIG + 'forbidden("C1").', table))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from neurosym.core.facts import Facts
-from neurosym.core.files import to_json
+from neurosym.core.run import FACTS, THEORY, write_run
 from neurosym.core.theory import Rule, Score, Term, Theory
 
 
@@ -81,8 +81,5 @@ def zoo():
 @pytest.fixture
 def run(tmp_path, zoo):
     """A run folder that holds the zoo."""
-    folder = tmp_path / "run"
-    zoo.facts.save(folder / "facts.safetensors")
-    zoo.theory.save(folder / "theory.lp")
-    (folder / "audit.json").write_text(to_json({"format": "neurosym.run", "version": 1}))
-    return folder
+    write_run(tmp_path / "run", {}, {FACTS: zoo.facts.save, THEORY: zoo.theory.save})
+    return tmp_path / "run"

@@ -21,6 +21,8 @@ def test_explain(cli, run):
     )
     change = json.loads(cli("explain", run, "img_3", "--why-not", "zebra", "--json").out)
     assert change["literals"] == {"dotted": False} and change["guarantee"] == "cheapest"
+    fewest = cli("explain", run, "img_3", "--why-not", "zebra", "--smallest", "--json")
+    assert json.loads(fewest.out)["guarantee"] == "smallest"
     every = json.loads(cli("explain", run, "img_1", "--why-not", "horse", "--all", "--json").out)
     assert [one["literals"] for one in every["explanations"]] == [
         {"dotted": True},
@@ -37,6 +39,27 @@ def test_explain_a_row_of_a_table(cli, run, tmp_path):
     assert result.out.startswith("Sample 1 is classed as horse because hooves is present and")
 
 
+def test_knowledge_binds_columns_that_the_theory_does_not_read(cli, run, tmp_path):
+    (tmp_path / "t.csv").write_text("striped,dotted,hooves,wet,mass\nno,no,no,yes,500\n")
+    (tmp_path / "k.lp").write_text(':- holds(S,"striped"), holds(S,("wet";"mass > 480")).')
+    arguments = run / "theory.lp", 0, "--table", tmp_path / "t.csv", "--why-not", "zebra", "--json"
+    change = json.loads(cli("explain", *arguments, "--kb", tmp_path / "k.lp").out)
+    assert change["literals"] == {"striped": True, "wet": False, "mass > 480": False}
+    assert "no row '1'" in cli("explain", run / "theory.lp", 1, *arguments[2:]).err
+    assert "--table" in cli("explain", run / "theory.lp", 0).err
+
+
+def test_induce_keeps_to_the_runs_knowledge(cli, run):
+    (run / "knowledge.lp").write_text('class(S,"other") :- holds(S,"snow").')
+    assert cli("induce", run).out.startswith("other :- snow.")
+    assert "is a folder" in cli("induce", run, "--out", run).err
+
+
+def test_help_groups_the_commands(cli):
+    panel = cli("--help").out.split("Rules and explanations")[1].split("╰")[0]
+    assert all(name in panel for name in ("induce", "predict", "explain", "query"))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -44,6 +67,7 @@ def test_explain_a_row_of_a_table(cli, run, tmp_path):
         (["explain", "img_1", "--why-not", "unicorn"], "no class 'unicorn'"),
         (["explain", "img_2", "--why-not", "zebra", "--fixed", "striped", "--all"], "No change"),
         (["query", "sample(S)", "--kb", "nowhere.lp"], "no knowledge base"),
+        (["query", 'used("stripd")'], "Did you mean 'striped'"),
         (["prove", "img_1", "wings"], "no class or concept"),
         (["suspects"], "Give --kb"),
     ],

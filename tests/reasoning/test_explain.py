@@ -77,7 +77,7 @@ def test_knowledge_limits_the_worlds(brute, seed):
 
 
 @given(seeds)
-def test_the_cheapest_change_follows_confidence(brute, seed):
+def test_a_change_is_the_fewest_or_with_confidence_the_cheapest(brute, seed):
     rng = np.random.default_rng(seed)
     theory, worlds = brute.theory(rng, NAMES), brute.worlds(NAMES)
     facts = ns.Facts.of(rng.integers(2, 99, (1, 6)) / 100, NAMES)
@@ -85,7 +85,13 @@ def test_the_cheapest_change_follows_confidence(brute, seed):
     costs = 1 + np.rint(10 * np.abs(np.log(percent / (100 - percent))))
     prices, classes = (worlds.table() != facts.table()) @ costs, theory.predict(worlds)
     for target in set(classes):
-        change = ns.explain(theory, facts, why_not=target)
+        flips = (worlds.table() != facts.table()).sum(axis=1)
+        best = min(zip(flips[classes == target], prices[classes == target], strict=True))
+        for options in {}, {"smallest": True, "confidence": True}:
+            fewest = ns.explain(theory, facts, why_not=target, **options)
+            price = costs[np.isin(NAMES, list(fewest.literals))].sum()
+            assert (len(fewest.literals), price) == best and fewest.guarantee == "smallest"
+        change = ns.explain(theory, facts, why_not=target, confidence=True)
         assert costs[np.isin(NAMES, list(change.literals))].sum() == prices[classes == target].min()
         assert theory.predict(facts.row(0) | change.literals) == target
 
@@ -183,6 +189,27 @@ def test_changes_are_values_that_a_column_can_have():
     assert "x > 2 is false" in str(ns.explain(theory, row))
     assert ns.explain(theory, row, why_not="big").literals == {"x > 2": True, "x > 5": True}
     assert ns.explain(theory, row, why_not="red").literals == {"c = red": True, "c = blue": False}
+
+
+def test_a_flag_with_gaps_is_just_one_of_true_false_and_missing():
+    tests = ColumnTest("f is false", "f", "false"), ColumnTest("f is missing", "f", "missing")
+    rules = tuple(Rule(name, (Term(name),), 1) for name in ("f is false", "f is missing", "f"))
+    theory = Theory(rules, (Score("none"),), tests=tests)
+    change = ns.explain(theory, {"f": True}, why_not="f is false")
+    assert change.literals == {"f": False, "f is false": True}
+    with pytest.raises(UnreachableError):
+        ns.explain(theory, {"f": True}, why_not="none")
+
+
+def test_literals_keep_the_keys_of_the_row():
+    theory = Theory((Rule("y", (Term("0"), Term("1")), 2),), (Score("n"),), (), {"7": 7})
+    row = pd.Series([True, False])
+    change = ns.explain(theory, row, why_not="y", fixed=[0], confidence={0: 0.9, 1: 0.2})
+    assert (change.literals, change.confidence) == ({1: True}, {1: 0.8})
+    assert str(change).endswith("if 1 is added.") and change.summary()["literals"] == {"1": True}
+    assert ns.explain(ns.LinearHead([1, 0], [-0.5], ["0", "1"]), row).literals == {0: True}
+    with pytest.raises(UnreachableError):  # A class of the data that no rule gives.
+        ns.explain(theory, row, why_not=7)
 
 
 def test_an_explanation_says_what_it_proves(zoo):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from neurosym.cli.commands.rules import PANEL
 from neurosym.cli.options import Json, Knowledge, Run, emit
 from neurosym.core.errors import InputError, NeurosymError
 
@@ -34,14 +35,16 @@ def _open(run: Path, kb: list[Path] | None = None) -> tuple[Facts, Theory, list[
     return folder.facts(), load_theory(folder.path / THEORY), [*folder.knowledge(), *(kb or ())]
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def explain(
     run: Run,
     sample: Sample,
     why_not: Annotated[
         str | None, typer.Option(metavar="CLASS", help="Find the cheapest change to this class.")
     ] = None,
-    smallest: Annotated[bool, typer.Option("--smallest", help="Find the shortest reason.")] = False,
+    smallest: Annotated[
+        bool, typer.Option("--smallest", help="Find the shortest reason, or the fewest changes.")
+    ] = False,
     every: Annotated[bool, typer.Option("--all", help="List them all, best first.")] = False,
     most: Most = 50,
     fixed: Annotated[
@@ -60,22 +63,26 @@ def explain(
     """Say why a sample gets its class, or what would give it another."""
     from neurosym.logic.abduction import explain as abduction
 
+    row: Any
     if table:
         from neurosym.data.tables import read_table
         from neurosym.logic.theory_file import load_theory
 
         theory, bases = load_theory(run), kb or []
-        facts = theory.facts(read_table(table))
+        frame = read_table(table, text=theory.text_columns)
+        if not sample.isdecimal() or int(sample) >= len(frame):
+            raise InputError(f"There is no row {sample!r}: {table} has {len(frame)}, from 0.")
+        row = frame.iloc[[int(sample)]]
+    elif run.is_file():
+        raise InputError(f"{run} is a file. Give a run's folder, or a theory with --table.")
     else:
-        facts, theory, bases = _open(run, kb)
+        row, theory, bases = _open(run, kb)
     options: dict[str, Any] = {"why_not": why_not, "fixed": fixed or (), "kb": bases}
+    options |= {"confidence": not smallest, "seconds": seconds}
     found = []
     if every:
-        listed = abduction.explain_all(theory, facts, sample, seconds=seconds, **options)
-        found = list(islice(listed, most + 1))
-    found = found or [
-        abduction.explain(theory, facts, sample, smallest=smallest, seconds=seconds, **options)
-    ]
+        found = list(islice(abduction.explain_all(theory, row, sample, **options), most + 1))
+    found = found or [abduction.explain(theory, row, sample, smallest=smallest, **options)]
     first, complete = found[0], len(found) <= most
     lines = [*map(str, found[:most]), *([] if complete else ["There are more: raise --most."])]
     if first.confidence and not every:
@@ -87,7 +94,7 @@ def explain(
     emit(as_json, result if every else first.summary(), text)
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def prove(
     run: Run,
     sample: Sample,
@@ -106,7 +113,7 @@ def prove(
     emit(as_json, proof.summary(), str(proof) + sure * (facts.confidence is not None))
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def hypothesize(
     run: Run,
     sample: Sample,
@@ -124,7 +131,7 @@ def hypothesize(
     emit(as_json, {"hypotheses": [one.summary() for one in found]}, text)
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def suspects(
     run: Run,
     sample: Annotated[str | None, typer.Argument(show_default="all samples")] = None,
@@ -149,7 +156,7 @@ def suspects(
     emit(as_json, result, "\n".join([*lines, *map(str, found[:most])]))
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def query(
     run: Run,
     goal: Annotated[
@@ -219,7 +226,7 @@ def _goals() -> Iterator[str]:
                 yield line
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def commonsense(
     run: Run,
     conceptnet: Annotated[Path, typer.Option(help=_CONCEPTNET)],

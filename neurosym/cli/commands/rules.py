@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from neurosym.core.facts import Facts
 
 app = typer.Typer()
+PANEL = "Rules and explanations"
 
 Table = Annotated[
     Path,
@@ -43,12 +44,14 @@ def _open(path: Path, text: Collection[str] = ()) -> Facts | pd.DataFrame:
 def _keep_inputs(outputs: Collection[Path | None], inputs: Collection[Path | None]) -> None:
     taken = {path.resolve() for path in inputs if path}
     for path in filter(None, outputs):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file to write.")
         if path.resolve() in taken:
             raise InputError(f"{path} is also read or written here. Choose another file to write.")
         taken.add(path.resolve())
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def induce(
     table: Table,
     target: Annotated[
@@ -74,8 +77,11 @@ def induce(
     as_json: Json = False,
 ) -> None:
     """Learn the rules that predict a column of a table."""
+    from neurosym.core.run import RunFolder
     from neurosym.logic.induction import fitting, learn
 
+    if table.is_dir():
+        kb = [*RunFolder.open(table).knowledge(), *(kb or ())]
     _keep_inputs([out, facts], [table, held_out, *(kb or ())])
     text = [] if target is None else [target]
     data = _open(table, text)
@@ -99,7 +105,7 @@ def induce(
     emit(as_json, theory.summary(), str(theory))
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def predict(
     theory: Annotated[Path, typer.Argument(metavar="THEORY", help="A theory.lp.")],
     table: Table,
@@ -112,13 +118,15 @@ def predict(
     _keep_inputs([facts], [theory, table])
     loaded = load_theory(theory)
     concepts = loaded.facts(_open(table, loaded.text_columns))
+    if not len(concepts):
+        raise InputError(f"{table} has no rows.")
     if facts:
         concepts.write_asp(facts)
     classes = loaded.predict(concepts).tolist()
     emit(as_json, classes, "\n".join(map(str, classes)))
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def implications(
     table: Table,
     out: Annotated[Path | None, typer.Option(help="Where to write them, as knowledge.")] = None,

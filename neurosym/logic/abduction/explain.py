@@ -16,12 +16,14 @@ from neurosym.core.facts import Facts
 from neurosym.core.theory import Theory
 from neurosym.logic.abduction.circuit import Circuit
 from neurosym.logic.abduction.linear import LinearHead
-from neurosym.logic.abduction.rows import Row, cells, read_row
+from neurosym.logic.abduction.rows import Row, cells, own_keys, read_row
 from neurosym.logic.abduction.search import Found, Search
 from neurosym.logic.knowledge import Kb, load_knowledge
 
 SECONDS = 10.0
 _KEPT_CIRCUITS = 8
+Confidence = Mapping[Any, float] | bool | None
+"""The probability of each concept, or True for those that Facts bring."""
 
 
 class UnreachableError(InputError):
@@ -36,18 +38,18 @@ def explain(
     why_not: Hashable | None = None,
     kb: Kb = None,
     smallest: bool = False,
-    fixed: Iterable[str] = (),
-    confidence: Mapping[str, float] | None = None,
+    fixed: Iterable[Hashable] = (),
+    confidence: Confidence = None,
     seconds: float = SECONDS,
 ) -> Explanation:
-    """Concept values that force the sample's class, or the cheapest change that gives `why_not`.
+    """Concept values that force the sample's class, or the fewest changes that give `why_not`.
 
     `row` is a mapping, a Series, a one-row frame, or Facts with a `sample`; for a head, also a
-    vector. A reason is subset-minimal, or with `smallest` the shortest. A change keeps to `kb`,
-    leaves `fixed` concepts alone, and prefers to overrule unsure detectors: `confidence` holds the
-    probability of each concept, and Facts bring their own.
+    vector. A reason is subset-minimal, or with `smallest` the shortest. A change keeps to `kb`
+    and leaves `fixed` concepts alone. With `confidence` it is the cheapest, and overrules unsure
+    detectors first: give the probability of each concept, or True for those that Facts bring.
     """
-    question = _Question(model, row, sample, why_not, kb, fixed, confidence)
+    question = _Question(model, row, sample, why_not, kb, fixed, confidence, smallest)
     if why_not is None and not smallest:
         return question.answer(question.reason(), "subset-minimal")
     for chosen, proven in question.best_first(seconds):
@@ -66,8 +68,8 @@ def explain_all(
     *,
     why_not: Hashable | None = None,
     kb: Kb = None,
-    fixed: Iterable[str] = (),
-    confidence: Mapping[str, float] | None = None,
+    fixed: Iterable[Hashable] = (),
+    confidence: Confidence = None,
     seconds: float = SECONDS,
 ) -> Iterator[Explanation]:
     """Every subset-minimal reason, or change, best first. Each may take up to `seconds`."""
@@ -107,8 +109,9 @@ class _Question:
         sample: str | int | None,
         why_not: Hashable | None,
         kb: Kb,
-        fixed: Iterable[str],
-        confidence: Mapping[str, float] | None,
+        fixed: Iterable[Hashable],
+        confidence: Confidence,
+        smallest: bool = False,
     ) -> None:
         self.head: LinearHead | None
         self.row: Row
@@ -118,14 +121,15 @@ class _Question:
             self._on_theory(model, row, sample, kb)
         else:
             raise InputError(f"Expected a Theory or a LinearHead, not {type(model).__name__}.")
-        if confidence:
-            self.row = self.row._replace(probability={**self.row.probability, **confidence})
+        if confidence is not None and not isinstance(confidence, bool):
+            self.row = self.row._replace(probability={**self.row.probability, **cells(confidence)})
         self.target = None if why_not is None else class_position(why_not, self.labels)
-        held = {fixed} if isinstance(fixed, str) else set(fixed)
+        held = {fixed} if isinstance(fixed, str) else set(map(str, fixed))
         if strangers := held - self.row.values.keys():
             raise unknown("concept", min(strangers), self.row.values)
         self.fixed = [at for at, name in enumerate(self.concepts) if name in held]
-        self.best = "cheapest" if why_not is not None and self.row.probability else "smallest"
+        weighed = confidence is not None and confidence is not False and self.row.probability
+        self.best = "cheapest" if why_not is not None and weighed and not smallest else "smallest"
 
     def _on_head(self, head: LinearHead, row: Any, sample: str | int | None, kb: Kb) -> None:
         if kb:
@@ -139,7 +143,7 @@ class _Question:
 
     def _on_theory(self, theory: Theory, row: Any, sample: str | int | None, kb: Kb) -> None:
         prepared, knowledge = _prepare(theory), load_knowledge(kb)
-        self.row = read_row(row, sample, theory, prepared.concepts)
+        self.row = read_row(row, sample, theory, prepared.concepts, knowledge)
         relevant = self.row.values if knowledge else prepared.readable
         observed = tuple(name for name in relevant if name in self.row.values)
         said = knowledge.ground(observed, theory.classes if knowledge else (), self.row.atoms)
@@ -147,12 +151,14 @@ class _Question:
         if key not in prepared.searches:
             if len(prepared.searches) >= _KEPT_CIRCUITS:
                 prepared.searches.clear()
-            made = Circuit(theory, said, self.row.values)
+            tested = replace(theory, tests=(*theory.tests, *self.row.tests))
+            made = Circuit(tested, said, self.row.values)
             prepared.searches[key] = Search(made), _as_head(made)
         self.search, self.head = prepared.searches[key]
         circuit = self.search.circuit
         self.concepts = circuit.inputs
-        self.labels = tuple((theory.labels or {}).get(name, name) for name in circuit.classes)
+        labels = {name: name for name in circuit.classes} | dict(theory.labels or {})
+        self.labels = tuple(labels.values())
         self.world = np.array([self.row.values[name] for name in self.concepts], bool)
         self.values = self.world.astype(float)
         nodes = circuit.evaluate(self.world[None])
@@ -182,22 +188,27 @@ class _Question:
             if self.head:
                 return self.head.reasons(self.values, self.outcome, seconds)
             return self.search.reasons(self.world, self.outcome, self.waived, seconds)
+        if self.target >= len(self.head.classes if self.head else self.search.circuit.classes):
+            return iter(())  # A class of the data that no rule gives.
         costs = self.row.costs(self.concepts)
+        if self.best == "smallest" and self.row.probability:
+            costs = costs + costs.sum()  # Confidence only breaks ties.
         if self.head:
             return self.head.changes(self.values, self.target, costs, self.fixed, seconds)
         return self.search.changes(self.world, self.target, self.waived, costs, self.fixed, seconds)
 
     def answer(self, chosen: Sequence[int], guarantee: Any) -> Explanation:
         names, changing = [self.concepts[at] for at in chosen], self.target is not None
+        key = {name: self.row.keys.get(name, name) for name in names}
         return replace(
             self.template,
-            literals={name: self.row.values[name] != changing for name in names},
+            literals={key[name]: self.row.values[name] != changing for name in names},
             outcome=self.labels[self.outcome],
             why_not=None if self.target is None else self.labels[self.target],
             guarantee=guarantee,
             sample=self.row.name,
             predicted=self.row.predicted,
-            confidence=self.row.confidence(names),
+            confidence={key[name]: sure for name, sure in self.row.confidence(names).items()},
         )
 
 
@@ -221,8 +232,9 @@ def _head_row(head: LinearHead, row: Any, sample: str | int | None) -> tuple[Row
     if isinstance(row, Facts):
         found = read_row(row, sample, needed=head.concepts)
         return found, np.where([found.values[name] for name in head.concepts], head.high, head.low)
+    keys = {}
     if hasattr(row, "items"):
-        given = cells(row)
+        given, keys = cells(row), own_keys(row)
         if missing := [name for name in head.concepts if name not in given]:
             raise InputError(f"The sample lacks these concepts: {listing(missing)}.")
         row = [given[name] for name in head.concepts]
@@ -233,4 +245,4 @@ def _head_row(head: LinearHead, row: Any, sample: str | int | None) -> tuple[Row
     if not ((values >= head.low) & (values <= head.high)).all():
         raise InputError("Concept values must lie between the head's `low` and `high`.")
     held = dict(zip(head.concepts, head.holds(values).tolist(), strict=True))
-    return Row(held, name=None if sample is None else str(sample)), values
+    return Row(held, name=None if sample is None else str(sample), keys=keys), values

@@ -81,7 +81,8 @@ def hypotheses(
     A concept is unobserved if the row has no value for it. By default, those that no rule derives
     may be assumed. A hypothesis keeps the constraints, and implies nothing that was seen absent.
     """
-    goal, knowledge, seen = str(observation), load_knowledge(kb), read_row(row, sample)
+    goal, knowledge = str(observation), load_knowledge(kb)
+    seen = read_row(row, sample, knowledge=knowledge)
     values = {name: value for name, value in seen.values.items() if name != goal}
     cited = theory.concepts if theory else ()
     possible = dict.fromkeys([*values, *cited, *strings(knowledge.statements)])

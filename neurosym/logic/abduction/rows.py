@@ -9,9 +9,11 @@ import numpy as np
 
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.asp import Atom
+from neurosym.core.columns import ColumnTest, as_frame, quoted_tests, table_facts
 from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Theory
+from neurosym.logic.knowledge import Knowledge
 
 _BOOLEAN = bool | int | float | np.bool_ | np.number
 
@@ -26,6 +28,10 @@ class Row(NamedTuple):
     predicted: Hashable | None = None
     label: Hashable | None = None
     atoms: tuple[Atom, ...] = ()
+    keys: Mapping[str, Hashable] = {}
+    """The caller's own name for a concept, where that is not text."""
+    tests: tuple[ColumnTest, ...] = ()
+    """Tests on the row's columns that the knowledge names and the theory does not."""
 
     def sureness(self, concept: str) -> float:
         """The probability of the value that was seen."""
@@ -57,13 +63,19 @@ def cells(row: Any) -> dict[str, Any]:
     return {str(name): value for name, value in row.items()}
 
 
+def own_keys(row: Any) -> dict[str, Hashable]:
+    """The column names that are not text, by their text."""
+    return {str(key): key for key in row.keys() if not isinstance(key, str)}  # noqa: SIM118
+
+
 def read_row(
     row: Any,
     sample: str | int | None = None,
     theory: Theory | None = None,
     needed: Sequence[str] = (),
+    knowledge: Knowledge | None = None,
 ) -> Row:
-    """The Boolean cells of a row, with the `needed` concepts as the theory reads them."""
+    """The Boolean cells of a row, the theory's `needed` concepts, and the knowledge's tests."""
     if isinstance(row, Facts):
         found = _from_facts(row, sample)
     else:
@@ -73,7 +85,13 @@ def read_row(
             tested = {test.column for test in theory.tests}
             values = {k: v for k, v in values.items() if k not in tested}
             values |= theory.facts(given).row(0)
-        found = Row(values, name=None if sample is None else str(sample))
+        text, own = knowledge.text if knowledge else "", theory.tests if theory else ()
+        known = {*given, *(test.concept for test in own)}
+        quoted = (test for column in given for test in quoted_tests(column, text)) if text else ()
+        if tests := tuple(dict.fromkeys(test for test in quoted if test.concept not in known)):
+            values |= table_facts(as_frame(given), [test.concept for test in tests], tests).row(0)
+        name = None if sample is None else str(sample)
+        found = Row(values, name=name, keys=own_keys(row), tests=tests)
     if missing := [name for name in needed if name not in found.values]:
         raise InputError(f"The sample lacks these concepts: {listing(missing)}.")
     return found

@@ -19,6 +19,7 @@ from neurosym.core.columns import (
     Relation,
     RowNumbers,
     are_truths,
+    quoted_tests,
     spelled,
     usual_spellings,
 )
@@ -67,7 +68,7 @@ def table_features(frame: pd.DataFrame, positions: Sequence[int], knowledge: str
         if _is_boolean(column):
             concepts.append(column.name)
             bits.append(pack(column.truth()[:, None])[0])
-        found = list(dict.fromkeys([*_tests(column), *_quoted_tests(column.name, knowledge)]))
+        found = list(dict.fromkeys([*_tests(column), *quoted_tests(column.name, knowledge)]))
         for test in found:
             concepts.append(test.concept)
             bits.append(pack(test.passes(column)[:, None])[0])
@@ -137,13 +138,6 @@ def _tests(column: Column) -> Iterator[ColumnTest]:
                 yield ColumnTest(f"{name} = {level}", name, "=" if usual else "==", level)
     if gaps.any():
         yield ColumnTest(f"{name} is missing", name, "missing")
-
-
-def _quoted_tests(name: str, knowledge: str) -> Iterator[ColumnTest]:
-    for found in re.finditer(
-        rf'"({re.escape(name)} (?:(>|<=) (-?\d+\.?\d*)|(=) ([^"]+)))"', knowledge
-    ):
-        yield ColumnTest._make([found[1], name, found[2] or found[4], found[3] or found[5]])
 
 
 def _numbers(column: Column) -> Floats | None:

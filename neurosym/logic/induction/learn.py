@@ -62,6 +62,8 @@ def induce(
         raise InputError("`forms` needs at least one form, and `max_size` cannot be negative.")
     knowledge = load_knowledge(kb)
     task = prepare(load_examples(data, target, forbid, knowledge.text), knowledge, forbid, default)
+    if default is not None and len(task.classes) > 2:
+        forms = set(forms) - {"weights"} or forms  # Scores have no default.
     trial = _Trial(
         task, forms, None if held_out is None else opened(held_out, target), target, seed
     )

@@ -20,6 +20,7 @@ from neurosym.logic.induction.problem import RULE_BITS, Clause, Draft, Problem
 from neurosym.logic.induction.weights import Points
 from neurosym.logic.knowledge import Knowledge, closed
 from neurosym.logic.propositions import Propositions
+from neurosym.logic.statements import CLASS, HOLDS, Pattern, Signature, unquote
 
 _NEGATION_BITS = RULE_BITS
 """So that `a :- p. a :- q.` is shorter than `b :- not p, not q.`"""
@@ -65,12 +66,15 @@ class Task:
         cited = {term.concept for part in parts for term in part.terms}
         cited = _reached(cited, self.definitions)
         labels: dict[str, Hashable] = dict(zip(self.classes, self.examples.labels, strict=False))
+        definitions = tuple(rule for rule in self.definitions if rule.head in cited)
+        heads = dict.fromkeys(rule.head for rule in definitions)
         return Theory(
             tuple(rules),
             tuple(scores),
-            tuple(rule for rule in self.definitions if rule.head in cited),
+            definitions,
             {name: label for name, label in labels.items() if label != name} or None,
             tests=tuple(t for name, t in self.examples.features.tests.items() if name in cited),
+            observed=tuple(h for h in heads if h in self.examples.features.facts.concepts),
         )
 
     def _list(self, draft: Draft) -> tuple[list[Rule], list[Score]]:
@@ -190,6 +194,8 @@ def prepare(
         rows=pack(open_[:, None])[0],
     )
     notes = (*examples.features.notes, *_cautions(said, whole, allowed))
+    if strangers := _strangers(knowledge, columns, classes):
+        notes += (f"The knowledge names {listing(strangers)}, which the data does not have.",)
     return Task(
         examples, problem, concepts, classes, (*said.definitions, *vetoes), said.rules, bars, notes
     )
@@ -224,6 +230,25 @@ def _forbidden(
     ):
         hidden |= more
     return hidden
+
+
+def _strangers(
+    knowledge: Knowledge, columns: dict[str, str], classes: Collection[str]
+) -> list[str]:
+    """Concepts and classes that the knowledge reads or forbids, but nothing gives: likely typos."""
+
+    def named(atoms: Iterable[Pattern]) -> list[tuple[Signature, str]]:
+        found = ((a.signature, a.arguments[1]) for a in atoms if a.signature in (HOLDS, CLASS))
+        return [(kind, unquote(name)) for kind, name in found if name.startswith('"')]
+
+    known = {(HOLDS, name) for name in columns} | {(CLASS, name) for name in classes}
+    known.update(named(atom for statement in knowledge.statements for atom in statement.heads))
+    read = named(atom for statement in knowledge.statements for atom in statement.body)
+    strangers = {name for kind, name in read if (kind, name) not in known}
+    for name in knowledge.forbidden:
+        if not match_name([*columns, *columns.values()], name):
+            strangers.add(name)
+    return sorted(strangers)
 
 
 def _cautions(said: Propositions, facts: Facts, allowed: Bools) -> Iterable[str]:
