@@ -102,7 +102,7 @@ def audit(
             theory=theory,
             seed=seed,
         )
-        repaired = diagnosis.repair and mimic(facts_of(seen, bank, diagnosis.logits))
+        repaired = mimic(facts_of(seen, bank, diagnosis.logits)) if diagnosis.repair else None
 
         settings = {
             "data": _located(data),

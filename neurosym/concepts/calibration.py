@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosym.concepts.detection import observe
+from neurosym.concepts.detection import Observed, observe
 from neurosym.concepts.mixture import Mixture, fit_mixture
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import Concept, ConceptBank
@@ -30,6 +30,14 @@ def calibrate(model: Any, bank: ConceptBank, data: Any) -> ConceptBank:
     """A bank with thresholds set on `data`. Its labels, if any, take no part."""
     captured = observe(model, bank, data).captured
     return calibrated(bank, bank.scores(captured.activations), captured.logits.argmax(1))
+
+
+def settled(bank: ConceptBank, seen: Observed) -> ConceptBank:
+    """The bank with those thresholds calibrated that never were. The others stay frozen."""
+    if bank.calibrated:
+        return bank
+    moved = zip(bank, calibrate(seen.network, bank, seen), strict=True)
+    return ConceptBank(tuple(new if c.threshold_from == "examples" else c for c, new in moved))
 
 
 def calibrated(bank: ConceptBank, scores: Floats, predicted: Ints) -> ConceptBank:

@@ -92,7 +92,7 @@ def facts_of(seen: Observed, bank: ConceptBank, logits: Floats | None = None) ->
         predicted=seen.matching.name(outputs)
         if seen.matching
         else name_outputs(outputs, seen.network.classes),
-        labels=seen.matching and seen.matching.labels,
+        labels=seen.matching.labels if seen.matching else None,
         atoms=(*bank.atoms(), *_column_atoms(seen.captured.samples)),
     )
 

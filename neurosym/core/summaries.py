@@ -1,6 +1,7 @@
 """A diagnosis and an audit as plain text, from the JSON values that a run folder keeps."""
 
 from collections.abc import Iterator, Mapping
+from math import isnan
 from typing import Any
 
 from neurosym.core.stats import Interval
@@ -10,7 +11,8 @@ Summary = Mapping[str, Any]
 
 def share_text(stored: Summary, spec: str = ".0%") -> str:
     """A stored interval, such as `94% (93% to 95%)`."""
-    return "not measured" if stored["value"] is None else format(Interval(**stored), spec)
+    unknown = stored["value"] is None or isnan(stored["value"])
+    return "not measured" if unknown else format(Interval(**stored), spec)
 
 
 def _repair_lines(repair: Summary) -> Iterator[str]:

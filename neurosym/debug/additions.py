@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -44,6 +44,15 @@ class Additions:
         offsets = np.concatenate([self.offsets, other.offsets])
         directions = np.vstack([self.directions, other.directions])
         return Additions(self.site, self.names + other.names, readers, offsets, directions)
+
+    def then(self, other: Additions) -> Additions:
+        """Both, where `other` reads the site as these have left it."""
+        through = self.directions @ other.readers[self.site]
+        readers = dict(other.readers)
+        for tap, reader in self.readers.items():
+            readers[tap] = readers.get(tap, 0) + reader @ through
+        offsets = other.offsets + self.offsets @ through
+        return self + replace(other, readers=readers, offsets=offsets)
 
     def shifts(self, activations: Mapping[Tap, Floats]) -> Floats:
         """(samples, channels): what is added at the site."""

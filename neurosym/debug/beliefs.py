@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from neurosym.core.columns import match_name
 from neurosym.core.errors import InputError, unknown
 from neurosym.debug.case import Case
 from neurosym.logic.conceptnet import load_conceptnet
@@ -46,12 +47,13 @@ def gather_beliefs(
                 if support := graph.support(name, concept):
                     belongs[at, output] = f"ConceptNet has {'; '.join(map(str, support.edges))}"
     for concept, name in stated("belongs"):
-        if concept in concepts and name in outputs:
-            belongs[concepts[concept], outputs[name]] = "the knowledge base says so"
+        meant, labelled = _match(concept, concepts), _match(name, outputs)
+        if meant is not None and labelled is not None:
+            belongs[meant, labelled] = "the knowledge base says so"
 
     written = [corrections] if isinstance(corrections, str) else corrections
     # A shared knowledge base may speak of classes that this data lacks.
-    pairs = [pair for pair in stated("must_not_depend") if pair[0] in outputs]
+    pairs = [pair for pair in stated("must_not_depend") if _match(pair[0], outputs) is not None]
     forbidden = tuple(
         (_find("concept", concept, concepts), _find("class", name, outputs))
         for name, concept in [*pairs, *map(_parse, written)]
@@ -68,8 +70,11 @@ def _parse(sentence: str) -> tuple[str, str]:
     return found[1], found[2]
 
 
+def _match(name: str, known: dict[str, int]) -> int | None:
+    return next((known[str(key)] for key in match_name(known, name)), None)
+
+
 def _find(kind: str, name: str, known: dict[str, int]) -> int:
-    loose = {key.casefold().replace("_", " "): at for key, at in known.items()}
-    if (at := known.get(name, loose.get(name.casefold().replace("_", " ")))) is None:
+    if (at := _match(name, known)) is None:
         raise unknown(kind, name, known)
     return at

@@ -3,29 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+import torch
 
+from neurosym.concepts.calibration import settled
 from neurosym.concepts.cav import learn_concepts
 from neurosym.concepts.detection import AnotherModelError, check_bank, facts_of, observe
+from neurosym.concepts.sources import load_concepts
 from neurosym.core import run as files
 from neurosym.core import stats
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError
+from neurosym.core.facts import OTHER
 from neurosym.core.files import PathLike
 from neurosym.core.run import RunFolder
 from neurosym.core.stats import Interval
-from neurosym.data.examples import load_examples
+from neurosym.data.examples import Examples
 from neurosym.data.samples import Samples, load_labelled
 from neurosym.debug.case import Case
 from neurosym.debug.groups import presence
 from neurosym.debug.repair import Repair
-from neurosym.debug.search import FEWEST_AGAINST
-from neurosym.debug.suspects import SMALLEST_EFFECT, Effects
+from neurosym.debug.suspects import SMALLEST_EFFECT, Effects, is_testable
 from neurosym.logic.theory_file import load_theory
 from neurosym.network.loading import load_model
 from neurosym.network.model import Network
@@ -75,6 +77,8 @@ class Check:
 
     def __str__(self) -> str:
         verdict = "no shortcut is back" if self.passed else "a shortcut is back"
+        if self.passed and any(shortcut.now is None for shortcut in self.shortcuts):
+            verdict = "this data cannot show whether every shortcut is gone"
         other = "without" if self.subject == _REPAIRED else "with"
         lines = [f"In {self.subject}, {verdict}.", *(f"  {s}" for s in self.shortcuts)]
         lines.append(f"Accuracy {self.accuracy:.0%}.")
@@ -93,23 +97,28 @@ def audited_model(run: RunFolder, weights: PathLike | None = None) -> Network:
         raise InputError(f"{run.path} was made from a model in memory. Name it with --model.")
     spec: str = reference["spec"]
     # A relative path is of a file that the run keeps.
-    spec = str(run.path / spec) if spec.startswith(f"{files.MODEL}:") else spec
+    spec = str(run.path / spec) if ".py:" in spec else spec
     stored = reference["weights"] and run.path / reference["weights"]
     return load_model(spec, weights or stored, reference["classes"])
 
 
+@torch.inference_mode(False)
 def check(run: PathLike, data: Any, model: Any = None, *, examples: Any = None) -> Check:
     """Run an earlier audit's concepts, rules and repair on new labelled data.
 
     With `model`, such as a retrained one, that is judged as it is. If its layers differ, the
-    concepts are learnt again from `examples`, by default those of the audit.
+    concepts are learnt again from `examples`, by default those of the audit. That may also
+    be a bank of the same concepts for this model.
     """
     folder, samples = RunFolder.open(run), load_labelled(data)
     network = trace(audited_model(folder) if model is None else model, samples)
+    network = _named(network, folder.summary["classes"], samples)
     bank, notes = _bank_for(network, folder, samples, examples)
     seen = observe(network, bank, samples)
-    bank = bank if bank.calibrated else bank.calibrate(network, seen)
-    case = Case.of(seen, bank)
+    case = Case.of(seen, settled(bank, seen))
+    # The rules speak of the audit's classes, of which this data may have fewer or more.
+    here = {name: output for output, name in case.classes.items()}
+    outputs = {name: here.get(name, output) for name, output in folder.summary["classes"].items()}
 
     repair = Repair.load(file) if (file := folder.file(files.REPAIR)) else None
     plain, repaired = seen.captured.logits, None
@@ -129,18 +138,28 @@ def check(run: PathLike, data: Any, model: Any = None, *, examples: Any = None) 
         return stats.proportion((outputs[case.rows].argmax(1) == case.targets).sum(), len(case))
 
     rules = folder.file(files.REPAIRED_THEORY) if logits is repaired or repaired is None else None
-    facts = facts_of(seen, bank, logits)
-    agree = load_theory(rules or folder.path / files.THEORY).predict(facts).astype(
-        str
-    ) == np.asarray(facts.predicted, str)
+    theory = load_theory(rules or folder.path / files.THEORY)
+    names = {output: name for name, output in outputs.items()}
+    predicted = [names.get(output, OTHER) for output in logits.argmax(1).tolist()]
+    agree = theory.predict(facts_of(seen, case.bank)).astype(str) == np.array(predicted)
     return Check(
         subject,
-        _rechecks(case, logits[case.rows], folder.summary["diagnosis"]["shortcuts"]),
+        _rechecks(case, logits[case.rows], folder.summary["diagnosis"]["shortcuts"], outputs),
         accuracy(logits),
         None if other is None else accuracy(other),
         stats.proportion(agree.sum(), len(agree)),
         (*notes, *(seen.matching.notes if seen.matching else ())),
     )
+
+
+def _named(network: Traced, outputs: Mapping[str, int], samples: Samples) -> Traced:
+    """A model without class names gets the audit's, where too few labels are left to tell them."""
+    labels = set(np.unique(np.asarray(samples.labels)).astype(str).tolist())
+    if network.classes is not None or not labels < outputs.keys():
+        return network
+    names = {output: name for name, output in outputs.items()}
+    count = network.forward(network.example).shape[1]
+    return replace(network, classes=[names.get(at, str(at)) for at in range(count)])
 
 
 def _bank_for(
@@ -153,36 +172,33 @@ def _bank_for(
             return bank, []
     except AnotherModelError:
         pass
-    examples = run.summary["examples"] if examples is None else examples
-    if examples is None or (isinstance(examples, str) and Path(examples).suffix == ".safetensors"):
+    source = run.summary["examples"] if examples is None else examples
+    given = None if source is None else load_concepts(source, samples)
+    if isinstance(given, Examples):
+        layer = bank.taps[0].layer if bank.taps[0].layer in network.layers else None
+        given = learn_concepts(network, given, layer, seed=run.summary["seed"])
+    elif given is None or examples is None:
         raise InputError(
             "This model's layers differ from the audited one's, so the concepts must be learnt "
             "again. Give their examples with --concepts."
         )
-    layer = bank.taps[0].layer if bank.taps[0].layer in network.layers else None
-    learnt = learn_concepts(
-        network, load_examples(examples, context=samples), layer, seed=run.summary["seed"]
-    )
-    return learnt.select(bank.names), ["The concepts were learnt again, on this model's layers."]
+    return given.select(bank.names), ["The concepts were learnt again, on this model's layers."]
 
 
 def _rechecks(
-    case: Case, logits: Floats, shortcuts: list[Mapping[str, Any]]
+    case: Case, logits: Floats, shortcuts: list[Mapping[str, Any]], outputs: Mapping[str, int]
 ) -> tuple[Recheck, ...]:
     """A shortcut is back when, beyond doubt, it has a third of its old effect."""
     present = presence(case)
-    effects = Effects(present, case.targets, logits.argmax(1))
-    outputs = {name: output for output, name in case.classes.items()}
+    pulled = (outputs[shortcut["target"]] for shortcut in shortcuts)
+    effects = Effects(present, case.targets, logits.argmax(1), pulled)
 
     def again(shortcut: Mapping[str, Any]) -> Recheck:
         concept, target, was = shortcut["concept"], shortcut["target"], shortcut["effect"]["value"]
-        if target in outputs:
-            suspect = effects.of(at := case.bank.names.index(concept), outputs[target])
-            column = present[:, at]
-            sizes = suspect.against(column, case.targets).sum(), column.sum(), (~column).sum()
-            if min(sizes) >= FEWEST_AGAINST:
-                back = suspect.effect.low > max(SMALLEST_EFFECT, was / 3)
-                return Recheck(concept, target, was, suspect.effect, back)
-        return Recheck(concept, target, was, None, back=False)
+        at = case.bank.names.index(concept)
+        if not is_testable(present[:, at], case.targets):
+            return Recheck(concept, target, was, None, back=False)
+        now = effects.of(at, outputs[target]).effect
+        return Recheck(concept, target, was, now, now.low > max(SMALLEST_EFFECT, was / 3))
 
     return tuple(map(again, shortcuts))

@@ -5,20 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from operator import add
 
 import numpy as np
 
+from neurosym.core.bank import Concept, Tap
 from neurosym.core.errors import InputError
 from neurosym.debug.additions import Additions
-from neurosym.debug.search import FEWEST_AGAINST, Search
-from neurosym.debug.suspects import Suspect
+from neurosym.debug.search import Search
+from neurosym.debug.suspects import FEWEST_AGAINST, Suspect
 from neurosym.debug.verification import Plan
 
 WANTED = 20
 """About this many samples of each missing kind let a repair be verified."""
 _TIGHT = 0.7
 _SOUND = 0.85
+_DISTINCT = 0.05
+"""CAVs that differ by less than this count as one, such as a pair of opposites."""
 
 
 @dataclass(frozen=True)
@@ -70,26 +72,27 @@ def compile_corrections(search: Search, pending: Sequence[Suspect]) -> Additions
     Where concept and class come apart, the data gives the addition. Where they do not, the CAV
     itself is added, at the weight that brings every sample's score to the threshold.
     """
-    case, plan = search.case, search.plan
-    fitted = [s for s in pending if search.against(s).sum() >= FEWEST_AGAINST]
-    plan = Plan((*plan.leaders, *fitted), plan.mirrors)
+    case = search.case
+    plan = Plan((*search.plan.leaders, *filter(search.is_testable, pending)))
     parts = [plan.fit(case, search.present)] if plan.leaders else []
-    concepts = [
-        case.bank.concepts[at]
-        for at in dict.fromkeys(s.concept for s in pending if s not in fitted)
-    ]
+    if unparted := [case.bank.concepts[s.concept] for s in pending if s not in plan.leaders]:
+        parts.append(_levelling(unparted, case.site))
+    return reduce(Additions.then, parts)
+
+
+def _levelling(concepts: Sequence[Concept], site: Tap) -> Additions:
+    """Solved together: CAVs that overlap would otherwise cancel their common part twice."""
+    vectors = []
     for concept in concepts:
-        if concept.tap != case.site or concept.direction is None:
+        if concept.tap != site or concept.direction is None:
             raise InputError(
                 f"The data never parts {concept.name} from its class, so the correction needs a "
-                f"CAV for it at {case.site.layer}. Learn the concept at that layer."
+                f"CAV for it at {site.layer}. Learn the concept at that layer."
             )
-        vector = concept.direction if concept.pattern is None else concept.pattern
-        undo = -vector / (vector @ concept.weights)
-        level = np.array([concept.threshold])
-        parts.append(
-            Additions.of(
-                case.site, concept.name, case.site, concept.weights[:, None], level, undo[None]
-            )
-        )
-    return reduce(add, parts)
+        vectors.append(concept.direction if concept.pattern is None else concept.pattern)
+    weights = np.column_stack([concept.weights for concept in concepts])
+    sizes = np.linalg.norm(weights, axis=0)
+    readers, levels = weights / sizes, np.array([c.threshold for c in concepts]) / sizes
+    steps = np.array(vectors) / np.diag(vectors @ readers)[:, None]
+    directions = -np.linalg.pinv(steps @ readers, _DISTINCT) @ steps
+    return Additions(site, tuple(c.name for c in concepts), {site: readers}, levels, directions)

@@ -123,6 +123,7 @@ def counterfactuals(model: Any, bank: ConceptBank, data: Any) -> list[Counterfac
     return solve(Levers(case), np.flatnonzero(case.logits.argmax(1) != case.targets))
 
 
+@torch.inference_mode(False)
 def solve(levers: Levers, rows: Ints) -> list[Counterfactual]:
     """Counterfactuals for some rows of a case."""
     case, found = levers.case, []
@@ -153,7 +154,7 @@ def cheapest(respond: Response, limits: Tensor, targets: Tensor) -> tuple[Tensor
             lead = logits.gather(1, own)[:, 0] - logits.scatter(1, own, -torch.inf).amax(1)
         new = (lead > 0) & ~found
         best[new], found = weights.detach()[new], found | new
-        if turn == _ROUNDS or found.all():
+        if turn == _ROUNDS or found.all() or not lead.requires_grad:
             break
         (slope,) = torch.autograd.grad(lead, weights, torch.ones_like(lead))
         last = weights.detach()

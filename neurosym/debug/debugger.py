@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosym.concepts.calibration import calibrate
+from neurosym.concepts.calibration import settled
 from neurosym.concepts.detection import Observed, facts_of, observe
 from neurosym.core import stats
 from neurosym.core.bank import ConceptBank
@@ -24,7 +24,6 @@ from neurosym.debug.groups import presence
 from neurosym.debug.proposals import try_proposals
 from neurosym.debug.repair import Repair
 from neurosym.debug.search import Search
-from neurosym.debug.suspects import Effects
 from neurosym.debug.verification import CrossFit
 from neurosym.logic.induction import induce
 from neurosym.logic.knowledge import Kb, Knowledge, load_knowledge
@@ -62,7 +61,7 @@ def debug(
     """
     knowledge = load_knowledge(kb)
     seen = observe(model, bank, data)
-    bank = bank if bank.calibrated else calibrate(model, bank, seen)
+    bank = settled(bank, seen)
     whole = case = Case.of(seen, bank, seen.captured.samples.clusters(keep_together))
     notes = list(seen.matching.notes if seen.matching and seen is not data else ())
     if len(whole) > MOST_SAMPLES:
@@ -105,18 +104,15 @@ def debug(
 def _repairs(search: Search) -> tuple[Repair | None, Repair | None]:
     """The accepted repair, and the one that also has the corrections which were not accepted."""
     case, plan = search.case, search.plan
-    names = tuple(case.bank.names[at] for at in plan.concepts)
+    names = tuple(case.bank.names[at] for at in search.cancelled)
     repair = None
     if plan.leaders:
         verification = search.folds.verification(plan, search.logits)
         repair = Repair.of(case.network, plan.fit(case, search.present), names, verification)
-    effects = Effects(search.present, case.targets, search.logits.argmax(1))
-    pending = [
-        effects.of(*pair) for pair in search.beliefs.corrections if pair[0] not in plan.concepts
-    ]
+    pending = [s for s in search.corrections() if s.concept not in search.cancelled]
     if not pending:
         return repair, None
-    names += tuple(dict.fromkeys(case.bank.names[suspect.concept] for suspect in pending))
+    names += tuple(case.bank.names[suspect.concept] for suspect in pending)
     return repair, Repair.of(case.network, compile_corrections(search, pending), names, None)
 
 

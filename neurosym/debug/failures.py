@@ -44,9 +44,10 @@ def failure_rules(case: Case, seed: int, hidden: object = None) -> tuple[Failure
         return ()
     columns = {f"label({name})": case.targets == output for output, name in case.classes.items()}
     table = pd.DataFrame(columns | dict(zip(case.bank.names, case.holds.T, strict=True)))
-    if (further := case.samples.columns) is not None:
-        for name in further.columns.difference([*table.columns, hidden], sort=False):
-            table[name] = further[name].array
+    for name, cells in () if case.samples.columns is None else case.samples.columns.items():
+        nested = cells.dtype == object and not cells.map(pd.api.types.is_hashable).all()
+        if name != hidden and name not in table and not nested:
+            table[name] = cells.array
     outcome = max(map(str, table.columns), key=len) + "?"
     table[outcome] = np.where(wrong, _ERROR, "other")
     # A learner that counts mistakes cites only groups that are mostly wrong. With fewer of the

@@ -98,4 +98,5 @@ def balancing(present: Bools, targets: Ints) -> Floats:
         share = (np.bincount(targets, column) / sizes.clip(1))[targets]
         weights /= np.where(column, share, 1 - share)
     weights = np.minimum(weights, _MOST_WEIGHT * weights.min())
-    return weights / np.bincount(targets, weights)[targets]
+    balanced: Floats = weights / np.bincount(targets, weights)[targets]
+    return balanced

@@ -23,7 +23,7 @@ from neurosym.debug.repaired import Repaired
 from neurosym.debug.verification import Group, Verification
 from neurosym.network.layers import WRAPPED, Layer, map_tensors
 from neurosym.network.loading import as_network
-from neurosym.network.model import Network, evaluating
+from neurosym.network.model import Network, digest, evaluating
 from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
 
@@ -58,10 +58,11 @@ class Repair:
             tap.layer: network.layer(tap.layer) for tap in (*additions.readers, additions.site)
         }
         linear, head = network.module.get_submodule(site.module), None
-        plain = type(linear) is nn.Linear and linear.bias is not None and "#" not in site.name
+        own = dict(linear.named_parameters()).keys() == {"weight", "bias"}
+        plain = type(linear) is nn.Linear and own and "#" not in site.name
         if plain and site == network.head_layer and len(layers) == 1:
             head = to_numpy(linear.get_parameter("weight")), to_numpy(linear.get_parameter("bias"))
-        return cls(additions, concepts, layers, head, network.weights_digest(), verification)
+        return cls(additions, concepts, layers, head, _digest(network.module), verification)
 
     def __repr__(self) -> str:
         return f"<Repair of {listing(self.concepts)} at {self.layer}>"
@@ -77,8 +78,7 @@ class Repair:
 
     def fits(self, model: Any) -> bool:
         """Whether these are the weights that the repair was made for."""
-        module = _module(model)
-        return not isinstance(module, Repaired) and Network(module).weights_digest() == self.digest
+        return _digest(_module(model)) == self.digest
 
     def apply(self, model: Any) -> Any:
         """A repaired copy of a module, a `Network` or a `(module, transform)` pair."""
@@ -93,7 +93,8 @@ class Repair:
     def undo(self, model: Any) -> Any:
         """A copy of a repaired model, as it was before."""
         module = _module(model)
-        module = deepcopy(module.get_submodule(WRAPPED) if isinstance(module, Repaired) else module)
+        wrapped = isinstance(module, Repaired) and not self.folds
+        module = deepcopy(module.get_submodule(WRAPPED) if wrapped else module)
         if self.head is not None:
             self._set_head(module, self.head)
         if not self.fits(module):
@@ -119,6 +120,8 @@ class Repair:
         `torch.export` program for any repair, and needs some `example` inputs.
         """
         suffix = Path(path).suffix.lower()
+        if suffix not in (".safetensors", ".pt", ".pth", ".pt2"):
+            raise InputError(f"{path} must end in .safetensors, .pt, .pth or .pt2.")
         if suffix != ".pt2" and not self.folds:
             raise InputError(
                 f"This repair does not fold into the weights at {self.layer}, so a state dict "
@@ -177,6 +180,12 @@ def _verification(stored: Mapping[str, Any]) -> Verification:
 
     groups = tuple(Group(**intervals(group)) for group in stored["groups"])
     return Verification(**{**intervals(stored), "groups": groups})
+
+
+def _digest(module: nn.Module) -> str:
+    """Identifies the weights, together with any repairs that wrap them."""
+    earlier = (part.directions for part in module.modules() if isinstance(part, Repaired))
+    return digest([*module.parameters(), *earlier])
 
 
 def _module(model: Any) -> nn.Module:

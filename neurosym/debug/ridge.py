@@ -17,6 +17,7 @@ class Ridge:
         self._x = x = (activations - np.average(activations, 0, weights)).astype(np.float32)
         weighted = x * self._weights
         ridge = penalty * float((weighted * x).sum()) / len(x) + 1e-12
+        self._solver: Floats
         if len(x) < x.shape[1]:
             gram = weighted @ x.T + ridge * np.eye(len(x), dtype=np.float32)
             self._solver = x.T @ (np.linalg.inv(gram) * self._weights.T)

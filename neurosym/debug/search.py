@@ -12,13 +12,11 @@ from neurosym.core.stats import Interval
 from neurosym.debug.beliefs import Beliefs
 from neurosym.debug.case import Case
 from neurosym.debug.groups import within
-from neurosym.debug.suspects import SMALLEST_EFFECT, Effects, Suspect, label_evidence
+from neurosym.debug.suspects import SMALLEST_EFFECT, Effects, Suspect, is_testable, label_evidence
 from neurosym.debug.verification import CrossFit, Plan
 
 MOST_ROUNDS = 5
 MOST_AT_ONCE = 10
-FEWEST_AGAINST = 5
-"""With fewer samples against a concept than this, no repair can be verified."""
 _ALIKE = 0.9
 _SOME_EVIDENCE = 1.15
 """Wrong labels alone reach this z one time in eight."""
@@ -68,6 +66,8 @@ class Search:
     folds: CrossFit
     logits: Floats
     plan: Plan = field(default_factory=Plan)
+    cancelled: list[int] = field(default_factory=list)
+    """The plan's concepts, and their mirrors, which part the samples into the same groups."""
     found: list[Suspect] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     _tried: set[int] = field(default_factory=set)
@@ -86,6 +86,16 @@ class Search:
     def names(self, suspect: Suspect) -> tuple[str, str]:
         return self.case.bank.names[suspect.concept], self.case.classes[suspect.target]
 
+    def corrections(self) -> list[Suspect]:
+        """Each corrected concept once, with the surest of the pulls that were named."""
+        pairs, predicted = self.beliefs.corrections, self.logits.argmax(1)
+        effects = Effects(self.present, self.case.targets, predicted, (to for _, to in pairs))
+        pulls = sorted((effects.of(*pair) for pair in pairs), key=lambda pull: pull.bound)
+        return list({pull.concept: pull for pull in pulls}.values())
+
+    def is_testable(self, suspect: Suspect) -> bool:
+        return is_testable(self.present[:, suspect.concept], self.case.targets)
+
     def shortcuts(self) -> tuple[Shortcut, ...]:
         """In the order of discovery: each is the strongest, apart from those before it."""
         wrong = self.case.logits.argmax(1) != self.case.targets
@@ -95,22 +105,22 @@ class Search:
                 suspect.effect,
                 int(self.against(suspect).sum()),
                 int(wrong[self.against(suspect)].sum()),
-                suspect.concept in self.plan.concepts,
+                suspect.concept in self.cancelled,
             )
             for suspect in self.found
         )
 
     def _leads(self) -> list[_Lead]:
         """New suspects that stand on their own: errors that one explains accuse no other."""
-        targets, predicted = self.case.targets, self.logits.argmax(1)
-        effects, leads = Effects(self.present, targets, predicted), []
-        for concept, target in self.beliefs.corrections:
-            suspect = effects.of(concept, target)
-            if concept not in self._tried and self.against(suspect).sum() >= FEWEST_AGAINST:
-                self._tried.add(concept)
-                leads.append(_Lead(suspect, forced=True))
+        predicted = self.logits.argmax(1)
+        leads = [
+            _Lead(s, forced=True)
+            for s in self.corrections()
+            if s.concept not in self._tried and s.effect.low > 0 and self.is_testable(s)
+        ]
+        self._tried |= {lead.suspect.concept for lead in leads}
         while len(leads) < MOST_AT_ONCE:
-            rows = np.ones(len(targets), bool)
+            rows = np.ones(len(predicted), bool)
             for suspect in (*self._unrepaired, *(lead.suspect for lead in leads)):
                 rows &= ~self.against(suspect)
             if not (lead := self._strongest(rows, predicted, further=bool(leads))):
@@ -155,8 +165,7 @@ class Search:
     def _try(self, leads: list[_Lead]) -> None:
         """Cancel the leads together, dropping the weakest one that fails until none does."""
         suspects = [lead.suspect for lead in leads]
-        mirrors = [mirror for lead in leads for mirror in lead.mirrors]
-        plan = Plan((*self.plan.leaders, *suspects), (*self.plan.mirrors, *mirrors))
+        plan = Plan((*self.plan.leaders, *suspects))
         unasked = [lead.suspect for lead in leads if not lead.forced]
         after = self.folds.logits(plan, self.logits, unasked)
         for lead in reversed(leads):
@@ -172,6 +181,7 @@ class Search:
                 self._record(lead)
         if accepted:
             self.plan, self.logits = plan, after
+            self.cancelled += [s.concept for lead in leads for s in (lead.suspect, *lead.mirrors)]
             return
         self._unrepaired += suspects
         self.notes.append(

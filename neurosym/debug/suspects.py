@@ -6,6 +6,7 @@ same label get different predictions when one shows the concept and the other do
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -17,6 +18,8 @@ from neurosym.core.stats import Z95, Interval
 
 SMALLEST_EFFECT = 0.15
 """A shortcut moves at least this share of predictions, after correcting for the search."""
+FEWEST_AGAINST = 5
+"""With fewer samples against a concept than this, no repair can be verified."""
 
 
 @dataclass(frozen=True)
@@ -36,17 +39,26 @@ class Suspect:
         return conflicting
 
 
+def is_testable(present: Bools, targets: Ints) -> bool:
+    """Whether enough samples of one label differ in a concept for its pull to be measured."""
+    with_it, sizes = np.bincount(targets, present), np.bincount(targets)
+    return bool(np.minimum(with_it, sizes - with_it).sum() >= FEWEST_AGAINST)
+
+
 class Effects:
-    """The pull of every concept towards every labelled class.
+    """The pull of every concept towards every labelled class, and the outputs in `also`.
 
     Effects are Mantel-Haenszel risk differences, over all labels, over the target's own, and over
     the others, since a shortcut may show on one side only. Counts are smoothed as Agresti and
     Caffo's are, so that a group of two samples cannot look certain.
     """
 
-    def __init__(self, present: Bools, targets: Ints, predicted: Ints) -> None:
-        self.labels: list[int] = np.unique(targets).tolist()
-        self._effect, self._error = _risk_differences(present, targets, predicted)
+    def __init__(
+        self, present: Bools, targets: Ints, predicted: Ints, also: Iterable[int] = ()
+    ) -> None:
+        labels = np.union1d(targets, np.fromiter(also, int))
+        self.labels: list[int] = labels.tolist()
+        self._effect, self._error = _risk_differences(present, targets, predicted, labels)
         self._bounds = (
             self._effect - NormalDist().inv_cdf(1 - 0.05 / self._effect.size) * self._error
         )
@@ -65,9 +77,10 @@ class Effects:
         return [self.of(concept, self.labels[column]) for concept, column in enumerate(best)]
 
 
-def _risk_differences(present: Bools, targets: Ints, predicted: Ints) -> tuple[Floats, Floats]:
+def _risk_differences(
+    present: Bools, targets: Ints, predicted: Ints, labels: Ints
+) -> tuple[Floats, Floats]:
     """Effects and their standard errors, (3 sides, concepts, labels)."""
-    labels = np.unique(targets)
     whole, own = np.zeros((2, 3, present.shape[1], len(labels)))
     for at, label in enumerate(labels):
         rows = targets == label
@@ -82,7 +95,7 @@ def _risk_differences(present: Bools, targets: Ints, predicted: Ints) -> tuple[F
             (chosen.sum(0) - hits + prior) / (without + 2 * prior),
         )
         variance = p * (1 - p) / (with_it + 2 * prior) + q * (1 - q) / (without + 2 * prior)
-        weight = np.broadcast_to(with_it * without / len(shown), p.shape)
+        weight = np.broadcast_to(with_it * without / max(1, len(shown)), p.shape)
         sums = np.stack([weight, weight * (p - q), weight**2 * variance])
         whole += sums
         own[:, :, at] = sums[:, :, at]

@@ -23,14 +23,9 @@ _DRAWS = 1000
 
 @dataclass(frozen=True)
 class Plan:
-    """What to cancel: suspects that define groups, and the concepts that only mirror them."""
+    """What to cancel: the suspects that define the groups."""
 
     leaders: tuple[Suspect, ...] = ()
-    mirrors: tuple[Suspect, ...] = ()
-
-    @property
-    def concepts(self) -> list[int]:
-        return [suspect.concept for suspect in (*self.leaders, *self.mirrors)]
 
     def fit(self, case: Case, present: Bools) -> Additions:
         leaders = [leader.concept for leader in self.leaders]
@@ -93,7 +88,7 @@ class CrossFit:
                 s for s in plan.leaders if s not in new or effects.of(s.concept, s.target).bound > 0
             )
             if leaders:
-                additions = Plan(leaders, plan.mirrors).fit(train, self._present[fold])
+                additions = Plan(leaders).fit(train, self._present[fold])
                 logits[held] = self.case.repaired(additions, self.case.captured.take(held))
         return logits
 

@@ -51,9 +51,11 @@ class Audit:
     def summary(self) -> dict[str, Any]:
         """The content of `audit.json`."""
         holds = self.facts.table().sum(0)
+        names = self.seen.matching.names if self.seen.matching else {}
         return {
             "model": self.seen.network.reference,
             **self.settings,
+            "classes": {name: output for output, name in names.items()},
             "samples": len(self.facts),
             "held_out": int(self.held_out.sum()),
             "skipped": dict(self.seen.captured.skipped),
@@ -91,7 +93,7 @@ class Audit:
     def save(self, out: PathLike, more: Mapping[str, run.Writer] | None = None) -> None:
         """Write the run folder. Files in it that are not a run's are left alone."""
         diagnosis, summary = self.diagnosis, self.summary()
-        values = {
+        values: dict[str, Any] = {
             run.CONCEPTS: self.bank,
             run.FACTS: self.facts,
             run.THEORY: self.theory,
@@ -111,5 +113,5 @@ class Audit:
         return audit_text(self.summary())
 
     def _repr_html_(self) -> str:
-        repaired = self.repaired_theory and self.repaired_theory._repr_html_()
+        repaired = self.repaired_theory._repr_html_() if self.repaired_theory else None
         return audit_html(self.summary(), self.theory._repr_html_(), repaired)

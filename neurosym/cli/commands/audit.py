@@ -140,7 +140,7 @@ def debug(
     from neurosym.core.summaries import diagnosis_text
 
     folder = RunFolder.open(run)
-    if kb or conceptnet or corrections or model or weights or data:
+    if kb or conceptnet or corrections or model or weights or classes or data:
         from neurosym.audit import audit_again
 
         network = _model(folder, model, weights, classes)
@@ -175,8 +175,9 @@ def export(
     from neurosym.debug.repair import Repair
 
     repair, network = Repair.load(file), _model(folder, model, weights, None)
-    inputs = [*map(folder.file, folder.summary["files"]), (network.reference or {})["weights"]]
-    if out.exists() and any(path and out.samefile(path) for path in inputs):
+    audited = (folder.summary["model"] or {}).get("weights")
+    inputs = [*map(folder.file, folder.summary["files"]), weights, audited and run / audited]
+    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
         raise InputError(f"{out} is the original weights, or part of the run. Choose another file.")
     program = out.suffix.lower() == ".pt2"
     repair.export(network, out, _data(folder, data) if program else None)
