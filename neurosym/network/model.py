@@ -44,10 +44,6 @@ class Network:
         first = next((t for t in tensors if t.is_floating_point()), torch.empty(0))
         return first.device, first.dtype
 
-    def weights_digest(self) -> str:
-        """Identifies all the weights."""
-        return digest(self.module.parameters())
-
     def prepare(self, item: Any) -> Any:
         """One input, ready for `collate`."""
         if isinstance(item, str):
