@@ -11,7 +11,10 @@ import neurosym as ns
 from neurosym.core.columns import ColumnTest
 from neurosym.core.theory import Rule, Score, Term, Theory
 from neurosym.logic import solver
+from neurosym.logic.abduction.circuit import Circuit
 from neurosym.logic.abduction.explain import UnreachableError
+from neurosym.logic.abduction.integer import cheapest_change
+from neurosym.logic.propositions import Nogood, Propositions
 
 NAMES = list("abcdef")
 seeds = st.integers(0, 2**32)
@@ -189,6 +192,43 @@ def test_changes_are_values_that_a_column_can_have():
     assert "x > 2 is false" in str(ns.explain(theory, row))
     assert ns.explain(theory, row, why_not="big").literals == {"x > 2": True, "x > 5": True}
     assert ns.explain(theory, row, why_not="red").literals == {"c = red": True, "c = blue": False}
+
+
+@given(seeds)
+def test_the_integer_program_finds_the_cheapest_change(brute, seed):
+    rng = np.random.default_rng(seed)
+    theory = brute.theory(rng, NAMES)
+    circuit = Circuit(theory, Propositions(nogoods=(Nogood((Term("a"), Term("b"))),)), NAMES)
+    worlds = brute.worlds(circuit.inputs)
+    table, classes = worlds.table(), theory.predict(worlds)
+    world, costs = table[rng.integers(len(table))], rng.integers(1, 9, table.shape[1])
+    differs = table != world
+    allowed = ~(worlds.column("a") & worlds.column("b")) & ~differs[:, 0] & ~differs[:, -2:].all(1)
+    earlier = [[len(world) - 2, len(world) - 1]]
+    for at, name in enumerate(circuit.classes):
+        chosen, proven = cheapest_change(circuit, world, at, (), costs, [0], earlier, 60)
+        least = min(differs[allowed & (classes == name)] @ costs, default=None)
+        assert proven and (None if chosen is None else costs[chosen].sum()) == least
+
+
+@pytest.mark.parametrize("exception", [(), (Rule("no", (Term("veto"),), 1),)])
+def test_the_fewest_changes_to_a_long_count_are_proven(exception):
+    names = [f"c{n}" for n in range(60)]
+    theory = Theory((*exception, Rule("yes", tuple(map(Term, names)), 45)), (Score("no"),))
+    row = {name: at < 25 for at, name in enumerate(names)} | {"veto": False}
+    change = ns.explain(theory, row, why_not="yes")
+    assert (len(change.literals), change.guarantee) == (20, "smallest")
+    reason = ns.explain(theory, row, smallest=not exception)
+    assert len(reason.literals) == 16 and reason.guarantee != "unproven"
+
+
+@given(seeds)
+def test_one_sum_against_a_default_equals_brute_force(brute, seed):
+    rng = np.random.default_rng(seed)
+    terms = tuple(Term(name, bool(rng.integers(2)), int(rng.integers(1, 4))) for name in NAMES)
+    theory = Theory((Rule("y", terms, int(rng.integers(2, 10))),), (Score("x"),))
+    worlds = brute.worlds(NAMES)
+    check_every_kind(brute, theory, worlds, theory.predict(worlds), int(rng.integers(64)))
 
 
 def test_a_flag_with_gaps_is_just_one_of_true_false_and_missing():

@@ -19,11 +19,31 @@ _Terms = dict[tuple[int, bool], int]
 """Weights by node and value."""
 
 
+class Found(NamedTuple):
+    """Positions of concepts. None, with `proven` false, means that time ran out first."""
+
+    chosen: list[int] | None
+    proven: bool = True
+
+
 class _Gate(NamedTuple):
     terms: _Terms
     low: int
     high: int
     depth: int
+
+    @property
+    def is_sum(self) -> bool:
+        """Whether it is more than an `and` or an `or`."""
+        whole = sum(self.terms.values())
+        return 1 < self.low < whole or self.high < whole
+
+    def linear(self) -> tuple[dict[int, int], int]:
+        """The sum as a signed weight on each node, and a constant."""
+        weights: Counter[int] = Counter()
+        for (node, value), weight in self.terms.items():
+            weights[node] += weight if value else -weight
+        return dict(weights), sum(w for (_, value), w in self.terms.items() if not value)
 
 
 class Circuit:
@@ -70,6 +90,7 @@ class Circuit:
                 self.points[at, node] += weight if value else -weight
                 self.biases[at] += 0 if value else weight
         _check_range(2 * (np.abs(self.points).sum(axis=1) + np.abs(self.biases)).max())
+        self.has_sums = len(scored) > 1 or any(gate.is_sum for gate in self.gates)
         self._layers = self._layered()
 
     def _terms(self, terms: Iterable[Term], nodes: dict[str, int]) -> _Terms:

@@ -14,10 +14,10 @@ from neurosym.core.errors import InputError, LimitError, listing, unknown
 from neurosym.core.explanation import Explanation
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Theory
-from neurosym.logic.abduction.circuit import Circuit
+from neurosym.logic.abduction.circuit import Circuit, Found
 from neurosym.logic.abduction.linear import LinearHead
 from neurosym.logic.abduction.rows import Row, cells, own_keys, read_row
-from neurosym.logic.abduction.search import Found, Search
+from neurosym.logic.abduction.search import Search
 from neurosym.logic.knowledge import Kb, load_knowledge
 
 SECONDS = 10.0
@@ -100,7 +100,7 @@ def _prepare(theory: Theory) -> _Prepared:
 
 
 class _Question:
-    """One sample put to a theory or a head. Pure scores go to NumPy, and the rest to clingo."""
+    """One sample put to a theory or a head. Plain sums go to NumPy, and the rest to clingo."""
 
     def __init__(
         self,
@@ -222,9 +222,20 @@ def class_position(wanted: Hashable, labels: Sequence[Hashable]) -> int:
 
 
 def _as_head(circuit: Circuit) -> LinearHead | None:
-    if circuit.gates or len(circuit.classes) != len(circuit.biases):
+    """Scores alone, or one sum against a default, as a linear head."""
+    if len(circuit.classes) != len(circuit.heads):
         return None
-    return LinearHead(circuit.points, circuit.biases, circuit.inputs, circuit.classes)
+    if not circuit.gates:
+        return LinearHead(circuit.points, circuit.biases, circuit.inputs, circuit.classes)
+    gate, alone = circuit.gates[0], len(circuit.gates) == len(circuit.rules) == 1
+    if not (
+        alone and len(circuit.biases) == 1 and 1 < gate.low < gate.high == sum(gate.terms.values())
+    ):
+        return None
+    weights, offset = gate.linear()
+    points = np.zeros((2, len(circuit.inputs)))
+    points[0, list(weights)] = list(weights.values())
+    return LinearHead(points, [offset, gate.low], circuit.inputs, circuit.classes)
 
 
 def _head_row(head: LinearHead, row: Any, sample: str | int | None) -> tuple[Row, Floats]:

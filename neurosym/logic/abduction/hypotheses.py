@@ -20,10 +20,10 @@ from neurosym.core.errors import InputError, LimitError, listing, unknown
 from neurosym.core.explanation import joined, phrase
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Rule, Score, Term, Theory
-from neurosym.logic.abduction.circuit import Circuit
+from neurosym.logic.abduction.circuit import Circuit, Found
 from neurosym.logic.abduction.explain import SECONDS
 from neurosym.logic.abduction.rows import Row, read_row
-from neurosym.logic.abduction.search import Found, Search
+from neurosym.logic.abduction.search import Search
 from neurosym.logic.knowledge import Kb, Knowledge, load_knowledge
 from neurosym.logic.statements import strings
 

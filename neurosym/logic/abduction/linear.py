@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.errors import InputError
-from neurosym.logic.abduction.search import Found
+from neurosym.logic.abduction.circuit import Found
 
 _GRID = 2.0**-10
 _ROUNDING = 1e-6

@@ -6,26 +6,20 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from threading import Lock
-from typing import NamedTuple
 
 import clingo
 import numpy as np
 
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.logic import solver
-from neurosym.logic.abduction.circuit import Circuit
+from neurosym.logic.abduction.circuit import Circuit, Found
 
 _KEPT_SOLVERS = 32
 _NEAR = "--heuristic=Domain"
+_SECONDS_ON_SUMS = 0.1
+"""That clingo spends on a change under long sums, before an integer program takes over."""
 _HITTING = ["--opt-strategy=usc,oll,disjoint"]
 _Sets = list[list[int]]
-
-
-class Found(NamedTuple):
-    """Positions of concepts. None, with `proven` false, means that time ran out first."""
-
-    chosen: list[int] | None
-    proven: bool = True
 
 
 class _Worlds:
@@ -167,7 +161,9 @@ class Search:
         """Every subset-minimal change that keeps the nogoods and gives `target`, cheapest first."""
         worlds = self._worlds(target or 0, "--opt-strategy=usc,stratify")
         control, changed = worlds.control, worlds.changed
-        assumed = [-changed[node] for node in fixed]
+        held = list(fixed)
+        assumed = [-changed[node] for node in held]
+        patience = min(seconds / 2, _SECONDS_ON_SUMS if self.circuit.has_sums else seconds)
         if target is not None:
             if not (goal := worlds.classes[target]):
                 return
@@ -185,26 +181,22 @@ class Search:
                     backend.add_external(active, clingo.TruthValue.True_)
                 _forbid(control, ([active, *(changed[n] for n in some)] for some in earlier))
                 try:
-                    shown, proven = _cheapest(control, assumed, seconds)
+                    shown, proven = solver.optimum(control, assumed, time.monotonic() + patience)
                 finally:
                     control.release_external(active)
             chosen = None if shown is None else _nodes(shown)
+            if not proven:
+                from neurosym.logic.abduction.integer import cheapest_change  # Slow to import.
+
+                better, proven = cheapest_change(
+                    self.circuit, world, target, waived, costs, held, earlier, seconds - patience
+                )
+                chosen = chosen if better is None else better
             if chosen is not None or not proven:
                 yield Found(chosen, proven)
             if chosen is None or not proven:
                 return
             earlier.append(chosen)
-
-
-def _cheapest(control: clingo.Control, assumed: Sequence[int], seconds: float) -> solver.Best:
-    """Cores prove an optimum fastest, but may run out of time with no model. Descent has one."""
-    start, options = time.monotonic(), control.configuration.solver
-    options.opt_strategy = "usc,stratify"  # type: ignore[union-attr]
-    best = solver.optimum(control, assumed, start + seconds / 2)
-    if best.proven:
-        return best
-    options.opt_strategy = "bb"  # type: ignore[union-attr]
-    return solver.optimum(control, assumed, start + seconds)
 
 
 def _nodes(shown: Iterable[clingo.Symbol]) -> list[int]:
