@@ -55,7 +55,8 @@ class View:
         down, across = self._centres()
         rows = (down * height).astype(np.intp).clip(0, height - 1)
         columns = (across * width).astype(np.intp).clip(0, width - 1)
-        return np.take(np.take(array, rows, axis=0), columns, axis=1)
+        taken: Array = array[rows][:, columns]
+        return taken
 
 
 def cut(photo: Image.Image, box: Box, size: tuple[int, int]) -> Image.Image:
