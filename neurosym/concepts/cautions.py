@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from neurosym.core import stats
@@ -14,7 +16,7 @@ from neurosym.core.arrays import Bools, Floats
 from neurosym.core.asp import Atom
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.data.samples import Samples
-from neurosym.network.capture import pooled
+from neurosym.network.capture import capture
 from neurosym.network.traced import Traced, to_numpy
 
 SENTENCES = {
@@ -110,30 +112,43 @@ def learnt_colour(
         return [False] * len(concepts)
     places = [(part, at) for part in samples for at in range(len(part))]
     hues: dict[int, Floats] = {}
+    # An order that goes by name, so that a new concept leaves the others' choices in the cache.
+    order = np.argsort([zlib.crc32(part.names[at].encode()) for part, at in places], kind="stable")
 
-    def picture(row: int) -> Tensor:
+    def item(row: int) -> Any:
         part, at = places[row]
-        prepared: Tensor = network.prepare(part[at])
-        return prepared.float()
+        return part[at]
 
-    def by_colour(concept: Concept, column: Floats) -> bool:
-        order = np.random.default_rng(0).permutation(len(column))
+    def grey(given: Any) -> Tensor:
+        prepared: Tensor = network.prepare(given)
+        return prepared.float().mean(0).expand(3, -1, -1)
+
+    def given_away(column: Floats) -> list[int]:
         yes, no = (
             sorted(order[column[order] == mark].tolist(), key=lambda row: row not in hues)
             for mark in (1, 0)
         )
         rows = yes[:COLOUR_EXAMPLES] + no[:COLOUR_EXAMPLES]
         if min(len(yes), len(no)) < 5:
-            return False
-        hues.update({r: to_numpy(picture(r).mean((1, 2)).diff()) for r in rows if r not in hues})
+            return []
+        for row in set(rows) - set(hues):
+            hues[row] = to_numpy(network.prepare(item(row)).float().mean((1, 2)).diff())
         hue, present = np.stack([hues[row] for row in rows]), column[rows] == 1
-        if stats.auc(hue @ (hue[present].mean(0) - hue[~present].mean(0)), present).value < 0.85:
-            return False
-        grey = [picture(row).mean(0).expand(3, -1, -1) for row in rows]
-        batches = network.batches(Samples.of(grey))
-        seen = torch.cat([pooled(network, batch, [concept.tap])[1] for _, batch in batches])
-        scores = to_numpy(seen) @ concept.weights
+        found = stats.auc(hue @ (hue[present].mean(0) - hue[~present].mean(0)), present)
+        return rows if found.value >= 0.85 else []
+
+    chosen = [given_away(column) for column in marks.T]
+    if not (rerun := sorted(set().union(*chosen))):
+        return [False] * len(concepts)
+    inputs = [one if isinstance(one, Path) else grey(one) for one in map(item, rerun)]
+    taps = [concept.tap for concept in concepts]
+    seen = capture(replace(network, transform=grey), inputs, taps, "Reading examples in grey")
+
+    def by_colour(concept: Concept, column: Floats, rows: list[int]) -> bool:
+        scores = seen.activations[concept.tap][np.searchsorted(rerun, rows)] @ concept.weights
+        present = column[rows] == 1
         span = concept.levels[1] - concept.levels[0] if concept.levels else np.ptp(scores)
         return bool(scores[present].mean() - scores[~present].mean() < 0.4 * span)
 
-    return [by_colour(concept, column) for concept, column in zip(concepts, marks.T, strict=True)]
+    each = zip(concepts, marks.T, chosen, strict=True)
+    return [bool(rows) and by_colour(concept, column, rows) for concept, column, rows in each]
