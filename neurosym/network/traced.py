@@ -124,7 +124,7 @@ class Traced(Network):
     def batches(
         self, samples: Samples, size: int | None = None, skipped: dict[int, str] | None = None
     ) -> Iterator[tuple[list[int], Batch]]:
-        """Stream (positions, batch), preparing the next batch while this one is in use.
+        """Stream (positions, batch), decoding the next batch meanwhile if there are cores to spare.
 
         With `skipped`, an unreadable photo is entered there with the reason, and left out.
         """
@@ -140,8 +140,10 @@ class Traced(Network):
 
         edges = [*range(0, len(samples), size or self.batch_size()), len(samples)]
         threads = ThreadPoolExecutor(min(8, torch.get_num_threads()))
-        # Threads pay only for decoding files, and a Dataset may not be safe in them.
-        start = threads.map if len(samples) and samples.file(0) else map
+        # Threads pay only for decoding files, and on a few cores they hold up the network's own.
+        # A Dataset may not be safe in them.
+        spare = torch.get_num_threads() >= 4 or self.placement()[0].type != "cpu"
+        start = threads.map if spare and len(samples) and samples.file(0) else map
         started = (
             zip(range(a, b), start(prepare, range(a, b)), strict=True) for a, b in pairwise(edges)
         )

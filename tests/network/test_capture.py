@@ -196,7 +196,9 @@ def test_nan_names_the_layer_and_the_sample(small, pictures):
         capture(small, pictures)
 
 
-def test_a_corrupt_photo_is_skipped_counted_and_named(small, photos, caplog):
+@pytest.mark.parametrize("cores", [1, 8])
+def test_a_corrupt_photo_is_skipped_counted_and_named(small, photos, caplog, monkeypatch, cores):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
     clean = capture(small, photos)
     (photos / "cat" / "00.png").write_bytes((photos / "cat" / "00.png").read_bytes()[:90])
     (photos / "dog" / "empty.JPG").touch()
