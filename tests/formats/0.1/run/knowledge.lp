@@ -1,0 +1,1 @@
+belongs("wolf","fangs").
