@@ -31,15 +31,14 @@ def test_a_killed_audit_leaves_the_earlier_run_and_resumes(project, cli):
     assert cli(*project.audit()).code == 0
     before = project.files()
     cli("cache", "--clear")
-    project.work()
+    cold = sum(project.work().values())
     (project / "die after").write_text("200")
     killed = subprocess.run([sys.executable, "-m", "neurosym", *project.audit()], check=False)
     assert killed.returncode == -signal.SIGKILL and project.files() == before
     project.work()
     assert cli(*project.audit()).code == 0
-    resumed = sum(project.work().values())
-    assert cli(*project.audit()).code == 0
-    assert 0 < resumed - sum(project.work().values()) <= 60
+    lost = 43 + PROBES  # The batch that it died in, and what every audit does.
+    assert sum(project.work().values()) <= cold - 200 + lost
     assert all(project.files()[name] == before[name] for name in ("theory.lp", "facts.lp"))
 
 
