@@ -69,10 +69,6 @@ class Knowledge:
         """The derived concepts, in order of application."""
         return self.ground(concepts).definitions
 
-    def rules(self, concepts: Iterable[str]) -> tuple[Rule, ...]:
-        """The user's own rules for `class/2`."""
-        return self.ground(concepts).rules
-
     def nogoods(self, concepts: Iterable[str], classes: Iterable[str] = ()) -> tuple[Nogood, ...]:
         """The constraints. Their terms may be derived concepts."""
         return self.ground(concepts, classes).nogoods

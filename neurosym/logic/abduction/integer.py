@@ -88,4 +88,5 @@ def _decision(circuit: Circuit, deciders: Mapping[int, int]) -> Iterator[_Row]:
         for rival, leads in enumerate(circuit.points[score] - circuit.points):
             need = circuit.biases[rival] - circuit.biases[score] + (rival < score)
             if need > (worst := np.minimum(leads, 0).sum()):
-                yield {n: leads[n] for n in np.flatnonzero(leads)} | {variable: worst - need}, worst
+                weights = {int(node): leads[node] for node in np.flatnonzero(leads)}
+                yield weights | {variable: worst - need}, worst
