@@ -73,7 +73,9 @@ def audit(
         samples = load_labelled(data)
         network = trace(model, samples)
         held_out = _held_out(samples, keep_together, seed)
-        given = None if examples is None else load_concepts(examples, samples.take(~held_out))
+        given = (
+            None if examples is None else load_concepts(network, examples, samples.take(~held_out))
+        )
         shown = given if isinstance(given, Examples) else None
         bank = bank or _concepts(network, samples.take(~held_out), given, words, layer, seed)
 

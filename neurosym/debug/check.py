@@ -173,7 +173,7 @@ def _bank_for(
     except AnotherModelError:
         pass
     source = run.summary["examples"] if examples is None else examples
-    given = None if source is None else load_concepts(source, samples)
+    given = None if source is None else load_concepts(network, source, samples)
     if isinstance(given, Examples):
         layer = bank.taps[0].layer if bank.taps[0].layer in network.layers else None
         given = learn_concepts(network, given, layer, seed=run.summary["seed"])

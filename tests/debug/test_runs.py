@@ -153,3 +153,14 @@ def test_a_wrapped_repair_takes_a_second_one(make_world, layer):
 
 def test_a_rate_without_samples_is_not_measured():
     assert share_text({"value": float("nan"), "low": 0.0, "high": 1.0}) == "not measured"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_single_concept_is_detected_where_half_the_data_shows_it(make_world, seed):
+    world = make_world(seed=seed)
+    x, labels, shown = world.draw(800)
+    others, _, marks = world.draw(80, bias=0.5)
+    examples = {"snow": others[marks[:, 0]]}
+    result = ns.audit(world.model(), (x, labels), examples, show_progress=False)
+    assert (result.facts.column("snow") == shown[:, 0]).mean() > 0.9
+    assert result.diagnosis.shortcuts[0].concept == "snow"
