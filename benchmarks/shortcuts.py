@@ -1,7 +1,7 @@
 """Planted shortcuts in real photos: is the cause named, and how good is the repair?
 
     python benchmarks/shortcuts.py birds [--seeds 10] [--model timm:resnet18.a1_in1k]
-    python benchmarks/shortcuts.py stamp | several [--seeds 3]
+    python benchmarks/shortcuts.py stamp | several | several_mixed [--seeds 3]
 
 The debugger gets labelled data and concept examples, and no group labels. Every score is the
 worst group's accuracy on test photos. Features of a frozen backbone are kept in `--keep`.
@@ -136,7 +136,7 @@ def bird_crops(rng, classes):
         yield split, species.index(row["class_id"]) % classes, crop
 
 
-def several_features(network, seed, cues):
+def several_features(network, seed, cues, audit_bias):
     rng, pools, tables = random.Random(seed), {}, {}
     for name in TEXTURES:
         photos = sorted((DATA / "dtd" / name).glob("*.jpg"))
@@ -147,7 +147,8 @@ def several_features(network, seed, cues):
     scenes = {split: [] for split in SPLITS}
     for split, label, crop in bird_crops(rng, 5):
         usual = cues[label] if label < 2 else rng.choice(neutral)
-        drawn = usual if rng.random() < 0.9 else rng.choice(TEXTURES)
+        bias = audit_bias if split == "audit" else 0.9
+        drawn = usual if rng.random() < bias else rng.choice(TEXTURES)
         for name in (*cues, rng.choice(neutral)) if split == "test" else [drawn]:
             scene = shortcut_birds.paste(crop, rng.choice(pools[split, name]), rng)
             scenes[split].append((scene, label, name if name in cues else "neutral"))
@@ -157,14 +158,21 @@ def several_features(network, seed, cues):
     return tables
 
 
-def several(network, seed, keep):
+def several(network, seed, keep, audit_bias=0.9):
     """Five classes, two of which have a texture of their own."""
     cues = random.Random(seed).sample(TEXTURES, 2)
-    t = kept(keep(seed, "several"), lambda: several_features(network, seed, cues))
+    t = kept(
+        keep(seed, "several", audit_bias), lambda: several_features(network, seed, cues, audit_bias)
+    )
     model, examples = as_module(logistic(t["train"], t["train_y"])), {n: t[n] for n in TEXTURES}
     test = t["test"], t["test_y"], t["test_g"]
     row = diagnose(model, examples, (t["audit"], t["audit_y"]), test, cues)
     return row | {"both named": set(cues) <= set(row["named"].split()), "cues": " ".join(cues)}
+
+
+def several_mixed(network, seed, keep):
+    """The same, where the audited photos go against the textures three times as often."""
+    return several(network, seed, keep, audit_bias=0.7)
 
 
 def stamp(network, seed, _):
@@ -217,7 +225,7 @@ def stamp(network, seed, _):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    tasks = {task.__name__: task for task in (birds, stamp, several)}
+    tasks = {task.__name__: task for task in (birds, stamp, several, several_mixed)}
     parser.add_argument("task", choices=tasks)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=0)

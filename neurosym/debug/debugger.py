@@ -29,8 +29,8 @@ from neurosym.logic.induction import induce
 from neurosym.logic.knowledge import Kb, Knowledge, load_knowledge
 from neurosym.network.classes import name_outputs
 
-MOST_SAMPLES = 30_000
-"""Of more than this, a seeded draw is diagnosed, so that memory stays bounded."""
+MOST_SAMPLES, MOST_VALUES = 30_000, 24_000_000
+"""Of more samples, or activations and logits, a seeded draw is diagnosed, so that memory stays bounded."""
 MOST_EXPLAINED = 500
 """Errors that get a counterfactual and a proposal. `counterfactuals` has no such limit."""
 
@@ -64,10 +64,9 @@ def debug(
     bank = settled(bank, seen)
     whole = case = Case.of(seen, bank, seen.captured.samples.clusters(keep_together))
     notes = list(seen.matching.notes if seen.matching and seen is not data else ())
-    if len(whole) > MOST_SAMPLES:
-        case = whole.take(
-            np.sort(np.random.default_rng(seed).permutation(len(whole))[:MOST_SAMPLES])
-        )
+    width = sum(table.shape[1] for table in (whole.logits, *whole.activations.values()))
+    if len(whole) > (most := min(MOST_SAMPLES, MOST_VALUES // width)):
+        case = whole.take(np.sort(np.random.default_rng(seed).permutation(len(whole))[:most]))
         notes.append(f"A draw of {len(case):,} of the {len(whole):,} samples was diagnosed.")
 
     with step("Looking for shortcuts"):

@@ -73,7 +73,9 @@ def _reasons(sections: Sections, facts: Facts, at: int, rivals: Sequence[Hashabl
     change = "The rules know no other class."
     try:
         if rival is not None:
-            found = explain(theory, facts, at, why_not=rival, kb=kb, seconds=_SECONDS_EACH)
+            found = explain(
+                theory, facts, at, why_not=rival, kb=kb, confidence=True, seconds=_SECONDS_EACH
+            )
             change = f"It becomes {rival} if {phrase(found.literals, 'added', 'removed')}."
             change += " A cheaper change may exist." * (found.guarantee == "unproven")
     except UnreachableError as error:
