@@ -30,7 +30,7 @@ from neurosym.logic.knowledge import Kb, Knowledge, load_knowledge
 from neurosym.network.classes import name_outputs
 
 MOST_SAMPLES, MOST_VALUES = 30_000, 24_000_000
-"""Of more samples, or activations and logits, a seeded draw is diagnosed, so that memory stays bounded."""
+"""Of more samples, or more activations and logits, a seeded draw is diagnosed."""
 MOST_EXPLAINED = 500
 """Errors that get a counterfactual and a proposal. `counterfactuals` has no such limit."""
 
