@@ -34,11 +34,12 @@ class Confound:
     """The kinds of example that would settle it."""
 
     def __str__(self) -> str:
-        apart = f"come apart in only {self.against} samples" if self.against else "never come apart"
+        few = "one sample" if self.against == 1 else f"{self.against} samples"
+        apart = f"come apart in only {few}" if self.against else "never come apart"
         return (
-            f"{self.target} and {self.concept} {apart}, so this data cannot show whether "
-            f"{self.concept} is a shortcut, and no repair can be verified. Collect about {WANTED} "
-            f"examples each of {' and '.join(self.collect)}."
+            f"{self.target} and {self.concept} {apart}, so no repair can be verified. Unless "
+            f"{self.concept} belongs to {self.target}, collect about {WANTED} examples each of "
+            f"{' and '.join(self.collect)}."
         )
 
 
