@@ -4,7 +4,7 @@ Both extractors read the same trained torch-explain network. Fidelity is agreeme
 on 10,000 fresh rows; torch-explain is credited with the better of its two classes' formulas. The
 last row of each seed trains and reads our own entropy head. Times are CPU seconds on one thread.
 
-    python benchmarks/bottleneck_len.py [--seeds 10 11 12] [--cap 30]
+    python benchmarks/bottleneck_len.py [--seeds 10 11 12] [--cap 8]
 """
 
 import argparse
@@ -120,7 +120,7 @@ def run(seed, cap):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[10, 11, 12])
-    parser.add_argument("--cap", type=float, default=30, help="CPU seconds for each extraction")
+    parser.add_argument("--cap", type=float, default=8, help="CPU seconds for each extraction")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     for seed in arguments.seeds:

@@ -27,7 +27,7 @@ test = {photo: name for name in CLASSES for photo in photos(name)[25:40]}
 candidates = ns.propose_concepts(
     CLASSES, conceptnet=DATA / "conceptnet/assertions_omcs100k.csv.gz", language_model=True
 )
-model = ns.fit_bottleneck("timm:resnet18.a1_in1k", train, candidates, head="rules", per_class=5)
+model = ns.fit_bottleneck("timm:resnet18.a1_in1k", train, candidates, head="rules", per_class=3)
 print(model.concept_set, model.to_theory(), sep="\n\n", end="\n\n")
 
 for reason in model.explain(list(test)[::15]):

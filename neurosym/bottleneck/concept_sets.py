@@ -111,9 +111,8 @@ def _from_conceptnet(graph: ConceptNet, name: str) -> list[str]:
                 found.append(edge.end)
             elif edge.end == word and edge.relation == "PartOf" and kind == name:
                 found.append(edge.start)
-    return [
-        phrase for word in found if len((phrase := word.replace("_", " ")).split()) <= MOST_WORDS
-    ]
+    # Longer entries are crowd-written clauses, such as `certain_level_of_intelligence`.
+    return [word.replace("_", " ") for word in found if word.count("_") < 2]
 
 
 def _from_language_model(classes: list[str], model: Any, seed: int) -> dict[str, list[str]]:
@@ -208,10 +207,11 @@ def select_concepts(
     chosen: list[int] = []
     by_class = {}
     for name in classes.tolist():
-        # Any class may take a concept that was proposed for another.
+        # A class's own candidates come first, and then those that were proposed for others.
         lead = standard[labels.astype(str) == name].mean(0)
+        proposed = np.isin(names, candidates.by_class.get(name, ()))
         own: list[int] = []
-        for at in np.argsort(-lead, kind="stable").tolist():
+        for at in np.lexsort([-lead, ~proposed, lead <= 0]).tolist():
             if len(own) == per_class or (own and lead[at] <= 0):
                 break
             if naming[at] or not shown[at]:

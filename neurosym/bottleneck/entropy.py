@@ -142,7 +142,8 @@ def _formula(label: str, table: Bools, given: Bools, read: Bools, names: Sequenc
 
 def _cover(table: Bools, given: Bools) -> list[tuple[dict[int, bool], Bools]]:
     """Shortened minterms of the rows that are `given` the class, each with the rows it covers."""
-    found, x = [], table.astype(np.float32)
+    found: list[tuple[dict[int, bool], Bools]] = []
+    x = table.astype(np.float32)
     wanted, barred = given.copy(), ~given
     while len(left := np.flatnonzero(wanted)):
         seeds = table[left[:: -(-len(left) // _SEEDS)]]

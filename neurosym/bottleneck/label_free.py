@@ -34,7 +34,7 @@ def similarities(samples: Samples, texts: Sequence[str], image_text: Any) -> Flo
 def name_photos(samples: Samples, classes: Sequence[str], image_text: Any) -> Array:
     """For photos without labels, the class whose name fits each best."""
     fits = similarities(samples, [plain_name(name) for name in classes], image_text)
-    return np.array(classes)[fits.argmax(1)]
+    return np.array([classes[at] for at in fits.argmax(1)])
 
 
 def from_similarities(
@@ -53,7 +53,7 @@ def from_similarities(
 
 def readable(found: Detectors) -> Detectors:
     """Without the concepts that the backbone cannot see."""
-    kept = np.flatnonzero([evidence.readable for evidence in found.evidence])
+    kept = np.flatnonzero([bool(evidence.readable) for evidence in found.evidence])
     if not len(kept):
         raise InputError(
             "None of the concepts can be read from the backbone's features. Give more photos, or a "
