@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from neurosym.concepts.detection import Observed, observe
+from neurosym.concepts.listed import calibrate_lists
 from neurosym.concepts.mixture import Mixture, fit_mixture
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import Concept, ConceptBank
@@ -29,7 +30,8 @@ _MOST_SAMPLES = 20_000
 def calibrate(model: Any, bank: ConceptBank, data: Any) -> ConceptBank:
     """A bank with thresholds set on `data`. Its labels, if any, take no part."""
     captured = observe(model, bank, data).captured
-    return calibrated(bank, bank.scores(captured.activations), captured.logits.argmax(1))
+    moved = calibrated(bank, bank.scores(captured.activations), captured.logits.argmax(1))
+    return calibrate_lists(moved, captured)
 
 
 def settled(bank: ConceptBank, seen: Observed) -> ConceptBank:

@@ -8,6 +8,7 @@ import numpy as np
 
 from neurosym.concepts import cautions
 from neurosym.concepts.linear import balanced, fit_logistic, fit_ridge, platt
+from neurosym.concepts.listed import sentence_layer, with_words
 from neurosym.concepts.patterns import contrasts
 from neurosym.concepts.use import Contrast, UseTest, contrast_noise
 from neurosym.core import stats
@@ -73,12 +74,14 @@ def learn_concepts(
     fitter(method)
     loaded = load_examples(examples, negatives)
     network = trace(model, loaded.sets[0])
+    layer = layer or (sentence_layer(network) if loaded.words else None)
     tap = resolve(network, Tap(network.layer(layer).name, pooling))
     tables, loaded = read_examples(network, loaded, [tap])
     table, digest = tables[tap], network.digest(network.layer(tap.layer))
     bank = fit_concepts(
         table, loaded.marks, loaded.names, tap, loaded.labelled, digest, seed, method=method
     )
+    bank = with_words(bank, loaded.words)
     if network.layer(tap.layer) != network.head_layer or (loaded.marks == 1).all():
         return bank
     test, noise = UseTest(network, table, None, seed), contrast_noise(table, seed)

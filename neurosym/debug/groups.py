@@ -12,6 +12,7 @@ from functools import cache
 import numpy as np
 
 from neurosym.concepts.calibration import SMALLEST_GAP
+from neurosym.concepts.listed import written
 from neurosym.concepts.mixture import fit_mixture
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import Concept, Tap
@@ -62,6 +63,8 @@ def presence(case: Case) -> Bools:
         groups = retrained(concept.tap, tuple(labels[rates > (rates.max() + rates.min()) / 2]))
         if _confirms(concept, scores, groups, case.targets):
             present[:, at] = groups
+    for at, exact in written(case.bank, case.captured).items():
+        present[:, at] = exact
     return present
 
 

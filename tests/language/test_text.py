@@ -3,9 +3,12 @@ import pytest
 import torch
 
 import neurosym as ns
+from neurosym.concepts.detection import observe
 from neurosym.data.examples import load_examples
 from neurosym.data.text import Sentence, load_sentences, load_texts
 from neurosym.data.word_lists import Words, is_word_list, mentions
+from neurosym.debug.case import Case
+from neurosym.debug.groups import presence
 
 CONLLU = """\
 # text = Cats didn't sleep.
@@ -116,3 +119,14 @@ def test_a_word_list_is_detected_in_new_sentences(tiny):
 
 
 _FILLERS = ["the", "a", "film", "plot", "is", "was", "good", "bad", "dull", "great"]
+
+
+def test_a_word_list_is_read_below_the_head_and_its_groups_come_from_the_text(tiny):
+    model = tiny("distilbert", classes=2)
+    texts = [" ".join(np.random.default_rng(at).choice(_FILLERS, 6)) for at in range(60)]
+    texts = [f"{text} Zorp" if at < 20 else text for at, text in enumerate(texts)]
+    data = texts, np.arange(60) % 2
+    bank = ns.learn_concepts(model, {"planted": ["zorp"]}).calibrate(model, data)
+    assert bank["planted"].layer == "pre_classifier:input"
+    present = presence(Case.of(observe(model, bank, data), bank))
+    assert present[:, 0].tolist() == [True] * 20 + [False] * 40
