@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import torch
 
-from neurosym.concepts.cav import unit
-from neurosym.concepts.probes import held_out, read_tasks, task_bank
+from neurosym.concepts.cav import fitter, readability, unit
+from neurosym.concepts.probes import Probing, held_out, read_tasks, task_bank
 from neurosym.core import stats
-from neurosym.core.arrays import Floats, Ints
-from neurosym.core.bank import ConceptBank
+from neurosym.core.arrays import Bools, Floats, Ints
+from neurosym.core.bank import ConceptBank, Evidence
 from neurosym.core.errors import InputError
 
 SHARES = 0.01, 0.02, 0.05, 0.1, 0.2, 0.5
@@ -96,11 +96,27 @@ def rank_neurons(
         full[kept] = vector
         return full
 
-    concepts = (
-        replace(c, weights=widened(c.weights), direction=unit(widened(c.weights)), pattern=None)
-        for c in task_bank(probing, probing.activations[:, kept], "elastic net", seed)
-    )
+    read, concepts = _held_out_evidence(probing, kept, train, test), []
+    for c in task_bank(probing, probing.activations[:, kept], "elastic net", seed):
+        full = widened(c.weights)
+        evidence = replace(read[c.name], notes=c.evidence.notes, atoms=c.evidence.atoms)
+        concepts.append(
+            replace(c, weights=full, direction=unit(full), pattern=None, evidence=evidence)
+        )
     return NeuronRanking(neurons, ablation, whole, ConceptBank(tuple(concepts)))
+
+
+def _held_out_evidence(
+    probing: Probing, neurons: Ints, train: Bools, test: Bools
+) -> dict[str, Evidence]:
+    """Readability on the samples that did not rank the neurons.
+
+    On the others, even under cross-validation, the best few of many neurons read any labels.
+    """
+    x, task = probing.activations[:, neurons], probing.tasks[0]
+    marks = task.marks()
+    scores = x[test] @ fitter("logistic")(x[train], marks[train])[0]
+    return dict(zip(task.concepts, map(readability, scores.T, marks[test].T == 1), strict=True))
 
 
 def fit_elastic_net(

@@ -59,3 +59,15 @@ def test_the_planted_neurons_rank_first_and_ablation_confirms_it():
     assert two.top > 0.95
     assert max(two.random, two.bottom, two.without_top) < 0.65
     assert np.flatnonzero(ranking.bank["label"].weights).tolist() == [7, 42]
+    assert ranking.bank["label"].evidence.readable
+
+
+def test_the_best_of_many_neurons_do_not_make_random_labels_readable():
+    areas = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        data = torch.tensor(rng.normal(size=(200, 512))).float(), rng.integers(2, size=200)
+        evidence = ns.rank_neurons(nn.Sequential(nn.Linear(512, 2)), data).bank["label"].evidence
+        assert not evidence.readable
+        areas.append(evidence.auc.value)
+    assert np.mean(areas) < 0.62
