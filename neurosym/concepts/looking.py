@@ -23,6 +23,7 @@ from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
 
 
+@torch.inference_mode(False)
 def heat_maps(model: Any, concept: Concept, inputs: Any) -> Floats:
     """(samples, height, width), over each picture as the model sees it, crop included.
 

@@ -13,6 +13,7 @@ from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept
 from neurosym.core.errors import InputError
 from neurosym.data.samples import Samples
+from neurosym.network.ablation import log_odds
 from neurosym.network.layers import shifted
 from neurosym.network.model import Batch
 from neurosym.network.replay import Replay
@@ -31,11 +32,6 @@ class Response(Protocol):
         """(samples,): the real log-odds once `amounts[i] * vector` is taken from sample i."""
 
 
-def _log_odds(logits: Tensor, predicted: Tensor) -> Tensor:
-    rest = logits.scatter(1, predicted[:, None], -torch.inf)
-    return logits.gather(1, predicted[:, None])[:, 0] - rest.logsumexp(1)
-
-
 class UnderHead:
     """The response at the input of a linear head, which needs no pass of the network."""
 
@@ -45,7 +41,7 @@ class UnderHead:
         with torch.enable_grad():
             logits = inputs @ self._weight.T + torch.from_numpy(head.bias)
             self._logits, self._predicted = logits.detach(), logits.argmax(1)
-            odds = _log_odds(logits, self._predicted)
+            odds = log_odds(logits, self._predicted)
             self.slopes = to_numpy(torch.autograd.grad(odds.sum(), inputs)[0])
         self.odds = to_numpy(odds)
 
@@ -53,7 +49,7 @@ class UnderHead:
         change = torch.tensor(amounts).float()[:, None] * (
             self._weight @ torch.tensor(vector).float()
         )
-        return to_numpy(_log_odds(self._logits - change, self._predicted))
+        return to_numpy(log_odds(self._logits - change, self._predicted))
 
 
 class ThroughNetwork:
@@ -82,7 +78,7 @@ class ThroughNetwork:
     def _run(self, replay: Replay, shares: Tensor | None, shift: Tensor) -> Tensor:
         logits = replay([(self._layer, partial(_shift, shift, shares))])
         with torch.enable_grad():
-            return _log_odds(logits.flatten(1), replay.logits.flatten(1).argmax(1))
+            return log_odds(logits.flatten(1), replay.logits.flatten(1).argmax(1))
 
     def after(self, amounts: Floats, vector: Floats) -> Floats:
         shifts = torch.tensor(-np.outer(amounts, vector), dtype=torch.float32)

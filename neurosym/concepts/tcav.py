@@ -133,8 +133,10 @@ def _from_examples(
     parts = capture_sets(network, examples.sets, slopes, "Reading concept examples")
     starts = np.cumsum([0, *map(len, examples.sets)])
     marks = np.vstack([examples.marks[a + p.kept] for a, p in zip(starts, parts, strict=False)])
-    pool = np.arange(len(marks)) >= len(marks) - len(parts[-1])
-    against = np.broadcast_to(pool[:, None], marks.shape) if random_sets else marks == 0
+    against = marks == 0
+    if random_sets:
+        # The negatives are the last set, or the last before the word lists' plain sentences.
+        against[: -sum(map(len, parts[-2 if examples.words else -1 :]))] = False
     problems = []
     for name, present, others in zip(examples.names, marks.T == 1, against.T, strict=True):
         if min(present.sum(), others.sum()) < FEWEST_EXAMPLES:

@@ -25,6 +25,7 @@ _FLOOR = 0.1
 _STEPS, _BATCH, _HIDDEN, _MOST_SAMPLES = 300, 256, 64, 5000
 
 
+@torch.inference_mode(False)
 def complete_concepts(
     model: Any, data: Any, count: int = 8, layer: str | None = None, *, seed: int = 0
 ) -> ConceptBank:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import torch
 from scipy.special import expit
 
 from neurosym.concepts.cautions import with_cautions
@@ -56,6 +57,7 @@ class UseTest:
         shape = RANDOM_DIRECTIONS, activations.shape[1]
         self.draws = np.random.default_rng(seed).standard_normal(shape)
 
+    @torch.inference_mode(False)
     def __call__(self, concept: Concept, contrast: Contrast | None = None) -> Concept:
         """The concept, with its verdict on use, the figures behind it, and cautions."""
         rng = np.random.default_rng([self.seed, zlib.crc32(concept.name.encode())])

@@ -60,7 +60,7 @@ def ablate(
         logits, maps, slopes = _slopes(network, batch, layer)
         maps = widened(maps)
         moved = -(maps * widened(slopes)).reshape(*maps.shape[:2], -1).sum(2)
-        after = (_log_odds(logits)[:, None] + moved).sigmoid()
+        after = (log_odds(logits)[:, None] + moved).sigmoid()
     elif method == RERUN:
         replay = Replay(network, batch, layer)
         logits, maps = replay.logits, widened(replay.maps)
@@ -93,14 +93,15 @@ def _removed(direction: Tensor, amount: Tensor, maps: Tensor) -> Tensor:
     return maps - (direction.reshape(-1, *[1] * (maps.ndim - 2)) * amount).to(maps)
 
 
-def _log_odds(logits: Tensor) -> Tensor:
-    """(samples,): of the predicted class against all others."""
-    top, own = logits.max(1, keepdim=True)
-    return top[:, 0] - logits.scatter(1, own, -torch.inf).logsumexp(1)
+def log_odds(logits: Tensor, classes: Tensor | None = None) -> Tensor:
+    """(samples,): of each sample's class, by default the predicted one, against all others."""
+    own = (logits.argmax(1) if classes is None else classes)[:, None]
+    return logits.gather(1, own)[:, 0] - logits.scatter(1, own, -torch.inf).logsumexp(1)
 
 
+@torch.inference_mode(False)
 def _slopes(network: Traced, batch: Batch, layer: Layer) -> tuple[Tensor, Tensor, Tensor]:
-    """The logits, the maps, and the gradient of `_log_odds` at the maps."""
+    """The logits, the maps, and the gradient of `log_odds` at the maps."""
     kept: list[Tensor] = []
 
     def attach(maps: Tensor) -> Tensor:
@@ -112,5 +113,5 @@ def _slopes(network: Traced, batch: Batch, layer: Layer) -> tuple[Tensor, Tensor
     slopes = torch.full_like(kept[0], torch.nan)
     if logits.requires_grad:
         with torch.enable_grad():
-            (slopes,) = torch.autograd.grad(_log_odds(logits).sum(), kept, materialize_grads=True)
+            (slopes,) = torch.autograd.grad(log_odds(logits).sum(), kept, materialize_grads=True)
     return logits.detach(), kept[0].detach(), slopes

@@ -48,6 +48,7 @@ def batch_gradients(
     return [torch.stack(parts, dim=1) for parts in zip(*by_target, strict=True)]
 
 
+@torch.inference_mode(False)
 def gradients(
     model: Any, inputs: Any, targets: Sequence[int], layers: Iterable[Tap | str | None] = (None,)
 ) -> dict[Tap, Floats]:

@@ -130,3 +130,52 @@ def test_striped_ranks_first_for_zebra(real_data):
     zebras, pool = first("imagenet-classes/n02391049_zebra", 2), first("imagenet-random", 30)
     table = ns.tcav("timm:resnet18.a1_in1k", sets, zebras, "zebra", negatives=pool)
     assert (table["concept"][0], table["significant"][0]) == ("striped", True)
+
+
+def test_negatives_are_not_lost_beside_a_word_list():
+    class Marks:
+        """Each text is one token: its number of exclamation marks."""
+
+        bos_token = eos_token = cls_token = None
+        pad_token_id, model_max_length = 0, 20
+
+        def convert_ids_to_tokens(self, ids):
+            return ["!" * at for at in ids]
+
+        def __call__(self, texts, **_):
+            rows = [[1 + text.count("!")] for text in texts]
+            return {"input_ids": rows, "attention_mask": [[1]] * len(rows)}
+
+    class Excited(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.embedding = nn.Embedding.from_pretrained(torch.arange(4.0)[:, None].repeat(1, 2))
+            self.head = nn.Linear(2, 2, bias=False)
+            self.head.weight.data = torch.eye(2)
+
+        def forward(self, input_ids, attention_mask):
+            return self.head(self.embedding(input_ids[:, 0]))
+
+    calm, loud = ([f"This is sentence {n}{end}" for n in range(8)] for end in (".", "!!"))
+    examples = {"loud": loud, "negation": ["not", "never"]}
+    negatives = [text.replace(".", "!") for text in calm]
+    table = ns.tcav((Excited(), Marks()), examples, calm, 1, negatives=negatives)
+    assert table.set_index("concept").loc["loud", "effect"] == pytest.approx(1)
+
+
+def test_gradients_are_taken_inside_inference_mode_too(trains):
+    inputs, bank = trains.data[0][:16], trains.bank.select(["tanker"])
+
+    def results():
+        return [
+            ns.tcav(trains.model, trains.examples, inputs, 1, "conv3")["effect"],
+            ns.heat_maps(trains.model, bank["tanker"], inputs),
+            ns.complete_concepts(trains.model, inputs, 1).concepts[0].weights,
+            ns.assess(trains.model, bank, inputs)["tanker"].evidence.measures["effect"].value,
+            ns.dissect(trains.model, *trains.examples, "conv3", ablation="estimate")["drop"],
+        ]
+
+    with torch.inference_mode():
+        inside = results()
+    for found, expected in zip(inside, results(), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-6)
