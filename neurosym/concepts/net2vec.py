@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 from scipy.stats import rankdata
 
 from neurosym.concepts.cav import FOLDS, fit_concepts
@@ -21,7 +19,7 @@ from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
 from neurosym.data.masks import Source, load_masks
-from neurosym.data.photos import as_photo
+from neurosym.data.photos import as_photo, is_photo
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.data.views import WHOLE, Box, View
 from neurosym.network.capture import allocate
@@ -103,7 +101,7 @@ def _read(
         raise InputError("Net2Vec needs masks.")
     channels, rows, columns = as_grid(network.read(network.example, [layer])[1][0]).shape[1:]
     fine = -(-56 // min(rows, columns))
-    photos = isinstance(samples[0], Path | Image.Image)
+    photos = is_photo(samples[0])
     find_box: Callable[[tuple[int, int]], Box] = box_finder(network) if photos else lambda _: WHOLE
     maps, cover = (allocate((len(samples), rows * columns, n)) for n in (channels, len(names)))
     done = 0

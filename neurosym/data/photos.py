@@ -10,6 +10,11 @@ from neurosym.core.errors import InputError
 from neurosym.data.images import open_photo, to_rgb
 
 
+def is_photo(item: Any) -> bool:
+    """Whether an input is still to be preprocessed."""
+    return isinstance(item, Path | Image.Image)
+
+
 def as_photo(item: Any, stretch: bool = False) -> Image.Image:
     """An RGB photo from a file, an image, or a tensor (1 or 3, height, width) from 0 to 1.
 

@@ -14,6 +14,7 @@ from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
 from neurosym.data.examples import concept_marks
 from neurosym.data.masks import Source, load_masks
+from neurosym.data.photos import is_photo
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.data.views import WHOLE
 from neurosym.network.cropping import box_finder
@@ -29,7 +30,7 @@ from neurosym.neurons.formulas import (
     random_directions,
     split,
 )
-from neurosym.neurons.labelling import is_photo, label_pixels
+from neurosym.neurons.labelling import label_pixels
 from neurosym.neurons.patterns import label_samples
 from neurosym.neurons.reading import has_map, read_units
 from neurosym.neurons.regions import top_regions

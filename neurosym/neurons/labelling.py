@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-from PIL import Image
 from scipy import sparse
 
 from neurosym.core.arrays import Bools, Ints
@@ -16,16 +13,11 @@ from neurosym.core.progress import step
 from neurosym.data.colours import COLOURS, name_colours
 from neurosym.data.images import UnreadablePhotoError
 from neurosym.data.masks import Regions, Source
-from neurosym.data.photos import as_photo
+from neurosym.data.photos import as_photo, is_photo
 from neurosym.data.samples import Samples
 from neurosym.data.views import WHOLE, Box, View
 from neurosym.network.capture import allocate, warn_of_skipped
 from neurosym.neurons.patterns import VOID, Labelling, make_patterns
-
-
-def is_photo(item: Any) -> bool:
-    """Whether an input is still to be preprocessed."""
-    return isinstance(item, Path | Image.Image)
 
 
 def label_pixels(

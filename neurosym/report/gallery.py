@@ -8,8 +8,8 @@ import pandas as pd
 
 from neurosym.core.files import PathLike, write_text
 from neurosym.core.progress import step
+from neurosym.data.photos import is_photo
 from neurosym.neurons.formulas import STRONG_IOU, VERDICTS, WEAK_IOU
-from neurosym.neurons.labelling import is_photo
 from neurosym.report.html import data_uri, render
 
 if TYPE_CHECKING:
