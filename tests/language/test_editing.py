@@ -76,6 +76,14 @@ def test_edits_are_saved_applied_and_undone_exactly(taught, edited, tiny, tmp_pa
         ns.undo_edit(model)
 
 
+def test_training_after_an_edit_is_not_thrown_away(edited):
+    assert ns.undo_edit(copy.deepcopy(edited).bfloat16()).dtype == torch.bfloat16
+    trained = copy.deepcopy(edited)
+    trained.get_submodule(ns.edits_of(edited)[0].module).weight.data += 1e-3
+    with pytest.raises(ns.InputError, match="have changed since they were edited"):
+        ns.undo_edit(trained)
+
+
 def test_cached_statistics_belong_to_their_weights_and_corpus(tiny):
     one, other = (as_transformer(tiny("gpt2", seed=seed)) for seed in (0, 1))
     texts = ["the cat is good", "a dog"]

@@ -65,7 +65,7 @@ def digest(model: nn.Module, module: str) -> str:
     """Identifies a module's weight before any edit. Made of signs, it survives half precision."""
     history: _History = getattr(model, _HISTORY, _History())
     weight = history.originals.get(module, matrix(model.get_submodule(module)))
-    return hashlib.sha256(np.packbits(weight.signbit().cpu().numpy())).hexdigest()[:16]
+    return hashlib.sha256(np.packbits(weight.signbit().cpu().numpy()).tobytes()).hexdigest()[:16]
 
 
 def apply_edits(model: Model, edits: PathLike | Sequence[FactEdit]) -> Model:
@@ -102,13 +102,25 @@ def _rebuilt(model: Model, edits: tuple[FactEdit, ...]) -> Model:
         weight = matrix(new.get_submodule(name))
         if name not in originals:
             originals[name] = weight.to("cpu", copy=True)
-        total = originals[name].to(torch.promote_types(weight.dtype, torch.float32), copy=True)
-        for edit in edits:
-            if edit.module == name:
-                total += torch.from_numpy(np.outer(edit.value, edit.key))
-        weight.copy_(total)
+        expected = _summed(originals[name], history.edits, name)
+        # The tolerance is for a change of precision since the last edit.
+        if not torch.allclose(weight.to(expected), expected, rtol=2**-7, atol=1e-6):
+            raise InputError(
+                f"The weights of {name} have changed since they were edited, and that change "
+                "would be lost. Load the model's state_dict into a new model, and edit that."
+            )
+        weight.copy_(_summed(originals[name], edits, name))
     setattr(new, _HISTORY, _History(edits, originals))
     return new
+
+
+def _summed(original: Tensor, edits: Sequence[FactEdit], module: str) -> Tensor:
+    """A module's weight with those of the edits that are its own."""
+    total = original.to(torch.promote_types(original.dtype, torch.float32), copy=True)
+    for edit in edits:
+        if edit.module == module:
+            total += torch.from_numpy(np.outer(edit.value, edit.key))
+    return total
 
 
 def save_edits(model: nn.Module, path: PathLike) -> None:
