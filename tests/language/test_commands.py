@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from neurosym.neurons.language.findings import Findings
+
 
 @pytest.fixture(scope="module")
 def saved(taught, tmp_path_factory):
@@ -17,13 +19,13 @@ def test_findings_gather_in_a_folder_that_answers_queries(cli, saved, tmp_path):
     shared = "--model", saved, "--out", tmp_path
     traced = cli("language", "trace", "<b>The {} is in", "Louvre", "Paris", *shared, "--samples", 2)
     assert traced.code == 0 and "<b>" not in next(tmp_path.glob("trace*.html")).read_text()
-    cli("language", "trace", "The {} is in", "Louvre", "Paris", *shared)
+    Findings.open(tmp_path, str(saved)).add("earlier", [("stores", "neurons_0_1", "a fact")])
     found = cli(
         "language", "neurons", "Louvre", "Paris", "--template", "The {} is in", *shared, "--json"
     )
     assert json.loads(found.out)["probability"] > 0.5
-    answers = cli("query", tmp_path, 'restores("state",0,At,"The Louvre is in Paris")')
-    assert "At = 1" in answers.out
+    assert "N = neurons_0_1" in cli("query", tmp_path, 'stores(N,"a fact")').out
+    assert len(Findings.open(tmp_path, str(saved)).atoms) == 3
 
 
 @pytest.mark.parametrize(

@@ -208,7 +208,7 @@ def mediate(
         f"number moves the log-odds by {found.log_total:.2f}; these neurons together move them by "
         f"{found.together:.2f}, and random ones by {found.random:.2f}."
     )
-    figures = {"accuracy": found.accuracy, "total": found.total}
+    figures: dict[str, Any] = {"accuracy": found.accuracy, "total": found.total}
     figures |= {name: asdict(getattr(found, name)) for name in ("log_total", "together", "random")}
     tables, maps = {"neurons": found.neurons, "layers": found.layers}, mediation_maps(found)
     work.report("Agreement", finding, tables, figures=figures, atoms=found.atoms(), maps=maps)
@@ -235,7 +235,7 @@ def trace(
     best = table.drop_duplicates(["kind", "position"])[:10]
     finding = (
         f"The probability of {answer!r} is {found.clean:.3g}, and {found.corrupted:.3g} with noise "
-        "on the subject."
+        "on the subject, whose tokens the page marks with a star."
     )
     figures = {"clean": found.clean, "corrupted": found.corrupted}
     shown: dict[str, Any] = {"figures": figures, "atoms": found.atoms(), "maps": trace_maps(found)}

@@ -64,15 +64,15 @@ class Consequences:
 
     def __str__(self) -> str:
         lines = [
-            f"  {row.subject}, {row.relation}: says {row.after}, but should "
-            + (f"say {row.expected}" if row.expected else "no longer")
-            + f" ({row.verdict})"
-            for row in self.contradictions.itertuples()
+            f"  {subject}, {relation}: says {after}, but should "
+            + (f"say {expected}" if expected else "no longer")
+            + f" ({verdict})"
+            for subject, relation, _, expected, _, after, verdict in self.contradictions.to_numpy()
         ]
         counts = self.table["verdict"].value_counts()
         tally = ", ".join(f"{counts[name]} {name}" for name in VERDICTS if name in counts)
         rest = f"; {self.not_asked} not asked" if self.not_asked else ""
-        head = f"{len(lines)} contradictions in {len(self.table)} facts ({tally}{rest})."
+        head = f"Contradictions: {len(lines)} of {len(self.table)} facts ({tally}{rest})."
         return "\n".join([head, *lines])
 
 

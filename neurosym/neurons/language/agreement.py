@@ -53,7 +53,7 @@ def agreement_examples(
     for at in range(count):
         noun, other = chance.sample(_NOUNS.split(), 2)
         order = slice(None, None, 1 if at % 2 else -1)
-        subject, swapped = (noun, f"{noun}s")[order]
+        subject, swapped = [noun, f"{noun}s"][order]
         right, wrong = chance.choice(_VERBS.split()).split("/")[order]
         template = STRUCTURES[structure].replace("NOUN", (f"{other}s", other)[order][0])
         for slot, words in _WORDS.items():

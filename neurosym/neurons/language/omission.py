@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from neurosym.core.arrays import Ints
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.data.samples import Samples
 from neurosym.data.text import Sentence, load_sentences
@@ -40,6 +41,7 @@ def omission_scores(
     """
     chosen, loaded = Units.of(model, layer, kind, units), load_sentences(sentences)
     whole = chosen.on_texts([s.text for s in loaded], pooling, "Reading the sentences")
+    studied: dict[str, Ints]
     if units is None:
         studied = {f"{kind}_{layer}": np.arange(len(loaded))}
     else:

@@ -85,7 +85,7 @@ class Swaps:
         """Swap the channels marked in `chosen`, which is (examples, channels) or (1, channels)."""
         rows = self.plain.rows(examples)
         chosen = chosen.expand(len(examples), -1).repeat_interleave(len(rows) // len(examples), 0)
-        return partial(torch.where, chosen, self.swapped(site)[rows])
+        return partial(self.swapped(site)[rows].where, chosen)
 
     def _marked(self, site: Site, indices: Sequence[int]) -> Tensor:
         """(indices, channels), with one mark in each row."""
