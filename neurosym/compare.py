@@ -259,7 +259,8 @@ def compare(
 def _enter(name: str, lessons: Sequence[Lesson], given: Given, notes: list[str]) -> Entry:
     """Fit a method on each lesson. The first fit is the one that is timed and scored."""
     with progress.step(f"Trying {name}", len(lessons)) as advance, progress.hidden():
-        banks, seconds = [], []
+        banks: list[ConceptBank] = []
+        seconds = []
         for lesson in lessons:
             start = time.process_time()
             try:

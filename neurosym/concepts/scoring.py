@@ -199,6 +199,10 @@ def _best(
     well_cut = concept.threshold_from == "labels" or marked is not trial.truth
     if not (well_cut and concept.source.endswith("CAV")):
         concept = _cut_afresh(concept, marked, name)
+    # What a concept adds to a layer does not depend on who detects it, and a repair needs it.
+    method_first, first = rivals[0]
+    if concept.pattern is None and entries[method_first].named and first.tap == concept.tap:
+        concept = replace(concept, pattern=first.pattern, examples=first.examples)
     read = readability(*marked.scored(concept, name, TEST))
     measures = {**concept.evidence.measures, **read.measures}
     evidence = replace(concept.evidence, auc=read.auc, readable=read.readable, measures=measures)

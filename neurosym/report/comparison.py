@@ -13,7 +13,6 @@ from neurosym.core.bank import ConceptBank
 from neurosym.core.theory import Theory
 
 MERGED = "merged"
-_IN_JSON_ONLY = ["random_effect", "random_completeness"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +54,7 @@ class Comparison:
         }
 
     def _shown(self) -> pd.DataFrame:
-        return self.table.drop(columns=_IN_JSON_ONLY).dropna(axis=1, how="all")
+        return self.table.set_index("method").rename_axis(None).dropna(axis=1, how="all")
 
     def _sentences(self) -> list[str]:
         won: dict[str, list[str]] = {}
@@ -71,9 +70,9 @@ class Comparison:
         ]
 
     def __repr__(self) -> str:
-        table = self._shown().to_string(index=False, float_format="%.3f", na_rep="")
+        table = self._shown().to_string(float_format="{:.3f}".format, na_rep="", line_width=100)
         return "\n".join([table, "", *self._sentences()])
 
     def _repr_html_(self) -> str:
-        table = self._shown().to_html(index=False, float_format="%.3f", na_rep="")
+        table = self._shown().to_html(float_format="{:.3f}".format, na_rep="")
         return table + "".join(f"<p>{escape(sentence)}</p>" for sentence in self._sentences())

@@ -89,6 +89,18 @@ def test_the_merged_bank_takes_each_concept_from_its_best_method(squares, monkey
     assert result.table.set_index("method")["truth_auc"]["ace"] == pytest.approx(2 / 3)
 
 
+def test_a_winner_with_no_pattern_borrows_one(squares, monkeypatch):
+    def blind(lesson, given):
+        return ConceptBank((replace(fixed(green=RED)(lesson, given)["green"], pattern=GREEN),))
+
+    monkeypatch.setitem(METHODS, "logistic", blind)
+    monkeypatch.setitem(METHODS, "one", fixed(green=GREEN))
+    drawn = squares.draw(200, 3)
+    result = run(squares, drawn.data, truth=drawn.truth, methods=["logistic", "one"])
+    assert result.winners["green"] == "one"
+    assert np.array_equal(result.bank["green"].pattern, GREEN)
+
+
 def test_the_winner_is_not_chosen_on_the_samples_that_score_it(squares, monkeypatch):
     """The labels follow green where methods are chosen, and red everywhere else."""
     drawn = squares.draw(200, 5)
@@ -225,6 +237,13 @@ def test_the_command_writes_a_bank_that_audit_takes(squares, cli, tmp_path):
     audited = cli("audit", *given, "--concepts", bank, "--out", tmp_path / "run")
     assert audited.code == 0
     assert '"red"' in (tmp_path / "run" / "theory.lp").read_text()
+
+
+def test_audit_takes_a_bank_from_several_layers(squares, everything):
+    bank = everything.banks["net2vec"].select(["red"]) + everything.bank.select(["green", "blue"])
+    assert len(bank.taps) == 2
+    result = ns.audit(squares.model, squares.draw(90, 16).data, bank, show_progress=False)
+    assert result.theory.fidelity == 1
 
 
 def test_names_stay_text_in_a_notebook(everything):
