@@ -4,17 +4,33 @@ import os
 import pkgutil
 import sys
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from neurosym.cli import commands
 from neurosym.core import progress
 from neurosym.core.errors import NeurosymError
 
+PANELS = ("Audit and repair", "Rules and explanations", "Methods", "Models")
+
+
+class _Panels(TyperGroup):
+    """Lists the commands in the order of `PANELS`. One that names no panel is a method."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        commands: dict[str, Any] = dict(self.commands)
+        for command in commands.values():
+            if command.rich_help_panel not in PANELS:
+                command.rich_help_panel = "Methods"
+        return sorted(commands, key=lambda name: PANELS.index(commands[name].rich_help_panel))
+
 
 def build() -> typer.Typer:
     """Gather the commands. Their modules import what is slow only when a command runs."""
     app = typer.Typer(
+        cls=_Panels,
         help="Explain a PyTorch model with logic rules over its concepts, and repair it.",
         no_args_is_help=True,
         add_completion=False,

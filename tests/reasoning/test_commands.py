@@ -56,7 +56,10 @@ def test_induce_keeps_to_the_runs_knowledge(cli, run):
 
 
 def test_help_groups_the_commands(cli):
-    panel = cli("--help").out.split("Rules and explanations")[1].split("╰")[0]
+    text = cli("--help").out
+    titles = [line.strip("╭─╮ ") for line in text.splitlines() if line.startswith("╭")]
+    assert titles == ["Options", "Audit and repair", "Rules and explanations", "Methods", "Models"]
+    panel = text.split("Rules and explanations")[1].split("╰")[0]
     assert all(name in panel for name in ("induce", "predict", "explain", "query"))
 
 
