@@ -79,6 +79,8 @@ class Check:
         verdict = "no shortcut is back" if self.passed else "a shortcut is back"
         if self.passed and any(shortcut.now is None for shortcut in self.shortcuts):
             verdict = "this data cannot show whether every shortcut is gone"
+        if not self.shortcuts:
+            verdict = "no shortcut is back, since the audit found none to look for"
         other = "without" if self.subject == _REPAIRED else "with"
         lines = [f"In {self.subject}, {verdict}.", *(f"  {s}" for s in self.shortcuts)]
         lines.append(f"Accuracy {self.accuracy:.0%}.")

@@ -20,6 +20,7 @@ from neurosym.core.facts import OTHER
 from neurosym.core.files import PathLike
 
 _WORDNET_ID = re.compile(r"^(n\d{8})(?:[\W_]+|$)")
+_FEWEST_TO_DOUBT = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,6 +203,7 @@ def match_classes(
             f"The model has no class for {listing(unmatched)}: those "
             f"{np.isin(np.array(texts)[codes], unmatched).sum()} samples are not counted as errors."
         )
+    notes += _doubts(np.array(outputs)[codes], predicted, names, count)
     if pooled := int((~np.isin(predicted, list(names))).sum()):
         notes.append(
             f"{pooled} predictions are of classes that the data has no label for; they are pooled "
@@ -221,16 +223,39 @@ def _is_clear(gain: float, samples: int) -> bool:
     return bool(gain > max(0.25 * samples, 3 * samples**0.5))
 
 
-def _check_order(targets: Ints, predicted: Ints, order: Sequence[str]) -> None:
-    """Refuse an assumed order when another one would clearly explain the predictions."""
+def _better_order(targets: Ints, predicted: Ints, order: Sequence[str]) -> list[str] | None:
+    """Another order of the outputs' names, if it would clearly explain the predictions."""
     from scipy.optimize import linear_sum_assignment
 
     confusion = np.zeros((len(order), len(order)))
     np.add.at(confusion, (predicted, targets), 1)
     outputs, best = linear_sum_assignment(confusion, maximize=True)
     gain = confusion[outputs, best].sum() - np.trace(confusion)
-    if _is_clear(gain, len(targets)):
+    return [order[at] for at in best] if _is_clear(gain, len(targets)) else None
+
+
+def _check_order(targets: Ints, predicted: Ints, order: Sequence[str]) -> None:
+    """Refuse an assumed order when the predictions follow another."""
+    if better := _better_order(targets, predicted, order):
         raise InputError(
             f"The model has no class names, and its outputs do not follow {listing(order)}: they "
-            f"look like {listing(order[at] for at in best)}. Name them in order with --classes."
+            f"look like {listing(better)}. Name them in order with --classes."
         )
+
+
+def _doubts(targets: Ints, predicted: Ints, names: dict[int, str], count: int) -> list[str]:
+    """Signs of a model that was loaded wrongly. A strong shortcut can give the same signs."""
+    targets, predicted = targets[targets >= 0], predicted[targets >= 0]
+    if len(names) > 1 and len(predicted) >= _FEWEST_TO_DOUBT and np.ptp(predicted) == 0:
+        return [
+            "The model gives every sample the same class. Check that it has its trained weights "
+            "(--weights) and its preprocessing."
+        ]
+    if len(names) == count and (
+        better := _better_order(targets, predicted, [names[at] for at in range(count)])
+    ):
+        return [
+            f"The predictions fit the labels far better if the outputs are {listing(better)}. "
+            "Check the order of --classes before you trust any finding."
+        ]
+    return []

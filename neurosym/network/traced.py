@@ -100,8 +100,23 @@ class Traced(Network):
             batch = map_tensors(batch, Tensor.clone)
         with evaluating(self.module), editing(self.module, edits), torch.no_grad():
             with LastSquash() if self.squashing == UNDONE else nullcontext() as seen:
-                scores = scores_in(self.call(batch), self.scores_at)
+                scores = scores_in(self._call_on_any_shape(batch), self.scores_at)
             return as_logits(scores, self.squashing, seen)
+
+    def _call_on_any_shape(self, batch: Batch) -> Any:
+        """Many models take one size only, and say so in terms of some inner layer."""
+        try:
+            return self.call(batch)
+        except (RuntimeError, AssertionError, ValueError) as error:
+            tensors = isinstance(batch, Tensor) and isinstance(self.example, Tensor)
+            shapes = [t.shape[1:] for t in (self.example, batch) if isinstance(t, Tensor)]
+            if not tensors or shapes[0] == shapes[1] or isinstance(error, InputError):
+                raise
+            raise InputError(
+                f"The model takes inputs of shape {tuple(shapes[0])}, but fails on one of shape "
+                f"{tuple(shapes[1])}: {error}. Give the model's preprocessing with it, as "
+                "(model, transform)."
+            ) from error
 
     def read(self, batch: Batch, layers: Sequence[Layer]) -> tuple[Tensor, list[Tensor]]:
         """The logits, and a copy of each layer's maps."""

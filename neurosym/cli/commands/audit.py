@@ -55,7 +55,15 @@ def _model(run: RunFolder, model: str | None, weights: Path | None, classes: str
     from neurosym.network.loading import load_model
 
     if model is not None:
-        return load_model(model, weights, classes or (run.summary["model"] or {}).get("classes"))
+        audited = run.summary["model"] or {}
+        network = load_model(model, weights, classes or audited.get("classes"))
+        spec = (network.reference or {})["spec"]
+        if ".py:" in spec and spec == audited.get("spec") and audited["weights"] and not weights:
+            raise InputError(
+                f"{model} was audited with the weights {audited['weights']}, and has none here. "
+                "Give --weights too, or leave out --model."
+            )
+        return network
     network = audited_model(run, weights)
     return replace(network, classes=read_class_names(classes)) if classes else network
 
