@@ -151,7 +151,8 @@ class Search:
 
         def strength(suspect: Suspect) -> float:
             at = suspect.concept
-            return suspect.bound * _correlation(self.present[:, at], self.case.scores[:, at])
+            size = suspect.bound + max(suspect.overall, 0)
+            return size * _correlation(self.present[:, at], self.case.scores[:, at])
 
         fresh = [suspect for suspect in suspects if suspect.concept not in self._tried]
         if not fresh:
@@ -171,6 +172,7 @@ class Search:
         for lead in reversed(leads):
             if self._fails(lead, after):
                 self._unrepaired.append(lead.suspect)
+                self._name_untried(lead)
                 if rest := [other for other in leads if other is not lead]:
                     self._try(rest)
                 return
@@ -217,6 +219,17 @@ class Search:
             )
         self.notes.append(note)
         return True
+
+    def _name_untried(self, lead: _Lead) -> None:
+        """What fails for a leader may work for a concept that it stood for."""
+        for other in (*lead.mirrors, *lead.twins):
+            if other not in self.found:
+                concept, target = self.names(other)
+                self.notes.append(
+                    f"{concept} parts the samples as {self.names(lead.suspect)[0]} does, and was "
+                    f'not tried alone. To try it, give the correction "{target} must not depend '
+                    f'on {concept}".'
+                )
 
     def _mostly_wrong(self, suspect: Suspect) -> bool:
         """Without a repair that proves it, only this makes a suspect a shortcut."""
