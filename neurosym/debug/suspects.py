@@ -32,6 +32,8 @@ class Suspect:
     """How much more often the target is predicted with the concept, at the same label."""
     bound: float
     """The least that the effect can be, allowing for every pair that was tried."""
+    overall: float
+    """The same over all labels. The absence of a shortcut is as strong as it on one side only."""
 
     def against(self, present: Bools, targets: Ints) -> Bools:
         """The samples on which the concept points the wrong way."""
@@ -69,7 +71,13 @@ class Effects:
         at = self._bounds[:, concept, column].argmax(), concept, column
         value, half = float(self._effect[at]), Z95 * float(self._error[at])
         interval = Interval(value, max(-1.0, value - half), min(1.0, value + half))
-        return Suspect(concept, target, interval, float(self._bounds[at]))
+        return Suspect(
+            concept,
+            target,
+            interval,
+            float(self._bounds[at]),
+            float(self._bounds[0, concept, column]),
+        )
 
     def strongest(self) -> list[Suspect]:
         """Each concept's surest pull."""

@@ -192,3 +192,18 @@ def test_left_out_scores_equal_refits(shape):
         assert left_out[row] == pytest.approx(
             x[row] @ np.linalg.solve(rest @ x + ridge, rest @ y), abs=1e-4
         )
+
+
+def test_the_shortcut_outranks_the_concepts_that_only_mark_its_absence():
+    """Of three exclusive grounds, sand goes with class 1. Grass is the surer sign of its lack."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=3000)
+    ground = np.where((rng.random(3000) < 0.9) == y, 0, rng.integers(1, 3, 3000))
+    x = np.column_stack([np.eye(3)[ground], y + 0.25 * rng.normal(size=3000)]).astype(np.float32)
+    model = torch.nn.Sequential(torch.nn.Linear(4, 1))
+    model[0].weight.data, model[0].bias.data = (
+        torch.tensor([[0.5, -1.4, -0.5, 1]]),
+        -torch.ones(1) / 2,
+    )
+    bank = ns.learn_concepts(model, (x, pd.DataFrame(x[:, :3], columns=["sand", "grass", "snow"])))
+    assert ns.debug(model, bank, (x, y)).shortcuts[0].concept == "sand"
