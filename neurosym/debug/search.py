@@ -171,9 +171,14 @@ class Search:
         after = self.folds.logits(plan, self.logits, unasked)
         for lead in reversed(leads):
             if self._fails(lead, after):
-                self._unrepaired.append(lead.suspect)
-                self._name_untried(lead)
-                if rest := [other for other in leads if other is not lead]:
+                rest = [other for other in leads if other is not lead]
+                # What fails for a leader may work for a concept that it stood for.
+                alike = (*lead.mirrors, *lead.twins)
+                if alike and lead.suspect not in self.found:
+                    rest.append(_Lead(alike[0], (), alike[1:] if not lead.mirrors else ()))
+                else:
+                    self._unrepaired.append(lead.suspect)
+                if rest:
                     self._try(rest)
                 return
         gain, probability_gain = self.folds.gains(suspects, self.logits, after)
@@ -219,17 +224,6 @@ class Search:
             )
         self.notes.append(note)
         return True
-
-    def _name_untried(self, lead: _Lead) -> None:
-        """What fails for a leader may work for a concept that it stood for."""
-        for other in (*lead.mirrors, *lead.twins):
-            if other not in self.found:
-                concept, target = self.names(other)
-                self.notes.append(
-                    f"{concept} parts the samples as {self.names(lead.suspect)[0]} does, and was "
-                    f'not tried alone. To try it, give the correction "{target} must not depend '
-                    f'on {concept}".'
-                )
 
     def _mostly_wrong(self, suspect: Suspect) -> bool:
         """Without a repair that proves it, only this makes a suspect a shortcut."""
