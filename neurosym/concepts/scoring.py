@@ -160,7 +160,7 @@ def merge(
     Where no concept has a name, it is the bank that is most complete on that part.
     """
     named = (name for method, s in scored.items() if entries[method].named for name in s.detectors)
-    concepts = []
+    concepts: list[Concept] = []
     for name in dict.fromkeys([*trial.known, *named]):
         rivals = [
             (method, s.detectors[name]) for method, s in scored.items() if name in s.detectors

@@ -186,7 +186,8 @@ class ConceptBank:
 
     def probabilities(self, activations: Mapping[Tap, Floats]) -> Floats:
         """(samples, concepts): 0.5 or more just where the concept holds."""
-        return (1 + np.tanh(self.log_odds(activations) / 2)) / 2
+        chances: Floats = (1 + np.tanh(self.log_odds(activations) / 2)) / 2
+        return chances
 
     def calibrate(self, model: Any, data: Any) -> ConceptBank:
         """A bank whose thresholds are set on `data`, and frozen from then on."""

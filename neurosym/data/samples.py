@@ -223,7 +223,7 @@ def _from_manifest(table: pd.DataFrame, root: Path) -> Samples:
     if missing := int(table[source].isna().sum()):
         raise InputError(f"{missing} rows of the manifest have no {source}.")
     cells = [str(cell) for cell in table[source]]
-    known = {
+    known: dict[str, Any] = {
         "labels": None if label is None else _as_labels(table[label]),
         "columns": table.drop(columns=[source] if label is None else [source, label]),
     }
@@ -247,9 +247,11 @@ def _from_dataset(dataset: Any) -> Samples:
     if not len(dataset) or not isinstance(first := dataset[0], tuple | list) or len(first) < 2:
         return Samples.of(dataset)
     # A subset's labels and class names are those of the whole, so no input need be read for them.
-    whole, rows = dataset, np.arange(len(dataset))
+    whole: Any = dataset
+    rows = np.arange(len(dataset))
     while type(whole) is Subset:
-        whole, rows = whole.dataset, np.asarray(whole.indices)[rows]
+        rows = np.asarray(whole.indices)[rows]
+        whole = whole.dataset
     as_stored = getattr(whole, "target_transform", True) is None
     if as_stored and len(getattr(whole, "targets", ())) == len(whole):
         labels = _as_labels(whole.targets)[rows]

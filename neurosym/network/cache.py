@@ -81,7 +81,7 @@ def key(*parts: object) -> bytes:
             digest.update(part)
         elif isinstance(part, Tensor):
             digest.update(f"{part.dtype}{part.shape}".encode())
-            digest.update(part.detach().cpu().contiguous().flatten().view(torch.uint8).numpy())
+            digest.update(part.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
         else:
             digest.update(repr(part).encode())
         digest.update(b"\0")

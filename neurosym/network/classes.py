@@ -164,7 +164,8 @@ def match_classes(
     else:
         outputs = find_outputs(texts, None if numbered else classes, count)
     notes = []
-    if classes is None and len(order := list(order or texts)) == count:
+    order = order or texts
+    if classes is None and len(order) == count:
         assumed = [order.index(text) for text in texts]
         # Folders 0 to 10 sort as 0, 1, 10, 2, which is how ImageFolder numbers them.
         gain = (np.array([assumed, outputs])[:, codes] == predicted).sum(1) @ (1, -1)

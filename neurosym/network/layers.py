@@ -116,4 +116,4 @@ def as_grid(maps: Tensor) -> Tensor:
     if maps.ndim != 3:
         raise InputError("This layer has no positions. Choose a convolutional or a patch layer.")
     side = int(maps.shape[2] ** 0.5)
-    return maps[:, :, -side * side :].unflatten(2, (side, side))
+    return maps[:, :, -side * side :].reshape(*maps.shape[:2], side, side)

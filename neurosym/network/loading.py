@@ -233,7 +233,9 @@ def _from_file(file: Path, function: str) -> Network:
         with redirect_stdout(sys.stderr):
             names = runpy.run_path(str(file), run_name=file.stem)
             if not callable(names.get(function)):
-                raise unknown(f"function in {file.name}", function, filter(str.islower, names))
+                raise unknown(
+                    f"function in {file.name}", function, (n for n in names if n.islower())
+                )
             return as_network(names[function]())
     except NeurosymError:
         raise

@@ -94,7 +94,7 @@ def digest(weights: Iterable[Tensor]) -> str:
     """Identifies weights by their signs, which a change of device or precision leaves alone."""
     signs = hashlib.sha256()
     for weight in weights:
-        signs.update(np.packbits(weight.detach().signbit().cpu().numpy()))
+        signs.update(np.packbits(weight.detach().signbit().cpu().numpy()).data)
     return signs.hexdigest()[:16]
 
 

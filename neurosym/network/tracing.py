@@ -169,7 +169,7 @@ def _channels_first(shape: torch.Size, photo: Sequence[int], along_sequence: boo
     if len(shape) != 4:
         return along_sequence or len(shape) > 4
     first, last = (abs(np.log(h / w * photo[1] / photo[0])) for h, w in (shape[2:], shape[1:3]))
-    return not (last < 0.1 and last < first - 0.1) or shape[2:].numel() == 1
+    return not (last < 0.1 and last < first - 0.1) or shape[2] * shape[3] == 1
 
 
 def list_layers(model: Any, inputs: Any) -> pd.DataFrame:
