@@ -7,6 +7,10 @@ from hypothesis import settings
 
 from neurosym.cli.main import main
 
+# Each of pytest's workers has a core to itself, and more threads would only fight over them.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
