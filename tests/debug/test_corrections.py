@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import neurosym as ns
+from neurosym.debug.search import Search
 
 
 def test_a_correction_for_the_class_that_the_concept_speaks_against(planted):
@@ -56,3 +57,15 @@ def test_an_unverified_correction_adds_to_what_the_accepted_repair_leaves(make_w
     stamp = diagnosis.bank.select(["stamp"])
     after = scores_after(diagnosis.unverified, stamp, model, x)
     assert after == pytest.approx(np.full_like(after, stamp["stamp"].threshold), abs=0.02)
+
+
+def test_a_failed_suspect_names_the_concept_that_it_stood_for(make_world, monkeypatch):
+    world = make_world(seed=3)
+    model = world.model()
+    bank = ns.learn_concepts(model, world.examples())
+    bank = ns.ConceptBank((bank["snow"], replace(bank["snow"], name="white")))
+    data = world.data(400, 0.9)
+    monkeypatch.setattr(Search, "_fails", lambda *_: True)
+    (note,) = [note for note in ns.debug(model, bank, data).notes if "not tried alone" in note]
+    monkeypatch.undo()
+    assert ns.debug(model, bank, data, corrections=[note.split('"')[1]]).repair
