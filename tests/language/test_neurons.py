@@ -59,6 +59,12 @@ def test_a_planted_knowledge_neuron_is_found_and_verified(tiny):
     assert found.atoms()[0] == ("stores", "neurons_1_7", "louvre")
     assert found.held_out.suppressed < -0.5 and found.held_out.doubled > 0.5
 
+    # The neuron still moves the answer, but the model now says another word.
+    model.lm_head.bias = torch.nn.Parameter(torch.zeros(len(model.lm_head.weight)))
+    model.lm_head.bias.data[tokenizer.convert_tokens_to_ids("Rome")] = 30
+    untrue = ns.knowledge_neurons(*arguments, held_out=TEMPLATES[3:])
+    assert untrue.held_out.verified and not untrue.known and untrue.atoms() == ()
+
 
 @pytest.mark.parametrize("family", ["distilbert", "gpt2"])
 @torch.no_grad()

@@ -181,6 +181,8 @@ def neurons(
         f"{effects.suppressed:+.0%} without these neurons and by {effects.doubled:+.0%} with them "
         f"doubled. Random neurons: {effects.random_suppressed:+.1%}, {effects.random_doubled:+.1%}."
     )
+    if not found.known:
+        finding += f" The model never says this: its probability is {found.probability:.2g}."
     figures = {"verified": found.verified, "probability": found.probability, **asdict(effects)}
     tables = {"neurons": found.neurons}
     work.report(f"Neurons of {found.fact}", finding, tables, figures=figures, atoms=found.atoms())

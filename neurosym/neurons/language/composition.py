@@ -12,11 +12,10 @@ import pandas as pd
 import sympy
 from scipy import sparse
 
-from neurosym.concepts.cav import READABLE_AUC
-from neurosym.core import stats
+from neurosym.concepts.cav import readability
 from neurosym.core.arrays import Bools
 from neurosym.core.asp import Atom
-from neurosym.core.bank import Concept, ConceptBank, Evidence, Tap
+from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError
 from neurosym.data.text import Sentence, load_sentences
 from neurosym.network.capture import capture
@@ -72,8 +71,7 @@ class TextFormulas:
             test = _predicate(row["formula"])
             truth = np.array([any(map(test, words)) for words in described])
             column, axis = values[:, row["unit"]], np.zeros(values.shape[1], np.float32)
-            axis[row["unit"]], auc = 1, stats.auc(column, truth)
-            evidence = Evidence(auc, readable=auc.value >= READABLE_AUC and auc.low > 0.5)
+            axis[row["unit"]] = 1
             active = column.astype(float) >= row["threshold"]
             cut = row["threshold"]
             if active.any() and not active.all():
@@ -89,7 +87,7 @@ class TextFormulas:
                     source="dissection",
                     model=digest,
                     threshold_from="labels",
-                    evidence=evidence,
+                    evidence=readability(column, truth),
                 )
             )
         return ConceptBank(tuple(concepts))

@@ -62,10 +62,13 @@ class KnowledgeNeurons:
     """On the prompts that chose the neurons."""
     held_out: Effects | None
     """On prompts that took no part."""
+    known: bool
+    """Whether the answer is the model's first choice in any of the prompts."""
 
     @property
     def verified(self) -> bool:
-        return (self.held_out or self.effects).verified
+        """A few neurons move any unlikely answer greatly, so the model must also give it."""
+        return self.known and (self.held_out or self.effects).verified
 
     def atoms(self) -> tuple[Atom, ...]:
         """`stores(Neuron,Fact)` for each neuron, once they are verified."""
@@ -111,6 +114,7 @@ def knowledge_neurons(
         float(cloze.log_probability(patcher.logits).exp().mean()),
         effects(slice(count)),
         effects(slice(count, None)) if len(held_out) else None,
+        bool(cloze.is_top(patcher.logits).any()),
     )
 
 
