@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ from neurosym.core.explanation import Explanation
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Theory
 from neurosym.data.samples import Samples, load_inputs
+from neurosym.data.words import Words
 from neurosym.logic.knowledge import Kb
 
 
@@ -148,7 +149,7 @@ class Bottleneck(nn.Module):
         train: Any,
         *,
         concepts: Any = None,
-        unrelated: Sequence[str] | None = None,
+        unrelated: Words | None = None,
         image_text: Any = None,
         seed: int = 0,
     ) -> Evaluation:

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from neurosym.bottleneck.labels import is_regression
-from neurosym.concepts.cav import READABLE_AUC
-from neurosym.concepts.linear import balanced, fit_logistic, platt
+from neurosym.concepts.cav import READABLE_AUC, cross_fit, fitter
+from neurosym.concepts.linear import platt
 from neurosym.core import stats
 from neurosym.core.arrays import Array, Floats, Ints
 from neurosym.core.bank import ConceptBank, Evidence
@@ -131,13 +131,16 @@ def from_labels(
     known = np.isfinite(marks)
     if not known.any(0).all():
         raise InputError(f"No sample has a label for {listing(np.array(names)[~known.any(0)])}.")
-    weight, bias, scores = _logistic(features, marks, seed)
-    taught = marks
+    weight, scores = cross_fit(fitter("logistic"), features, marks, seed, _FOLDS)
+    bias, taught = np.zeros(len(names)), marks
     if denoise and not is_regression(targets):
         candidate = Ridge(features).fit(marks, targets)
-        areas = [[a.value for a in aucs(s, marks)] for s in (candidate[2], scores)]
+        ridge = np.array([area.value for area in aucs(candidate[2], marks)])
+        probe, least = np.array([(area.value, area.low) for area in aucs(scores, marks)]).T
         # Clean labels show in a probe that is near perfect, or misranks far fewer pairs.
-        better = 1 - np.array(areas[1]) > 0.7 * (1 - np.array(areas[0])) + 0.02
+        better = 1 - probe > 0.7 * (1 - ridge) + 0.02
+        # A concept that is hard to see, and varies within each class, is lost in the class's mean.
+        better &= (ridge >= least) | (least <= 0.5)
         weight, bias, scores = (
             np.where(better, new, old)
             for new, old in zip(candidate, (weight, bias, scores), strict=True)
@@ -163,16 +166,6 @@ def _cut(scores: Floats, share: float) -> float:
     """Midway between the highest `share` of the scores and the rest."""
     ordered, at = np.sort(scores), round((1 - share) * len(scores))
     return float(ordered[max(at - 1, 0) : at + 1].mean())
-
-
-def _logistic(features: Floats, marks: Floats, seed: int) -> tuple[Floats, Floats, Floats]:
-    """Weights, intercepts, and each sample's score by the fit without its fold."""
-    fold = np.column_stack([stats.folds(np.nan_to_num(m, nan=-1), _FOLDS, seed) for m in marks.T])
-    problems = np.hstack([marks, *(np.where(fold == k, np.nan, marks) for k in range(_FOLDS))])
-    weights, intercepts = fit_logistic(features, problems, balanced(problems))
-    scores = (features @ weights + intercepts).reshape(len(marks), _FOLDS + 1, -1)
-    held_out = np.take_along_axis(scores, fold[:, None] + 1, axis=1)[:, 0]
-    return weights[:, : marks.shape[1]], intercepts[: marks.shape[1]], held_out
 
 
 def aucs(scores: Floats, marks: Floats) -> list[stats.Interval]:

@@ -14,7 +14,7 @@ import pandas as pd
 from neurosym.core.arrays import Array, Bools, Floats
 from neurosym.core.columns import Column, are_truths, usual_spellings
 from neurosym.core.errors import InputError, listing, unknown
-from neurosym.data.samples import Samples
+from neurosym.data.samples import CLUSTER_COLUMNS, Samples
 from neurosym.data.tables import read_table
 
 MOST_LEVELS = 50
@@ -38,14 +38,15 @@ def read_labels(table: Any, samples: Samples) -> ConceptLabels:
 
     A column of categories becomes a group of exclusive concepts, such as `colour = red`.
     """
-    if table is None and (samples.columns is None or samples.columns.columns.empty):
-        raise InputError(
-            "Give `concepts`: a table of labels, a ConceptBank, or words. Without it, the data "
-            "must be a manifest with a column for each concept."
-        )
-    if isinstance(table, str | os.PathLike):
-        table = read_table(table)
-    frame = samples.columns if table is None else table
+    frame = read_table(table) if isinstance(table, str | os.PathLike) else table
+    if frame is None:
+        frame = pd.DataFrame() if samples.columns is None else samples.columns
+        frame = frame[[c for c in frame if str(c).strip().casefold() not in CLUSTER_COLUMNS]]
+        if frame.columns.empty:
+            raise InputError(
+                "Give `concepts`: a table of labels, a ConceptBank, or words. Without it, the data "
+                "must be a manifest with a column for each concept."
+            )
     if not isinstance(frame, pd.DataFrame) or frame.columns.empty:
         raise InputError("Concept labels are a DataFrame with a named column for each concept.")
     if len(frame) != len(samples):

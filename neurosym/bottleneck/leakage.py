@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +18,7 @@ from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
 from neurosym.core.stats import Interval
 from neurosym.data.samples import load_labelled
+from neurosym.data.words import Words, load_words
 from neurosym.network.traced import to_numpy
 
 if TYPE_CHECKING:
@@ -91,16 +91,14 @@ def evaluate(
     test: Any,
     train: Any,
     concepts: Any,
-    unrelated: Sequence[str] | None,
+    unrelated: Words | None,
     image_text: Any,
     seed: int,
 ) -> Evaluation:
     """See `Bottleneck.evaluate`."""
     samples = load_labelled(test)
     labels = None if concepts is None else read_labels(concepts, samples)
-    if unrelated is not None and len(unrelated := list(dict.fromkeys(unrelated))) < len(
-        model.names
-    ):
+    if unrelated is not None and len(unrelated := load_words(unrelated)) < len(model.names):
         raise InputError(f"The control needs {len(model.names)} unrelated words or more.")
     seen, held = model.read(load_labelled(train)), model.read(samples)
     taught, truth = (encode(part.samples.labels, model.classes) for part in (seen, held))

@@ -160,13 +160,15 @@ def fit_concepts(
     return ConceptBank(tuple(concepts))
 
 
-def cross_fit(fit: Fit, activations: Floats, marks: Floats, seed: int) -> tuple[Floats, Floats]:
+def cross_fit(
+    fit: Fit, activations: Floats, marks: Floats, seed: int, folds: int = FOLDS
+) -> tuple[Floats, Floats]:
     """Detectors from all samples, and (samples, concepts) scores from fits that left each out."""
     count = marks.shape[1]
-    fold = np.column_stack([stats.folds(np.nan_to_num(m, nan=-1), FOLDS, seed) for m in marks.T])
-    problems = np.hstack([marks, *(np.where(fold == k, np.nan, marks) for k in range(FOLDS))])
+    fold = np.column_stack([stats.folds(np.nan_to_num(m, nan=-1), folds, seed) for m in marks.T])
+    problems = np.hstack([marks, *(np.where(fold == k, np.nan, marks) for k in range(folds))])
     coefficients, intercepts = fit(activations, problems)
-    scores = (activations @ coefficients + intercepts).reshape(len(marks), FOLDS + 1, count)
+    scores = (activations @ coefficients + intercepts).reshape(len(marks), folds + 1, count)
     held_out = np.take_along_axis(scores, fold[:, None] + 1, axis=1)[:, 0] - intercepts[:count]
     return coefficients[:, :count], held_out
 

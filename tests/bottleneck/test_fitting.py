@@ -1,16 +1,19 @@
 import copy
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from sklearn.linear_model import Ridge as PeerRidge
+from sklearn.metrics import roc_auc_score
 from torch import nn
 
 import neurosym as ns
 from neurosym.bottleneck.detectors import Ridge, denoised
+from neurosym.data.samples import load_inputs
 
 
 def accuracy(model, part):
@@ -96,6 +99,25 @@ def test_denoising_recovers_what_noisy_labels_hide(species):
         for denoise in (False, True)
     ]
     assert areas[1] > areas[0] + 0.08
+
+
+def test_denoising_spares_a_faint_concept_that_varies_within_each_class():
+    rng = np.random.default_rng(0)
+    y, own = rng.integers(20, size=2600), rng.normal(size=(2600, 128))
+    x = torch.tensor(rng.normal(size=(20, 128))[y] + own).float()
+    frame = pd.DataFrame(own[:, :8] + rng.normal(0, 1.5, (2600, 8)) > 0).add_prefix("faint")
+    areas = []
+    for denoise in False, True:
+        model = ns.fit_bottleneck(nn.Identity(), (x[:600], y[:600]), frame[:600], denoise=denoise)
+        scores = model.concepts(x[600:]).numpy()
+        areas.append(roc_auc_score(frame[600:], scores))
+    assert areas[1] > areas[0] - 0.02 > 0.6
+
+
+def test_a_manifest_s_patients_are_not_concepts(train):
+    columns = train.frame.assign(Patient=[f"p{at % 40}" for at in range(400)])
+    data = replace(load_inputs(train.data), columns=columns)
+    assert ns.fit_bottleneck(nn.Identity(), data).names == tuple(train.frame)
 
 
 def test_leave_one_out_is_a_refit_without_the_sample_or_its_label():
