@@ -59,13 +59,18 @@ def test_an_unverified_correction_adds_to_what_the_accepted_repair_leaves(make_w
     assert after == pytest.approx(np.full_like(after, stamp["stamp"].threshold), abs=0.02)
 
 
-def test_a_failed_suspect_names_the_concept_that_it_stood_for(make_world, monkeypatch):
+def test_a_failed_suspect_leaves_a_turn_to_the_concept_that_it_stood_for(make_world, monkeypatch):
     world = make_world(seed=3)
     model = world.model()
-    bank = ns.learn_concepts(model, world.examples())
-    bank = ns.ConceptBank((bank["snow"], replace(bank["snow"], name="white")))
-    data = world.data(400, 0.9)
-    monkeypatch.setattr(Search, "_fails", lambda *_: True)
-    (note,) = [note for note in ns.debug(model, bank, data).notes if "not tried alone" in note]
-    monkeypatch.undo()
-    assert ns.debug(model, bank, data, corrections=[note.split('"')[1]]).repair
+    snow = ns.learn_concepts(model, world.examples())["snow"]
+    bank = ns.ConceptBank((snow, replace(snow, name="white")))
+    tried = []
+
+    def first_fails(search, lead, _):
+        tried.append(search.names(lead.suspect)[0])
+        return len(tried) == 1
+
+    monkeypatch.setattr(Search, "_fails", first_fails)
+    diagnosis = ns.debug(model, bank, world.data(400, 0.9))
+    assert sorted(tried) == ["snow", "white"]
+    assert diagnosis.repair.concepts == (tried[1],)
