@@ -98,7 +98,8 @@ def evaluate(
     """See `Bottleneck.evaluate`."""
     samples = load_labelled(test)
     labels = None if concepts is None else read_labels(concepts, samples)
-    if unrelated is not None and len(unrelated := load_words(unrelated)) < len(model.names):
+    listed = () if unrelated is None else load_words(unrelated)
+    if 0 < len(listed) < len(model.names):
         raise InputError(f"The control needs {len(model.names)} unrelated words or more.")
     seen, held = model.read(load_labelled(train)), model.read(samples)
     taught, truth = (encode(part.samples.labels, model.classes) for part in (seen, held))
@@ -117,8 +118,8 @@ def evaluate(
     own, rng = model.decide(held.probabilities), np.random.default_rng(seed)
     hard = [(part.probabilities >= 0.5).astype(np.float32) for part in (seen, held)]
     words = None
-    if unrelated is not None:
-        chosen = rng.choice(unrelated, len(model.names), replace=False).tolist()
+    if listed:
+        chosen = rng.choice(listed, len(model.names), replace=False).tolist()
         scores = similarities(seen.samples, chosen, image_text)
         found = from_similarities(seen.features, scores, chosen, taught)
         words = control(expit(found.log_odds), expit(held.features @ found.weight + found.bias))
