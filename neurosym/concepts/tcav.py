@@ -21,6 +21,7 @@ from neurosym.core.errors import InputError
 from neurosym.data.examples import Examples, load_examples
 from neurosym.data.samples import load_inputs
 from neurosym.network.capture import capture_sets, resolve
+from neurosym.network.layers import Layer
 from neurosym.network.quick import quickened
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
@@ -50,7 +51,7 @@ def tcav(
     *,
     random_sets: int = 10,
     method: str = "logistic",
-    pooling: str = "mean",
+    pooling: str | None = None,
     precision: str = "float32",
     alpha: float = 0.05,
     seed: int = 0,
@@ -78,8 +79,11 @@ def tcav(
     else:
         examples = load_examples(examples, negatives, samples)
         named = [layers] if layers is None or isinstance(layers, str) else list(layers) or [None]
+        chosen = map(network.layer, named)
         taps = list(
-            dict.fromkeys(resolve(network, Tap(network.layer(n).name, pooling)) for n in named)
+            dict.fromkeys(
+                resolve(network, Tap(c.name, pooling or _pooling(network, c))) for c in chosen
+            )
         )
     names, rows = class_rows(network, samples, target)
     if precision != "float32":
@@ -97,6 +101,17 @@ def tcav(
     places = {c: pd.factorize(frame[c])[0] for c in ("layer", "target")}
     order = np.lexsort([-frame["effect"].to_numpy(), places["layer"], places["target"]])
     return frame.iloc[order].reset_index(drop=True)
+
+
+def _pooling(network: Traced, layer: Layer) -> str:
+    """`flat` where a linear layer reads the last maps unpooled, so that position matters."""
+    maps = [c for c in network.layers.values() if len(c.shape) == 3 and c.order >= layer.order]
+    if len(layer.shape) != 3 or np.prod(maps[-1].shape[1:]) == 1:
+        return "mean"
+    later = (c for c in network.layers.values() if c.order > maps[-1].order and c.kind == "Linear")
+    return (
+        "flat" if any(c.before and c.shape == (np.prod(maps[-1].shape),) for c in later) else "mean"
+    )
 
 
 def _rows(

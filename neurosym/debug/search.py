@@ -50,8 +50,7 @@ class _Lead:
     """A suspect, with the others that mark the same samples or just the opposite ones."""
 
     suspect: Suspect
-    mirrors: tuple[Suspect, ...] = ()
-    twins: tuple[Suspect, ...] = ()
+    alike: tuple[Suspect, ...] = ()
     forced: bool = False
     """The user asked for it."""
 
@@ -66,8 +65,6 @@ class Search:
     folds: CrossFit
     logits: Floats
     plan: Plan = field(default_factory=Plan)
-    cancelled: list[int] = field(default_factory=list)
-    """The plan's concepts, and their mirrors, which part the samples into the same groups."""
     found: list[Suspect] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     _tried: set[int] = field(default_factory=set)
@@ -79,6 +76,10 @@ class Search:
                 return
             self._try(leads)
         self.notes.append(f"The search stopped after {MOST_ROUNDS} rounds; more may remain.")
+
+    @property
+    def cancelled(self) -> list[int]:
+        return [leader.concept for leader in self.plan.leaders]
 
     def against(self, suspect: Suspect) -> Bools:
         return suspect.against(self.present[:, suspect.concept], self.case.targets)
@@ -125,7 +126,7 @@ class Search:
                 rows &= ~self.against(suspect)
             if not (lead := self._strongest(rows, predicted, further=bool(leads))):
                 break
-            alike = (lead.suspect, *lead.mirrors, *lead.twins)
+            alike = (lead.suspect, *lead.alike)
             self._tried |= {suspect.concept for suspect in alike}
             if excused := [s for s in alike if (s.concept, s.target) in self.beliefs.belongs]:
                 concept, target = self.names(excused[0])
@@ -152,16 +153,18 @@ class Search:
         def strength(suspect: Suspect) -> float:
             at = suspect.concept
             size = suspect.bound + max(suspect.overall, 0)
-            return size * _correlation(self.present[:, at], self.case.scores[:, at])
+            tracking = _correlation(self.present[:, at], self.case.scores[:, at])
+            return size * tracking * self._credit(suspect)
 
         fresh = [suspect for suspect in suspects if suspect.concept not in self._tried]
         if not fresh:
             return None
         first, *others = sorted(fresh, key=strength, reverse=True)
         column = self.present[:, first.concept]
-        likeness = {s: _correlation(column, self.present[:, s.concept]) for s in others}
-        mirrors = tuple(s for s in others if likeness[s] < -_ALIKE)
-        return _Lead(first, mirrors[:1], tuple(s for s in others if likeness[s] > _ALIKE))
+        alike = (
+            s for s in others if abs(_correlation(column, self.present[:, s.concept])) > _ALIKE
+        )
+        return _Lead(first, tuple(alike))
 
     def _try(self, leads: list[_Lead]) -> None:
         """Cancel the leads together, dropping the weakest one that fails until none does."""
@@ -173,9 +176,8 @@ class Search:
             if self._fails(lead, after):
                 rest = [other for other in leads if other is not lead]
                 # What fails for a leader may work for a concept that it stood for.
-                alike = (*lead.mirrors, *lead.twins)
-                if alike and lead.suspect not in self.found:
-                    rest.append(_Lead(alike[0], (), alike[1:] if not lead.mirrors else ()))
+                if lead.alike and lead.suspect not in self.found:
+                    rest.append(_Lead(lead.alike[0], lead.alike[1:]))
                 else:
                     self._unrepaired.append(lead.suspect)
                 if rest:
@@ -188,7 +190,6 @@ class Search:
                 self._record(lead)
         if accepted:
             self.plan, self.logits = plan, after
-            self.cancelled += [s.concept for lead in leads for s in (lead.suspect, *lead.mirrors)]
             return
         self._unrepaired += suspects
         self.notes.append(
@@ -230,13 +231,27 @@ class Search:
         wrong = self.logits.argmax(1) != self.case.targets
         return bool(wrong[self.against(suspect)].mean() > 0.5)
 
+    def _credit(self, suspect: Suspect) -> float:
+        """From 0 to 1: how far to believe that the samples which score high have the concept.
+
+        A detector that was learnt against a shortcut's examples also rises where that is missing.
+        It then scores lower than on its own examples, or cannot tell those from other sets.
+        """
+        concept, shown = self.case.bank.concepts[suspect.concept], self.present[:, suspect.concept]
+        credit = 2 * concept.evidence.auc.value - 1 if concept.evidence.auc else 1.0
+        if concept.levels and (span := concept.levels[1] - concept.levels[0]) > 0:
+            level = self.case.scores[shown, suspect.concept].mean() - concept.levels[0]
+            credit *= min(1.0, level / span)
+        return max(0.1, credit)
+
     def _record(self, lead: _Lead) -> None:
-        self.found += [lead.suspect, *lead.mirrors]
-        self.notes += [
-            f"{self.names(twin)[0]} marks the same samples as {self.names(lead.suspect)[0]}, so "
-            "this data cannot tell which of the two the network follows."
-            for twin in lead.twins
-        ]
+        self.found.append(lead.suspect)
+        if lead.alike:
+            others = joined([self.names(other)[0] for other in lead.alike])
+            self.notes.append(
+                f"The samples with and without {self.names(lead.suspect)[0]} are also told apart "
+                f"by {others}, so this data cannot show which of them the network follows."
+            )
 
 
 def _correlation(a: Bools, b: Bools | Floats) -> float:

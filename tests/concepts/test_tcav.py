@@ -179,3 +179,17 @@ def test_gradients_are_taken_inside_inference_mode_too(trains):
         inside = results()
     for found, expected in zip(inside, results(), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-6)
+
+
+def test_a_local_concept_keeps_its_sign_under_a_flattening_head():
+    """The corner raises the logit and every other position lowers it, so a mean has it wrong."""
+    model = torch.nn.Sequential(
+        torch.nn.Conv2d(1, 1, 1), torch.nn.Flatten(), torch.nn.Linear(16, 1)
+    )
+    torch.nn.init.ones_(model[0].weight)
+    model[2].weight.data = torch.tensor([[5.0] + [-1.0] * 15])
+    plain = 0.1 * torch.randn(90, 1, 4, 4, generator=torch.Generator().manual_seed(0))
+    stamped = plain[:30].clone()
+    stamped[:, :, 0, 0] += 1
+    table = ns.tcav(model, {"stamp": stamped}, plain[:10], 1, ["0"], negatives=plain[30:])
+    assert table["effect"][0] == pytest.approx(5, abs=0.6) and table["score"][0] == 1

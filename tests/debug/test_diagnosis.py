@@ -207,3 +207,12 @@ def test_the_shortcut_outranks_the_concepts_that_only_mark_its_absence():
     )
     bank = ns.learn_concepts(model, (x, pd.DataFrame(x[:, :3], columns=["sand", "grass", "snow"])))
     assert ns.debug(model, bank, (x, y)).shortcuts[0].concept == "sand"
+
+
+def test_a_concept_that_is_nowhere_in_the_data_is_not_named_for_the_shortcuts_absence(make_world):
+    world = make_world(seed=7)
+    model, (x, labels, shown) = world.model(), world.draw(1500, bias=0.8)
+    plain = ~shown[:, 1:].any(1)
+    examples = {name: world.examples()[name] for name in ("snow", "grass")}
+    diagnosis = ns.debug(model, ns.learn_concepts(model, examples), (x[plain], labels[plain]))
+    assert [shortcut.concept for shortcut in diagnosis.shortcuts] == ["snow"]

@@ -17,7 +17,6 @@ from neurosym.cli.commands.concepts.common import (
     MaybeOut,
     Method,
     Negatives,
-    Pooling,
     Targets,
     draw,
     emit_bank,
@@ -77,7 +76,12 @@ def tcav(
     ] = None,
     random_sets: Annotated[int, typer.Option(min=1, help="Sets drawn from the negatives.")] = 10,
     method: Method = "logistic",
-    pooling: Pooling = "mean",
+    pooling: Annotated[
+        str | None,
+        typer.Option(
+            help="How positions are pooled.", show_default="mean, or flat under a Flatten"
+        ),
+    ] = None,
     precision: Annotated[str, typer.Option(help="float32 or bfloat16.")] = "float32",
     figure: Figure = None,
     weights: Weights = None,
