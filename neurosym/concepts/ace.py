@@ -209,7 +209,9 @@ def _distinct(concepts: Sequence[Concept], table: Floats) -> list[int]:
     """Of clusters that mark the same pictures, such as sky and ground, the clearest one."""
     holds = np.column_stack([table @ c.weights >= c.threshold for c in concepts])
     parted = np.array([c.levels is not None for c in concepts])
-    alike = twins(holds.astype(float)) & np.outer(parted, parted)
+    # Opposites both stay: either may be the thing itself, and the other only its absence.
+    agree = (holds[:, :, None] == holds[:, None]).mean(0) > 0.5
+    alike = twins(holds.astype(float)) & agree & np.outer(parted, parted)
     clarity = [c.evidence.auc.value if c.evidence.auc else 0 for c in concepts]
     kept: list[int] = []
     for at in np.argsort(-np.nan_to_num(clarity), kind="stable"):
