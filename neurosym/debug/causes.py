@@ -69,8 +69,8 @@ def _marks(search: Search, label: int) -> Bools:
     """The concepts that most of a class has and most of the rest lacks, or that belong to it."""
     case = search.case
     own = case.targets == label
-    elsewhere = case.holds[~own].sum(0) / max(1, (~own).sum())
-    marks: Bools = (case.holds[own].mean(0) >= _TYPICAL) & (elsewhere <= 1 - _TYPICAL)
+    elsewhere = search.present[~own].sum(0) / max(1, (~own).sum())
+    marks: Bools = (search.present[own].mean(0) >= _TYPICAL) & (elsewhere <= 1 - _TYPICAL)
     marks[[at for at, output in search.beliefs.belongs if output == label]] = True
     return marks
 

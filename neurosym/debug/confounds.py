@@ -35,7 +35,7 @@ class Confound:
 
     def __str__(self) -> str:
         few = "one sample" if self.against == 1 else f"{self.against} samples"
-        apart = f"come apart in only {few}" if self.against else "never come apart"
+        apart = f"seem to come apart in only {few}" if self.against else "seem never to come apart"
         return (
             f"{self.target} and {self.concept} {apart}, so no repair can be verified. Unless "
             f"{self.concept} belongs to {self.target}, collect about {WANTED} examples each of "
