@@ -110,7 +110,9 @@ def _pooling(network: Traced, layer: Layer) -> str:
         return "mean"
     later = (c for c in network.layers.values() if c.order > maps[-1].order and c.kind == "Linear")
     return (
-        "flat" if any(c.before and c.shape == (np.prod(maps[-1].shape),) for c in later) else "mean"
+        "flat"
+        if any(c.before and c.shape == (int(np.prod(maps[-1].shape)),) for c in later)
+        else "mean"
     )
 
 
