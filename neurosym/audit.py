@@ -73,11 +73,10 @@ def audit(
         samples = load_labelled(data)
         network = trace(model, samples)
         held_out = _held_out(samples, keep_together, seed)
-        given = (
-            None if examples is None else load_concepts(network, examples, samples.take(~held_out))
-        )
+        rest = samples.take(~held_out)
+        given = None if examples is None else load_concepts(network, examples, rest)
         shown = given if isinstance(given, Examples) else None
-        bank = bank or _concepts(network, samples.take(~held_out), given, words, layer, seed)
+        bank = bank or _concepts(network, rest, given, words, layer, seed)
 
         seen = observe(network, bank, samples)
         held_out = held_out[seen.captured.kept]

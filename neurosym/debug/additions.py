@@ -54,6 +54,11 @@ class Additions:
         offsets = other.offsets + self.offsets @ through
         return self + replace(other, readers=readers, offsets=offsets)
 
+    def arrays(self) -> dict[str, Floats]:
+        """Every array, by the name that it has in a saved repair and in a wrapped model."""
+        readers = {f"reader{at}": reader for at, reader in enumerate(self.readers.values())}
+        return {"offsets": self.offsets, "directions": self.directions, **readers}
+
     def shifts(self, activations: Mapping[Tap, Floats]) -> Floats:
         """(samples, channels): what is added at the site."""
         return shifts(activations, self.readers, self.offsets, self.directions)

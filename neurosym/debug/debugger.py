@@ -103,12 +103,12 @@ def debug(
 def _repairs(search: Search) -> tuple[Repair | None, Repair | None]:
     """The accepted repair, and the one that also has the corrections which were not accepted."""
     case, plan = search.case, search.plan
-    names = tuple(case.bank.names[at] for at in search.cancelled)
+    names = tuple(case.bank.names[at] for at in plan.concepts)
     repair = None
     if plan.leaders:
         verification = search.folds.verification(plan, search.logits)
         repair = Repair.of(case.network, plan.fit(case, search.present), names, verification)
-    pending = [s for s in search.corrections() if s.concept not in search.cancelled]
+    pending = [s for s in search.corrections() if s.concept not in plan.concepts]
     if not pending:
         return repair, None
     names += tuple(case.bank.names[suspect.concept] for suspect in pending)

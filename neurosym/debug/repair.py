@@ -140,9 +140,7 @@ class Repair:
     def save(self, path: PathLike) -> None:
         """Write the repair alone, as safetensors."""
         additions = self.additions
-        arrays = {"offsets": additions.offsets, "directions": additions.directions}
-        arrays |= {f"reader{at}": reader for at, reader in enumerate(additions.readers.values())}
-        arrays |= dict(zip(("weight", "bias"), self.head or (), strict=False))
+        arrays = additions.arrays() | dict(zip(("weight", "bias"), self.head or (), strict=False))
         about = {
             "site": additions.site,
             "names": additions.names,

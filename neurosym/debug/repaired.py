@@ -30,10 +30,8 @@ class Repaired(nn.Module):
         if hasattr(model, "classes"):
             self.classes = model.classes
         self._layers, self._site, self._taps = layers, additions.site, tuple(additions.readers)
-        arrays = {"offsets": additions.offsets, "directions": additions.directions}
-        arrays |= {f"reader{at}": reader for at, reader in enumerate(additions.readers.values())}
         device = next(model.parameters()).device
-        for name, array in arrays.items():
+        for name, array in additions.arrays().items():
             self.register_buffer(name, torch.tensor(array, device=device).float().contiguous())
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:

@@ -77,10 +77,6 @@ class Search:
             self._try(leads)
         self.notes.append(f"The search stopped after {MOST_ROUNDS} rounds; more may remain.")
 
-    @property
-    def cancelled(self) -> list[int]:
-        return [leader.concept for leader in self.plan.leaders]
-
     def against(self, suspect: Suspect) -> Bools:
         return suspect.against(self.present[:, suspect.concept], self.case.targets)
 
@@ -106,7 +102,7 @@ class Search:
                 suspect.effect,
                 int(self.against(suspect).sum()),
                 int(wrong[self.against(suspect)].sum()),
-                suspect.concept in self.cancelled,
+                suspect.concept in self.plan.concepts,
             )
             for suspect in self.found
         )

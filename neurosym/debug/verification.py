@@ -27,9 +27,12 @@ class Plan:
 
     leaders: tuple[Suspect, ...] = ()
 
+    @property
+    def concepts(self) -> list[int]:
+        return [leader.concept for leader in self.leaders]
+
     def fit(self, case: Case, present: Bools) -> Additions:
-        leaders = [leader.concept for leader in self.leaders]
-        return Fitter(case, leaders, present[:, leaders]).best()
+        return Fitter(case, self.concepts, present[:, self.concepts]).best()
 
 
 @dataclass(frozen=True)
