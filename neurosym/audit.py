@@ -81,7 +81,7 @@ def audit(
         seen = observe(network, bank, samples)
         held_out = held_out[seen.captured.kept]
         fitting = seen.take(~held_out)
-        bank = assess(network, settled(bank, fitting), fitting, examples=shown, seed=seed)
+        bank = assess(network, settled(network, bank, fitting), fitting, examples=shown, seed=seed)
         del fitting  # A copy of most of the activations.
 
         def mimic(facts: Facts) -> Theory:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from neurosym.bottleneck.labels import is_regression
-from neurosym.concepts.cav import READABLE_AUC, cross_fit, fitter
+from neurosym.concepts.cav import cross_fit, fitter, readability
 from neurosym.concepts.linear import platt
+from neurosym.concepts.ridge import RidgePath
 from neurosym.core import stats
 from neurosym.core.arrays import Array, Floats, Ints
 from neurosym.core.bank import ConceptBank, Evidence
@@ -18,8 +18,6 @@ from neurosym.core.errors import InputError, listing
 
 CLASS_SHARE = 0.9
 """How far denoising draws a label towards its class's mean."""
-_PENALTIES = 2.0 ** np.arange(-7, 6)
-"""Ridge penalties to try, as multiples of a sample's mean square length."""
 _FOLDS = 3
 _CERTAIN = 10.0
 _FLAWLESS = 0.985
@@ -42,48 +40,23 @@ class Detectors:
     """(concepts,): added to log-odds, it undoes the choice of thresholds and calibrates them."""
 
 
-class Ridge:
-    """Ridge regression of many targets on one table, with exact leave-one-out predictions."""
+def fit_denoised(
+    features: Floats, targets: Floats, classes: Ints | None
+) -> tuple[Floats, Floats, Floats]:
+    """Ridge weights, intercepts and each sample's prediction by the fit that leaves it out.
 
-    def __init__(self, features: Floats) -> None:
-        x = torch.tensor(features, dtype=torch.float32)
-        self.centre = x.mean(0)
-        self.x = x.sub_(self.centre)
-        wide = len(x) <= x.shape[1]
-        power, vectors = torch.linalg.eigh((x @ x.T if wide else x.T @ x).double())
-        kept = power > 1e-7 * power[-1]
-        self.power, vectors = power[kept].float(), vectors[:, kept].float()
-        self.basis = vectors if wide else x @ vectors / self.power.sqrt()
-        """(samples, rank), orthonormal."""
-
-    def fit(self, targets: Floats, classes: Ints | None = None) -> tuple[Floats, Floats, Floats]:
-        """Weights, intercepts and each sample's prediction by the fit that leaves it out.
-
-        With `classes`, targets are denoised first. The penalty is the one that predicts best.
-        """
-        taught = targets if classes is None else denoised(targets, classes)
-        y = torch.tensor(np.nan_to_num(taught), dtype=torch.float32)
-        mean = y.mean(0)
-        loadings, squares = self.basis.T @ (y - mean), self.basis.square()
-
-        def left_out(penalty: float) -> tuple[torch.Tensor, torch.Tensor]:
-            shrink = self.power / (self.power + penalty)
-            leverage = (squares @ shrink + 1 / len(y))[:, None]
-            fitted = self.basis @ (shrink[:, None] * loadings) + mean
-            return (fitted - leverage * y) / (1 - leverage), leverage
-
-        penalties = (_PENALTIES * float(self.power.sum()) / len(y)).tolist()
-        penalty = min(penalties, key=lambda p: float((left_out(p)[0] - y).square().sum()))
-        held_out, leverage = left_out(penalty)
-        if classes is not None:
-            # A sample's label is also in its classmates' targets, through their class's mean.
-            members = torch.nn.functional.one_hot(torch.tensor(classes)).float()
-            pulls = (self.basis.T @ members).T * self.power / (self.power + penalty)
-            pull = (self.basis * pulls[classes]).sum(1) + members.mean(0)[classes]
-            own = torch.tensor(CLASS_SHARE * _own_part(targets, classes), dtype=torch.float32)
-            held_out -= own * (pull[:, None] - leverage) / (1 - leverage)
-        weight = self.x.T @ (self.basis @ (loadings / (self.power + penalty)[:, None]))
-        return weight.numpy(), (mean - self.centre @ weight).numpy(), held_out.numpy()
+    With `classes`, targets are denoised first. The penalty is the one that predicts best.
+    """
+    taught = np.nan_to_num(targets if classes is None else denoised(targets, classes))
+    path, taught = RidgePath(features), taught.astype(np.float32)
+    penalty, held_out = path.choose(taught)
+    if classes is not None:
+        # A sample's label is also in its classmates' targets, through their class's mean.
+        members = np.eye(classes.max() + 1, dtype=np.float32)[classes]
+        pull = np.take_along_axis(path.fitted(members, penalty), classes[:, None], axis=1)
+        leverage = path.leverage(penalty)
+        held_out -= CLASS_SHARE * _own_part(targets, classes) * (pull - leverage) / (1 - leverage)
+    return *path.solve(taught, penalty), held_out
 
 
 def _class_totals(values: Floats, classes: Ints) -> tuple[Floats, Floats]:
@@ -134,7 +107,7 @@ def from_labels(
     weight, scores = cross_fit(fitter("logistic"), features, marks, seed, _FOLDS)
     bias, taught = np.zeros(len(names)), marks
     if denoise and not is_regression(targets):
-        candidate = Ridge(features).fit(marks, targets)
+        candidate = fit_denoised(features, marks, targets)
         ridge = np.array([area.value for area in aucs(candidate[2], marks)])
         probe, least = np.array([(area.value, area.low) for area in aucs(scores, marks)]).T
         # Clean labels show in a probe that is near perfect, or misranks far fewer pairs.
@@ -179,10 +152,10 @@ def aucs(scores: Floats, marks: Floats) -> list[stats.Interval]:
 def evidence_of(held_out: Floats, marks: Floats, *notes: str) -> tuple[Evidence, ...]:
     """Whether each concept is readable, from the scores of samples that the fit left out."""
     return tuple(
-        Evidence(auc, readable=auc.value >= READABLE_AUC and auc.low > 0.5, notes=notes)
-        if np.isfinite(auc.value)
+        replace(readability(scores[known], mark[known] == 1), notes=notes)
+        if len(np.unique(mark[known])) == 2
         else Evidence(notes=("Its labels do not vary, so its detector is untested.",))
-        for auc in aucs(held_out, marks)
+        for scores, mark, known in zip(held_out.T, marks.T, np.isfinite(marks).T, strict=True)
     )
 
 

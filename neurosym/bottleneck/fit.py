@@ -19,6 +19,7 @@ from neurosym.bottleneck.linear_heads import PER_CLASS, as_linear
 from neurosym.bottleneck.model import ConceptBottleneck
 from neurosym.bottleneck.supervised import TRAININGS, fit_supervised
 from neurosym.bottleneck.training import Lesson, Schedule
+from neurosym.concepts.calibration import settled
 from neurosym.concepts.detection import check_bank
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError, unknown
@@ -93,7 +94,7 @@ def fit_bottleneck(
         if taps or not len(concepts):
             raise InputError("Give a bank with concepts in it, and no `layer`: it names its own.")
         check_bank(network, concepts)
-        concepts = concepts if concepts.calibrated else concepts.calibrate(network, samples)
+        concepts = settled(network, concepts, samples)
         taps = list(concepts.taps)
     encoder = Encoder.of(network, taps)
     features, kept = encoder.read(samples)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from torch import nn
 
-from neurosym.bottleneck.detectors import Ridge
 from neurosym.bottleneck.entropy import fit_entropy
 from neurosym.bottleneck.layers import RuleHead
 from neurosym.bottleneck.linear_heads import (
@@ -20,6 +19,7 @@ from neurosym.bottleneck.linear_heads import (
     on_grid,
     original_labels,
 )
+from neurosym.concepts.ridge import RidgePath
 from neurosym.core.arrays import Array, Floats
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.facts import Facts
@@ -98,7 +98,7 @@ def _residual(given: Floats, features: Floats, targets: Array, seed: int) -> nn.
     else:
         probe = fit_dense(features, targets, given.shape[1], seed)
         wanted = features @ probe.weight.detach().numpy().T + probe.bias.detach().numpy()
-    weight, bias, _ = Ridge(features).fit(wanted - given)
+    weight, bias = RidgePath(features).solve(wanted - given)
     return as_linear(weight.T, bias)
 
 

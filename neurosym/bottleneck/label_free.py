@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from neurosym.bottleneck.concept_sets import plain_name
-from neurosym.bottleneck.detectors import Detectors, Ridge, evidence_of
+from neurosym.bottleneck.detectors import Detectors, evidence_of, fit_denoised
 from neurosym.bottleneck.labels import is_regression
 from neurosym.core.arrays import Array, Floats
 from neurosym.core.errors import InputError
@@ -43,7 +43,7 @@ def from_similarities(
     """Detectors that predict (samples, concepts) similarities from the features."""
     standard = (scores - scores.mean(0)) / (scores.std(0) + 1e-12)
     classes = targets if denoise and not is_regression(targets) else None
-    weight, bias, held_out = Ridge(features).fit(standard, classes)
+    weight, bias, held_out = fit_denoised(features, standard, classes)
     cut, scale = _two_groups(held_out), (held_out.std(0) + 1e-6) / _SHARPNESS
     evidence = evidence_of(held_out, (standard >= _two_groups(standard)).astype(float), _NOTE)
     return Detectors(

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from neurosym.bottleneck.detectors import Ridge
 from neurosym.bottleneck.labels import is_regression, strata
+from neurosym.concepts.ridge import RidgePath
 from neurosym.core.arrays import Array, Bools, Floats
 from neurosym.core.errors import InputError
 from neurosym.core.stats import folds
@@ -41,7 +41,7 @@ def _held_out(targets: Array, seed: int) -> list[Bools]:
 def fit_dense(values: Floats, targets: Array, outputs: int, seed: int = 0) -> nn.Linear:
     """Softmax regression on class positions, or ridge regression on numbers."""
     if is_regression(targets):
-        weight, bias, _ = Ridge(values).fit(targets[:, None])
+        weight, bias = RidgePath(values).solve(targets[:, None])
         return as_linear(weight.T, bias)
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression

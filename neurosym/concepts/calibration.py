@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosym.concepts.detection import Observed, observe
+from neurosym.concepts.detection import observe
 from neurosym.concepts.listed import calibrate_lists
 from neurosym.concepts.mixture import Mixture, fit_mixture
 from neurosym.core.arrays import Floats, Ints
@@ -34,11 +34,11 @@ def calibrate(model: Any, bank: ConceptBank, data: Any) -> ConceptBank:
     return calibrate_lists(moved, captured)
 
 
-def settled(bank: ConceptBank, seen: Observed) -> ConceptBank:
+def settled(model: Any, bank: ConceptBank, data: Any) -> ConceptBank:
     """The bank with those thresholds calibrated that never were. The others stay frozen."""
     if bank.calibrated:
         return bank
-    moved = zip(bank, calibrate(seen.network, bank, seen), strict=True)
+    moved = zip(bank, calibrate(model, bank, data), strict=True)
     return ConceptBank(tuple(new if c.threshold_from == "examples" else c for c, new in moved))
 
 

@@ -12,7 +12,7 @@ from neurosym.concepts.listed import sentence_layer, with_words
 from neurosym.concepts.patterns import contrasts
 from neurosym.concepts.use import Contrast, UseTest, contrast_noise
 from neurosym.core import stats
-from neurosym.core.arrays import Bools, Floats
+from neurosym.core.arrays import Bools, Floats, evenly
 from neurosym.core.bank import Concept, ConceptBank, Evidence, Tap
 from neurosym.core.errors import InputError, unknown
 from neurosym.data.examples import Examples, load_examples
@@ -189,8 +189,7 @@ def unit(vector: Floats) -> Floats:
 
 def spaced(rows: Floats) -> Floats:
     """The few examples that a concept keeps."""
-    kept: Floats = rows[np.linspace(0, len(rows) - 1, min(len(rows), KEPT_EXAMPLES)).astype(int)]
-    return kept
+    return evenly(rows, KEPT_EXAMPLES)
 
 
 def fitter(method: str) -> Fit:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from neurosym.concepts.detection import Observed, observe
+from neurosym.concepts.ridge import RidgePath
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import ConceptBank
@@ -68,19 +69,8 @@ class _Decoder:
         mixing = np.random.default_rng(self.seed).standard_normal((x.shape[1] + 1, _HIDDEN))
         hidden = np.maximum(x @ mixing[1:] / x.shape[1] ** 0.5 + mixing[0] / 2, 0)
         x = np.hstack([x, (hidden - hidden.mean(0)) * 4 / _HIDDEN**0.5])
-        sizes, basis = np.linalg.eigh(x.T @ x)
-        x, centred = x @ basis, self.targets - self.targets.mean(0)
-        moments, squares = x.T @ centred, x * x
-
-        def missed(ridge: float) -> Floats:
-            inverse = 1 / (sizes + ridge * len(x))
-            leverage = squares @ inverse + 1 / len(x)
-            errors: Floats = centred - x @ (moments * inverse[:, None])
-            errors /= (1 - leverage[:, None]).clip(1e-9)
-            return errors
-
-        errors = min(map(missed, _RIDGES), key=lambda e: float(np.square(e).sum()))
-        same: Bools = self.classes[(self.targets - errors).argmax(1)] == self.predicted
+        guess = RidgePath(x).choose(self.targets, (ridge * len(x) for ridge in _RIDGES)).left_out
+        same: Bools = self.classes[guess.argmax(1)] == self.predicted
         return same
 
     def scaled(self, agreement: float) -> float:

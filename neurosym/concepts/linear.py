@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from neurosym.concepts.lbfgs import solve_logistic
+from neurosym.concepts.ridge import Ridge
 from neurosym.core.arrays import Floats
 
 PENALTY = 2e-4
@@ -75,18 +76,13 @@ def fit_ridge(activations: Floats, marks: Floats, penalty: float = 0.01) -> tupl
 
     Each problem is solved on its samples or on the channels, whichever are fewer.
     """
-    x = torch.tensor(activations, dtype=torch.float32)
-    ridge = penalty * float(x.var(0, correction=0).sum()) + 1e-12
-    coefficients, intercepts = [], []
-    for column, shares in zip(marks.T, torch.tensor(balanced(marks).T).float(), strict=True):
+    total, solved = float(activations.var(0).sum()), []
+    for column, shares in zip(marks.T, balanced(marks).T, strict=True):
         rows = shares > 0
-        shares, y = shares[rows] / shares.sum(), torch.tensor(2 * column - 1).float()[rows]
-        centre, root = shares @ x[rows], shares.sqrt()
-        a, b = (x[rows] - centre) * root[:, None], (y - shares @ y) * root
-        if len(a) < a.shape[1]:
-            solution = a.T @ torch.linalg.solve(a @ a.T + ridge * torch.eye(len(a)), b)
-        else:
-            solution = torch.linalg.solve(a.T @ a + ridge * torch.eye(a.shape[1]), a.T @ b)
-        coefficients.append(solution)
-        intercepts.append(shares @ y - centre @ solution)
-    return torch.stack(coefficients, 1).numpy(), torch.stack(intercepts).numpy()
+        x, y, shares = activations[rows], 2 * column[rows] - 1, shares[rows] / shares.sum()
+        own = float(shares @ np.square(x - shares.astype(x.dtype) @ x).sum(1)) + 1e-12
+        ridge = Ridge(x, penalty * len(x) * total / own, shares)
+        solution = ridge.solve(y[:, None])[:, 0]
+        solved.append((solution, shares @ y - ridge.centre @ solution))
+    coefficients, intercepts = zip(*solved, strict=True)
+    return np.stack(coefficients, 1), np.array(intercepts, np.float32)

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import f1_score
 
+from neurosym.concepts.calibration import settled
 from neurosym.concepts.cav import readability
 from neurosym.concepts.completeness import completeness
 from neurosym.concepts.detection import facts_of
@@ -57,8 +58,7 @@ class Scored:
 def score(trial: Trial, entry: Entry, seed: int) -> Scored:
     """Every figure is from the test part. The fitting part sets thresholds and teaches rules."""
     network, bank, tested = trial.seen.network, entry.bank, trial.part == TEST
-    if not bank.calibrated:
-        bank = bank.calibrate(network, trial.seen.take(trial.part == FIT))
+    bank = settled(network, bank, trial.seen.take(trial.part == FIT))
     test = trial.seen.take(tested)
     bank = assess(network, bank, test, seed=seed)
     facts = facts_of(trial.seen, bank)

@@ -13,12 +13,13 @@ import numpy as np
 from neurosym.concepts.cav import FOLDS, fit_concepts, readability, spaced, unit
 from neurosym.concepts.linear import balanced, fit_logistic
 from neurosym.concepts.mixture import Mixture, fit_mixture
+from neurosym.concepts.ridge import Ridge
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import Concept
 
 _PENALTY = 3e-3
 """Strong, since a picture may show the concept in a patch that was not sampled."""
-_PICTURES_A_CHANNEL, _REFITS = 4, 10
+_PICTURES_A_CHANNEL, _REFITS, _SHARPENING_PENALTY = 4, 10, 0.01
 
 
 def picture_detectors(
@@ -69,15 +70,13 @@ def _sharpened(
 
     The new one is kept if it parts the pictures cleanly and still picks out the cluster's own.
     """
-    centred = (pictures - pictures.mean(0)).astype(float)
-    covariance = centred.T @ centred
-    ridge = 0.01 * np.trace(covariance) / len(covariance) * np.eye(len(covariance))
-    fitted = centred @ np.linalg.inv(covariance + ridge)
+    ridge = Ridge(pictures, _SHARPENING_PENALTY * len(pictures) / pictures.shape[1])
 
     def settled(start: Bools, column: Floats) -> Bools | None:
         present: Floats = start.astype(float)
         for _ in range(_REFITS):
-            fit = fit_mixture(fitted @ (present @ centred), np.zeros(len(start), np.int64), present)
+            scores = pictures @ ridge.fit(present[:, None])[0][:, 0]
+            fit = fit_mixture(scores.astype(float), np.zeros(len(start), np.int64), present)
             if np.abs(fit.posterior - present).sum() < 1:
                 break
             present = fit.posterior

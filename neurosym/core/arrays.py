@@ -15,6 +15,11 @@ _BLOCK = 1024
 _PLACES = (1 << np.arange(8)).astype(np.uint8)
 
 
+def evenly(rows: Array, most: int) -> Array:
+    """At most `most` of the rows, evenly spaced from the first to the last."""
+    return np.take(rows, np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int), axis=0)
+
+
 def pack(table: Bools) -> Words:
     """(rows, columns) -> (columns, words). Row i is bit i % 64 of word i // 64; the rest are 0."""
     rows, columns = table.shape

@@ -14,13 +14,12 @@ import numpy as np
 import pandas as pd
 
 from neurosym.core.arrays import Floats
+from neurosym.core.columns import TRUTH, are_truths
 from neurosym.core.errors import InputError, listing
 from neurosym.data.images import is_hidden
 from neurosym.data.samples import Samples, load_inputs, subfolders
 from neurosym.data.text import load_texts, text_files
 from neurosym.data.word_lists import choose_carriers, is_word_list, mentions, planted
-
-_TRUTH = {"1": 1.0, "1.0": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "0.0": 0.0, "false": 0, "no": 0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,10 +134,11 @@ def concept_marks(table: pd.DataFrame) -> Floats:
     marks = np.empty(table.shape)
     for at, (name, column) in enumerate(table.items()):
         codes, values = pd.factorize(column)
-        words = [str(value).strip().casefold() for value in values]
-        if odd := [word for word in words if word not in _TRUTH]:
+        words = [str(value).strip().lower().removesuffix(".0") for value in values]
+        if not are_truths(words):
+            odd = [word for word in words if word not in TRUTH] or words
             raise InputError(
                 f"Concept column {name!r} must be yes or no, but has {listing(odd, 3)}."
             )
-        marks[:, at] = np.array([*(_TRUTH[word] for word in words), np.nan])[codes]
+        marks[:, at] = np.array([*(TRUTH[word] for word in words), np.nan])[codes]
     return marks

@@ -117,7 +117,7 @@ def check(run: PathLike, data: Any, model: Any = None, *, examples: Any = None) 
     network = _named(network, folder.summary["classes"], samples)
     bank, notes = _bank_for(network, folder, samples, examples)
     seen = observe(network, bank, samples)
-    case = Case.of(seen, settled(bank, seen))
+    case = Case.of(seen, settled(seen.network, bank, seen))
     # The rules speak of the audit's classes, of which this data may have fewer or more.
     here = {name: output for output, name in case.classes.items()}
     outputs = {name: here.get(name, output) for name, output in folder.summary["classes"].items()}

@@ -10,6 +10,7 @@ import numpy as np
 from neurosym.concepts.calibration import settled
 from neurosym.concepts.detection import Observed, facts_of, observe
 from neurosym.core import stats
+from neurosym.core.arrays import evenly
 from neurosym.core.bank import ConceptBank
 from neurosym.core.progress import step
 from neurosym.core.theory import Theory
@@ -61,7 +62,7 @@ def debug(
     """
     knowledge = load_knowledge(kb)
     seen = observe(model, bank, data)
-    bank = settled(bank, seen)
+    bank = settled(seen.network, bank, seen)
     whole = case = Case.of(seen, bank, seen.captured.samples.clusters(keep_together))
     notes = list(seen.matching.notes if seen.matching and seen is not data else ())
     width = sum(table.shape[1] for table in (whole.logits, *whole.activations.values()))
@@ -120,7 +121,7 @@ def _errors(
 ) -> tuple[Error, ...]:
     case, predicted = search.case, search.case.logits.argmax(1)
     rows = np.flatnonzero(predicted != case.targets)
-    explained = rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_EXPLAINED)).astype(int)]
+    explained = evenly(rows, MOST_EXPLAINED)
     theory = theory or induce(facts_of(seen, case.bank), kb=kb, seed=seed)
     levers = Levers(case)
     fixes = zip(solve(levers, explained), try_proposals(levers, explained, theory, kb), strict=True)

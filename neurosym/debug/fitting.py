@@ -18,12 +18,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from neurosym.concepts.ridge import Ridge
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import Concept
 from neurosym.debug.additions import Additions
 from neurosym.debug.case import Case
 from neurosym.debug.groups import balancing, within
-from neurosym.debug.ridge import Ridge
 from neurosym.network.traced import Head
 
 SUBSPACE = "concept subspace"

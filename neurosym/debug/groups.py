@@ -14,10 +14,10 @@ import numpy as np
 from neurosym.concepts.calibration import SMALLEST_GAP
 from neurosym.concepts.listed import written
 from neurosym.concepts.mixture import fit_mixture
+from neurosym.concepts.ridge import Ridge
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import Concept, Tap
 from neurosym.debug.case import Case
-from neurosym.debug.ridge import Ridge
 
 _CLEAR = 5.0
 """A detector whose two groups lie this many widths apart needs no help."""

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from torch import nn
 
 import neurosym as ns
-from neurosym.bottleneck.detectors import Ridge, denoised
+from neurosym.bottleneck.detectors import denoised, fit_denoised
 from neurosym.data.samples import load_inputs
 
 
@@ -124,8 +124,7 @@ def test_leave_one_out_is_a_refit_without_the_sample_or_its_label():
     rng = np.random.default_rng(0)
     x, classes = rng.normal(size=(40, 8)), np.arange(40) % 2
     marks = (rng.random((40, 1)) < 0.5).astype(float)
-    ridge = Ridge(x)
-    weight, _, held_out = ridge.fit(marks, classes)
+    weight, _, held_out = fit_denoised(x, marks, classes)
     penalties = 2.0 ** np.arange(-7, 6) * np.square(x - x.mean(0)).sum(1).mean()
     fits = [PeerRidge(p).fit(x, denoised(marks, classes)[:, 0]) for p in penalties]
     peer = min(fits, key=lambda fit: np.abs(fit.coef_ - weight[:, 0]).max())

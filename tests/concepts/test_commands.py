@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -75,6 +76,17 @@ def test_results_for_people(concepts, folder):
     assert SUN in concepts("assess bank.safetensors --data all.csv").out
     first = pd.read_csv(folder / "all.csv")["path"][0]
     assert len(concepts("similar --data all.csv --count 3", first).out.splitlines()) == 4
+
+
+def test_assessing_moves_no_frozen_threshold(concepts, trains, tmp_path):
+    tanker, sun = trains.bank.select(["tanker", "sun"])
+    frozen = replace(tanker, threshold=tanker.threshold + 1, threshold_from="data")
+    ns.ConceptBank((frozen, replace(sun, threshold_from="examples"))).save(
+        bank := tmp_path / "mixed.safetensors"
+    )
+    assert concepts("assess --data all.csv", bank, "--out", bank).code == 0
+    tanker, sun = ns.ConceptBank.load(bank)
+    assert tanker.threshold == pytest.approx(frozen.threshold) and sun.threshold_from == "data"
 
 
 def test_renaming(cli, folder, tmp_path):

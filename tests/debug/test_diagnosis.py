@@ -6,11 +6,11 @@ import pytest
 import torch
 
 import neurosym as ns
+from neurosym.concepts.ridge import Ridge
 from neurosym.core.files import to_json
 from neurosym.data.samples import Samples
 from neurosym.debug import debugger
 from neurosym.debug.causes import Cause
-from neurosym.debug.ridge import Ridge
 from neurosym.debug.suspects import Effects
 from neurosym.debug.verification import CrossFit
 

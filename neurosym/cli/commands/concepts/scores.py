@@ -49,11 +49,12 @@ def assess(
     as_json: Json = False,
 ) -> None:
     """Say which concepts are readable and which the network uses on this data."""
+    from neurosym.concepts.calibration import settled
     from neurosym.concepts.detection import observe
 
     concepts = load_bank(bank)
     seen = observe(ns.load_model(model, weights, classes), concepts, data)
-    concepts = concepts if concepts.calibrated else concepts.calibrate(seen.network, seen)
+    concepts = settled(seen.network, concepts, seen)
     concepts = ns.assess(
         seen.network, concepts, seen, examples=examples, negatives=negatives, seed=seed
     )
