@@ -1,6 +1,7 @@
 """A theory as sympy formulas, to simplify, compare or typeset."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from functools import cache
 from itertools import groupby
 from typing import Any
 
@@ -18,20 +19,19 @@ def formulas(theory: Theory) -> dict[Hashable, Any]:
         atom = derived.get(term.concept, sympy.Symbol(term.concept))
         return atom if term.value else ~atom
 
-    def total(terms: tuple[Term, ...]) -> Any:
-        return sympy.Add(*(sympy.Piecewise((t.weight, literal(t)), (0, True)) for t in terms))
+    @cache
+    def worth(weight: int, condition: Any) -> Any:
+        return sympy.Piecewise((weight, condition), (0, True))
 
-    def compare(relation: Any, count: Any, *rivals: Any) -> Any:
-        """With the largest rival. Left as written, which is far faster, unless all are numbers."""
-        known = all(sympy.sympify(side).is_Number for side in (count, *rivals))
-        return relation(count, sympy.Max(*rivals, evaluate=known), evaluate=known)
+    def total(terms: tuple[Term, ...]) -> Any:
+        return sympy.Add(*(worth(term.weight, literal(term)) for term in terms))
 
     def body(rule: Rule) -> Any:
         if rule.is_conjunction:
             return sympy.And(*map(literal, rule.terms))
         count = total(rule.terms)
-        below = sympy.true if rule.high is None else compare(sympy.Le, count, rule.high)
-        return compare(sympy.Ge, count, rule.low) & below
+        below = sympy.true if rule.high is None else _compare(sympy.Le, count, rule.high)
+        return _compare(sympy.Ge, count, rule.low) & below
 
     for rule in theory.definitions:
         derived[rule.head] |= body(rule)
@@ -42,11 +42,25 @@ def formulas(theory: Theory) -> dict[Hashable, Any]:
         given[head] |= undecided & fires
         undecided &= ~fires
     points = [total(score.terms) + score.bias for score in theory.scores]
-    for at, score in enumerate(theory.scores):
-        wins = [
-            compare(relation, points[at], *rivals)
-            for relation, rivals in ((sympy.Gt, points[:at]), (sympy.Ge, points[at + 1 :]))
-            if rivals
-        ]
-        given[score.head] |= sympy.And(undecided, *wins)
+    for score, wins in zip(theory.scores, _first_highest(points), strict=True):
+        # Even `true & wins` would walk through every score, to sort its arguments.
+        wins = wins if undecided is sympy.true else undecided & wins
+        given[score.head] = wins if given[score.head] is sympy.false else given[score.head] | wins
     return {(theory.labels or {}).get(head, head): formula for head, formula in given.items()}
+
+
+def _compare(relation: Any, left: Any, right: Any) -> Any:
+    """Left as written, which is far faster, unless both sides are numbers."""
+    return relation(left, right, evaluate=all(sympy.sympify(s).is_Number for s in (left, right)))
+
+
+def _first_highest(points: Sequence[Any]) -> list[Any]:
+    """For each sum of whole numbers, that it is the first of the highest."""
+    if len(points) == 1:
+        return [sympy.true]
+    if len(points) == 2:
+        return [_compare(sympy.Ge, *points), _compare(sympy.Gt, *reversed(points))]
+    # A handicap of under a point breaks the ties, so that all can share one maximum.
+    marks = [point - sympy.Rational(at, len(points)) for at, point in enumerate(points)]
+    highest = sympy.Max(*marks, evaluate=all(mark.is_Number for mark in marks))
+    return [_compare(sympy.Ge, mark, highest) for mark in marks]

@@ -62,6 +62,17 @@ def test_each_sympy_formula_holds_just_where_its_class_is_given(theory):
         assert [k for k, formula in formulas.items() if formula.subs(values)] == [label]
 
 
+def test_many_scores_share_one_maximum_and_ties_go_to_the_first():
+    parts = product(CONCEPTS[:3], [True, False], [1, 2])
+    scores = [Score(f"k{at}", (Term(*p), Term(CONCEPTS[at % 4]))) for at, p in enumerate(parts)]
+    theory = Theory((), tuple(scores))
+    formulas = theory.to_sympy()
+    assert len({id(formula.rhs) for formula in formulas.values()}) == 1
+    for at, label in enumerate(theory.predict(EVERY)):
+        values = {sympy.Symbol(name): value for name, value in EVERY.row(at).items()}
+        assert [k for k, formula in formulas.items() if formula.xreplace(values)] == [label]
+
+
 ZEBRA = Theory(
     (Rule("zebra", (Term("striped"), Term("dotted", False)), 2, None, 10, 0.9),),
     (Score("other"),),
