@@ -11,6 +11,9 @@ from neurosym.cli.main import main
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
+# Only the tests in `devices` use a GPU.
+os.environ["NEUROSYM_DEVICE"] = "cpu"
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 

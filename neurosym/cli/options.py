@@ -11,7 +11,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds every random choice.")]
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that an audit wrote.")]
 Model = Annotated[
-    str, typer.Option(help="timm:NAME, hf:NAME, torchvision:NAME or file.py:function.")
+    str,
+    typer.Option(
+        help="timm:NAME, hf:NAME, torchvision:NAME or file.py:function. It runs on a GPU if there "
+        "is one, or on the device that NEUROSYM_DEVICE names."
+    ),
 ]
 Weights = Annotated[Path | None, typer.Option(help="A state dict to load into the model.")]
 Classes = Annotated[

@@ -114,7 +114,7 @@ class Repair:
             setattr(linear, name, nn.Parameter(torch.tensor(array).to(old), old.requires_grad))
 
     def export(self, model: Any, path: PathLike, example: Any = None) -> None:
-        """Write the repaired model so that it loads without this package.
+        """Write the repaired model so that it loads without this package, and without a GPU.
 
         `.safetensors`, `.pt` or `.pth` gives a state dict, where the repair folds. `.pt2` gives a
         `torch.export` program for any repair, and needs some `example` inputs.
@@ -129,12 +129,13 @@ class Repair:
             )
         if suffix == ".pt2" and example is None:
             raise InputError("A .pt2 program needs `example` inputs.")
-        module = _module(self.apply(model))
+        module = _module(self.apply(model)).cpu()
         with replacing(path) as scratch:
             if suffix == ".pt2":
-                torch.export.save(_program(module, trace(model, example).example), scratch)
+                batch = map_tensors(trace(model, example).example, Tensor.cpu)
+                torch.export.save(_program(module, batch), scratch)
                 return
-            state = {name: t.cpu().contiguous().clone() for name, t in module.state_dict().items()}
+            state = {name: t.contiguous().clone() for name, t in module.state_dict().items()}
             (save_file if suffix == ".safetensors" else torch.save)(state, scratch)
 
     def save(self, path: PathLike) -> None:

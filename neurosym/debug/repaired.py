@@ -32,7 +32,7 @@ class Repaired(nn.Module):
         self._layers, self._site, self._taps = layers, additions.site, tuple(additions.readers)
         device = next(model.parameters()).device
         for name, array in additions.arrays().items():
-            self.register_buffer(name, torch.tensor(array, device=device).float().contiguous())
+            self.register_buffer(name, torch.tensor(array).float().contiguous().to(device))
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         seen: dict[Tap, Tensor] = {}

@@ -32,7 +32,8 @@ def choose_ablation(network: Traced, layer: Layer, passes: int, asked: str = "au
         return GRADIENT
     means = pool(maps)
     alike = above and above[0].shape == means.shape and means.any()
-    if alike and torch.allclose(pool(above[0]), means, 1e-4, 1e-6):
+    rounding = max(1e-4, torch.finfo(maps.dtype).eps)
+    if alike and torch.allclose(pool(above[0]), means, rounding, 1e-6):
         return HEAD
     later = (c for c in network.layers.values() if c.order >= layer.order and not c.before)
     values = sum(torch.Size(c.shape).numel() for c in later)

@@ -92,6 +92,7 @@ def fingerprint(network: Traced) -> bytes:
     """Identifies what a network does to a photo: its weights, its code and its preprocessing.
 
     Code cannot be hashed, so the transform and the module are judged by what they make of noise.
+    Each kind of device rounds in its own way, and so has its own entries.
     """
     rng = np.random.default_rng(0)
     sizes = (301, 467, 3), (97, 61, 3)
@@ -104,7 +105,8 @@ def fingerprint(network: Traced) -> bytes:
     state = network.module.state_dict()
     behaviour = network.forward(example).bfloat16()
     outline = re.sub(r" at 0x[0-9a-fA-F]+", "", str(network.module))
-    return key(outline, *state, *state.values(), *photos, behaviour)
+    device, _ = network.placement()
+    return key(outline, device.type, *state, *state.values(), *photos, behaviour)
 
 
 def _checksum(name: bytes, value: bytes) -> int:

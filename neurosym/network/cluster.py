@@ -20,6 +20,7 @@ from urllib.parse import urlsplit
 import torch
 
 from neurosym.core.errors import InputError, NeurosymError
+from neurosym.network.devices import USE_CPU
 from neurosym.network.loading import extra
 
 LOCAL = "local"
@@ -116,7 +117,7 @@ def flat_map(
     """What `job` yields for each shard, in order. A worker unpacks the job once, and keeps it."""
     ray, data = extra("ray"), extra("ray.data", "ray")
     if gpu and not ray.cluster_resources().get("GPU"):
-        raise InputError("The model is on a GPU, and the Ray cluster has none.")
+        raise InputError(f"The model is on a GPU, and the Ray cluster has none. {USE_CPU}")
     context = data.DataContext.get_current().copy()
     context.enable_progress_bars = context.print_on_execution_start = False
     context.execution_options.preserve_order = True
@@ -163,9 +164,12 @@ def _packed(value: Any) -> bytes:
 
 
 def _unpacked(packed: bytes) -> Any:
-    """The inverse of `_packed`. Ray shows a worker one GPU, whatever number it had at home."""
-    places = {f"cuda:{number}": "cuda:0" for number in range(64)}
+    """The inverse of `_packed`. Ray shows a worker one CUDA GPU, and hands out no other kind."""
+
+    def placed(storage: Any, home: str) -> Any:
+        return storage.cuda(0) if home.startswith("cuda") and torch.cuda.is_available() else storage
+
     try:
-        return torch.load(io.BytesIO(packed), places, weights_only=False)
+        return torch.load(io.BytesIO(packed), placed, weights_only=False)
     except (ImportError, AttributeError) as error:
         raise InputError(f"A Ray worker lacks code that this machine has: {error}") from None

@@ -67,13 +67,14 @@ def gradients(
     return dict(zip(taps, map(np.concatenate, zip(*parts, strict=True)), strict=True))
 
 
-def intervene(model: Any, inputs: Any, shifts: Mapping[str | None, Floats]) -> Floats:
+def intervene(model: Any, inputs: Any, shifts: Mapping[str | None, Floats | Tensor]) -> Floats:
     """The logits after adding (samples, channels), or one (channels,) vector, to named layers."""
     samples = load_inputs(inputs)
     network = trace(model, samples)
+    arrays = {name: to_numpy(s) if isinstance(s, Tensor) else s for name, s in shifts.items()}
     tables = {
         network.layer(name): np.broadcast_to(shift, (len(samples), np.shape(shift)[-1]))
-        for name, shift in shifts.items()
+        for name, shift in arrays.items()
     }
     logits = []
     for rows, batch in network.batches(samples):

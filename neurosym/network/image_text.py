@@ -19,6 +19,7 @@ from neurosym.core.progress import step
 from neurosym.data.photos import as_photo
 from neurosym.data.samples import load_inputs
 from neurosym.network.cache import Cache, key
+from neurosym.network.devices import chosen_device, move
 from neurosym.network.loading import extra
 from neurosym.network.model import evaluating
 from neurosym.network.traced import to_numpy
@@ -115,7 +116,7 @@ def load_image_text(
 ) -> ImageText:
     """Load a Hugging Face model, by default on the accelerator and in its fastest precision."""
     hub = extra("transformers")
-    place = torch.device(device or torch.accelerator.current_accelerator(True) or "cpu")
+    place = chosen_device(device)
     try:
         processor = hub.AutoProcessor.from_pretrained(name, trust_remote_code=False)
         module = hub.AutoModel.from_pretrained(
@@ -123,7 +124,8 @@ def load_image_text(
         )
     except (OSError, ValueError, ImportError) as error:
         raise InputError(f"Hugging Face cannot load {name!r}: {error}") from error
-    return _wrap(module.to(place).eval(), processor)
+    move(module.eval(), place)
+    return _wrap(module, processor)
 
 
 def _fastest(device: torch.device) -> torch.dtype:
@@ -162,6 +164,7 @@ def _wrap(module: Any, processor: Any) -> ImageText:
 
     noise = Image.fromarray(np.random.default_rng(0).integers(256, size=(97, 61, 3), dtype="u1"))
     probes = *pixels([noise]).values(), *tokens(["A photo of 2 Zebras."]).values()
-    identity = key(type(module).__name__, *module.state_dict().values(), *probes)
+    weights = module.state_dict().values()
+    identity = key(type(module).__name__, module.device.type, *weights, *probes)
     scale = float(module.logit_scale.detach().exp()) if hasattr(module, "logit_scale") else 100.0
     return ImageText(encode_images, encode_texts, scale, identity)

@@ -14,6 +14,7 @@ from torch.nn.functional import cross_entropy
 
 from neurosym.core.arrays import Floats
 from neurosym.core.errors import InputError
+from neurosym.network.devices import chosen_device, move
 from neurosym.network.loading import extra
 from neurosym.network.model import evaluating
 
@@ -141,4 +142,5 @@ def load_language_model(name: str = DEFAULT_LANGUAGE_MODEL) -> LanguageModel:
         )
     except (OSError, ValueError) as error:
         raise InputError(f"Hugging Face cannot load {name!r}: {error}") from error
-    return LanguageModel(module.to(torch.accelerator.current_accelerator(True) or "cpu"), tokenizer)
+    move(module, chosen_device())
+    return LanguageModel(module, tokenizer)

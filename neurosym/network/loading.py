@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import runpy
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -19,9 +18,9 @@ from torch import Tensor, nn
 from neurosym.core.errors import InputError, NeurosymError, listing, unknown
 from neurosym.core.files import PathLike
 from neurosym.network.classes import imagenet_names, read_class_names
+from neurosym.network.devices import chosen_device, move
 from neurosym.network.model import Network, Transform
 
-DEVICE_VARIABLE = "NEUROSYM_DEVICE"
 State = Mapping[str, Tensor]
 
 
@@ -34,8 +33,8 @@ def load_model(
     """Build `timm:NAME`, `hf:NAME`, `torchvision:NAME` or `file.py:function`.
 
     `weights` is a state dict that takes the place of the pretrained one. `classes` names the
-    outputs in order: a list, a text with commas, or a file. `device`, by default the variable
-    NEUROSYM_DEVICE, moves the model, such as to `cuda` or `mps`.
+    outputs in order: a list, a text with commas, or a file. The model goes to `device`, by default
+    the one that NEUROSYM_DEVICE names, or else a GPU if there is one.
     """
     source, _, name = spec.partition(":")
     file, _, function = spec.rpartition(":")
@@ -55,11 +54,9 @@ def load_model(
     if state is not None:
         _load_state(network.module, state, weights)
     network.module.eval()
-    if device := device or os.environ.get(DEVICE_VARIABLE):
-        try:
-            network.module.to(device)
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f"The model cannot move to the device {device!r}: {error}") from error
+    own, _ = network.placement()
+    if (chosen := chosen_device(device, own)) != own:
+        move(network.module, chosen)
     names = None if classes is None else _both_sides(read_class_names(classes))
     reference = {
         "spec": spec,

@@ -17,6 +17,7 @@ from torch import Tensor, nn
 
 from neurosym.core.errors import InputError
 from neurosym.data.images import open_photo, to_rgb
+from neurosym.network.layers import map_tensors
 from neurosym.network.tokens import encode, padding_known
 
 Batch = Tensor | dict[str, Tensor]
@@ -64,26 +65,31 @@ class Network:
                 f"{type(item).__name__} is not: {error}"
             ) from error
 
-    def collate(self, prepared: Sequence[Any]) -> Batch:
-        """A new batch on the model's device, in its precision."""
+    def place(self, batch: Batch) -> Batch:
+        """A batch on the model's device, in its precision."""
         device, dtype = self.placement()
+        placed: Batch = map_tensors(
+            batch, lambda tensor: tensor.to(device, dtype if tensor.is_floating_point() else None)
+        )
+        return placed
 
-        def place(tensor: Tensor) -> Tensor:
-            return tensor.to(device, dtype if tensor.is_floating_point() else None)
-
+    def collate(self, prepared: Sequence[Any]) -> Batch:
+        """A new batch, placed as the model needs it."""
         first = prepared[0]
         if isinstance(first, str):
-            text = encode(self.module, self.tokenizer, prepared)
-            return {name: place(tensor) for name, tensor in text.items()}
+            return self.place(dict(encode(self.module, self.tokenizer, prepared)))
         if isinstance(first, dict):
-            return {name: place(_stack([item[name] for item in prepared])) for name in first}
-        return place(_stack(prepared))
+            return self.place({name: _stack([item[name] for item in prepared]) for name in first})
+        return self.place(_stack(prepared))
 
     def call(self, batch: Batch) -> Any:
         """The module's raw output."""
         # Compiled code would not notice hooks coming and going.
         compiled = hasattr(self.module, "_orig_mod")
-        with torch.compiler.set_stance("force_eager") if compiled else nullcontext():
+        with (
+            torch.compiler.set_stance("force_eager") if compiled else nullcontext(),
+            nullcontext() if self.placement()[0].type == "cpu" else _recurring(self.module),
+        ):
             if isinstance(batch, Tensor):
                 return self.module(batch)
             with padding_known(self.module, batch):
@@ -111,6 +117,20 @@ def _stack(tensors: Sequence[Tensor]) -> Tensor:
             "it, as (model, transform)."
         )
     return torch.stack(list(tensors))
+
+
+@contextmanager
+def _recurring(module: nn.Module) -> Iterator[None]:
+    """cuDNN's RNNs give gradients only in training mode, which without dropout is the same."""
+    parts = (part for part in module.modules() if isinstance(part, nn.RNNBase))
+    dropouts = {part: part.dropout for part in parts if not part.training}
+    try:
+        for part in dropouts:
+            part.training, part.dropout = True, 0.0
+        yield
+    finally:
+        for part, dropout in dropouts.items():
+            part.training, part.dropout = False, dropout
 
 
 @contextmanager

@@ -39,7 +39,8 @@ class LastSquash(TorchFunctionMode):
         if after is not None and torch.equal(after.flatten().to(scores), scores.flatten()):
             return UNDONE
         shares = scores.ndim == 2 and scores.shape[1] > 1 and bool((scores >= 0).all())
-        return LOGARITHM if shares and bool(((scores.sum(1) - 1).abs() < 1e-5).all()) else None
+        slack = max(1e-5, 2 * torch.finfo(scores.dtype).eps)
+        return LOGARITHM if shares and bool(((scores.sum(1) - 1).abs() < slack).all()) else None
 
 
 def _candidates(output: Any) -> list[Tensor]:
@@ -69,7 +70,9 @@ def as_logits(
     """Scores as (samples, classes), in float32. A single logit z becomes (0, z)."""
     if squashing == UNDONE and seen is not None and seen.before is not None:
         scores = seen.before.reshape(scores.shape)
-    logits = scores.float().clamp_min(1e-38).log() if squashing == LOGARITHM else scores.float()
+    logits = scores.float()
+    if squashing == LOGARITHM:
+        logits = logits.clamp_min(torch.finfo(logits.dtype).tiny).log()
     if logits.ndim < 2 or logits.shape[2:].numel() == 1:
         logits = logits.reshape(logits.shape[0] if logits.ndim else 1, -1)
     if logits.shape[1:] == (1,):

@@ -94,6 +94,7 @@ class Traced(Network):
 
         Gradients are off until an edit turns them on, so that no graph is kept below it.
         """
+        batch = self.place(batch)  # The module may have moved since `example` was made.
         if self.channels_last and isinstance(batch, Tensor):
             batch = batch.clone(memory_format=torch.channels_last)
         else:

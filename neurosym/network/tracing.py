@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from neurosym.core.errors import InputError
 from neurosym.data.images import UnreadablePhotoError
 from neurosym.data.samples import Samples, load_inputs
+from neurosym.network.devices import USE_CPU
 from neurosym.network.hooks import watching
 from neurosym.network.layers import INPUT, WRAPPED, Layer, first_tensor, map_tensors
 from neurosym.network.loading import as_network
@@ -54,9 +55,10 @@ def trace(model: Any, inputs: Any) -> Traced:
                 output = network.call(map_tensors(example, Tensor.clone))
         except (RuntimeError, ValueError, TypeError, IndexError, AssertionError) as error:
             shape = map_tensors(example, lambda tensor: tuple(tensor.shape[1:]))
+            moved = network.reference and network.placement()[0].type != "cpu"
             raise InputError(
                 f"The model fails on inputs of shape {shape}: {error}. If it needs preprocessing, "
-                "give (model, transform)."
+                f"give (model, transform).{f' {USE_CPU}' if moved else ''}"
             ) from error
     order, linear, last_output = last_linear[0] if last_linear else (None, None, None)
     scores_at = find_scores(output, linear)

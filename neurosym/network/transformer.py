@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from neurosym.core.errors import InputError, unknown
 from neurosym.data.text import Sentence
 from neurosym.network.blocks import Block, Structure, find_structure
+from neurosym.network.devices import chosen_device, move
 from neurosym.network.hooks import watching
 from neurosym.network.layers import INPUT, first_tensor, map_tensors
 from neurosym.network.loading import as_network, extra
@@ -220,4 +221,5 @@ def load_transformer(name: str) -> tuple[nn.Module, Any]:
         tokenizer = hub.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Hugging Face cannot load {name!r}: {error}") from error
-    return module.to(torch.accelerator.current_accelerator(True) or "cpu"), tokenizer
+    move(module, chosen_device())
+    return module, tokenizer

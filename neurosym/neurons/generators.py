@@ -159,7 +159,7 @@ class GeneratorDissection:
 
     def _cells(self, where: Any) -> Tensor:
         """(N, H, W) -> (N, h, w): the cells of the layer that a mask touches."""
-        return adaptive_max_pool2d(torch.as_tensor(where).float(), self.maps.shape[2:]) > 0
+        return adaptive_max_pool2d(torch.as_tensor(where).cpu().float(), self.maps.shape[2:]) > 0
 
     def _drawn(
         self,

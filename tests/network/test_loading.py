@@ -115,8 +115,10 @@ def test_a_wrong_spec_is_one_message(file, photos, cli, spec, message):
 def test_the_device_can_be_chosen(file, monkeypatch):
     monkeypatch.setenv("NEUROSYM_DEVICE", "meta")
     assert ns.load_model(f"{file}:bare").placement()[0].type == "meta"
-    with pytest.raises(InputError, match="cannot move to the device 'gpu'"):
+    with pytest.raises(InputError, match="'gpu' names no device"):
         ns.load_model(f"{file}:bare", device="gpu")
+    with pytest.raises(InputError, match=r"cannot move to cuda:99.*NEUROSYM_DEVICE=cpu"):
+        ns.load_model(f"{file}:bare", device="cuda:99")
 
 
 def test_the_layers_command(file, photos, cli):

@@ -107,7 +107,7 @@ def mediate(
                 parts["together"].append(group.together(chosen)[:count])
                 parts["random"].append(group.together(drawn)[:count])
             advance(len(group.base))
-    found = {name: torch.cat(values).double().cpu().numpy() for name, values in parts.items()}
+    found = {name: torch.cat(values).cpu().double().numpy() for name, values in parts.items()}
     layers = pd.DataFrame(sites).join(_summary(found["layers"], found["total"]))
     return Mediation(
         behaviour,
