@@ -6,7 +6,8 @@ import random
 import tempfile
 from pathlib import Path
 
-from neurosym.network.prompts import Prompt, score_prompts
+from neurosym.data.prompt import Prompt
+from neurosym.network.prompts import score_prompts
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))
 BERT, GPT2 = "google-bert/bert-base-cased", "openai-community/gpt2"

@@ -15,7 +15,8 @@ import torch
 from language_data import BERT, GPT2
 
 import neurosym as ns
-from neurosym.network.prompts import Cloze, Prompt
+from neurosym.data.prompt import Prompt
+from neurosym.network.prompts import Cloze
 from neurosym.network.transformer import EMBEDDING, Site, as_transformer
 from neurosym.neurons.language.agreement import agreement_examples
 from neurosym.neurons.language.knowledge import attribute_neurons

@@ -11,7 +11,7 @@ from stored import stored
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 import neurosym as ns
-from neurosym.debug.editing.edits import write_edits
+from neurosym.debug.editing.records import write_edits
 from neurosym.neurons.language.agreement import agreement_examples
 
 WORDS = "the a is in of near has not film plot cat dog car good bad Paris Rome Louvre lies".split()  # noqa: SIM905

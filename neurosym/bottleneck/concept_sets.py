@@ -8,24 +8,14 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
-from neurosym.bottleneck.linear_heads import PER_CLASS
-from neurosym.core.arrays import Array
-from neurosym.core.errors import InputError, listing
+from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
 from neurosym.core.progress import step
-from neurosym.data.samples import Samples
 from neurosym.data.words import Words, load_words
 from neurosym.logic.conceptnet import ConceptNet, load_conceptnet
 from neurosym.logic.conceptnet.words import stems, tokens
-from neurosym.network.image_text import as_image_text
-from neurosym.network.language_model import as_language_model
-from neurosym.neurons.word_concepts import FEWEST_PHOTOS, embed_words, words_shown
 
 MOST_WORDS = 4
-SAME_MEANING = 0.95
-"""The cosine between two texts from which they count as one."""
 _VISIBLE = ("HasA", "HasProperty", "MadeOf", "AtLocation", "LocatedNear", "IsA")
 _SHOTS = {
     "Visible features of a": (
@@ -117,6 +107,8 @@ def _from_conceptnet(graph: ConceptNet, name: str) -> list[str]:
 
 def _from_language_model(classes: list[str], model: Any, seed: int) -> dict[str, list[str]]:
     """A small model follows a pattern of examples far better than it follows an instruction."""
+    from neurosym.network.language_model import as_language_model  # Only this needs torch.
+
     writer = as_language_model(model)
     found: dict[str, list[str]] = {name: [] for name in classes}
     with step("Asking a language model for concepts", len(classes) * len(_SHOTS)) as advance:
@@ -181,50 +173,3 @@ def as_concept_set(concepts: Any, classes: Sequence[str]) -> ConceptSet:
                 "ConceptBank, a list of words, or {class: list of words}."
             )
     return _distinct(dict.fromkeys(classes, ()) | {str(k): list(v) for k, v in given.items()})
-
-
-def select_concepts(
-    candidates: ConceptSet,
-    photos: Samples,
-    labels: Array,
-    image_text: Any = None,
-    per_class: int = PER_CLASS,
-) -> ConceptSet:
-    """For each class, the concepts that best set its photos apart, from those that photos show."""
-    if not (names := candidates.names):
-        raise InputError(f"No concepts are left. Dropped: {listing(candidates.dropped) or 'none'}.")
-    model, classes = as_image_text(image_text), np.unique(labels.astype(str))
-    texts = embed_words(model, names)
-    scores = model.embed_images(photos) @ texts.T
-    shown = words_shown(photos, names, model).sum(0) >= FEWEST_PHOTOS
-    of_class = embed_words(model, [plain_name(name) for name in classes])
-    naming = (texts @ of_class.T).max(1) >= SAME_MEANING
-    dropped = dict(candidates.dropped)
-    dropped |= {names[at]: "no photo shows it" for at in np.flatnonzero(~shown)}
-    dropped |= {names[at]: "it names a class" for at in np.flatnonzero(naming)}
-
-    standard = (scores - scores.mean(0)) / (scores.std(0) + 1e-12)
-    chosen: list[int] = []
-    by_class = {}
-    for name in classes.tolist():
-        # A class's own candidates come first, and then those that were proposed for others.
-        lead = standard[labels.astype(str) == name].mean(0)
-        proposed = np.isin(names, candidates.by_class.get(name, ()))
-        own: list[int] = []
-        for at in np.lexsort([-lead, ~proposed, lead <= 0]).tolist():
-            if len(own) == per_class or (own and lead[at] <= 0):
-                break
-            if naming[at] or not shown[at]:
-                continue
-            twins = np.flatnonzero(texts[chosen] @ texts[at] >= SAME_MEANING)
-            if not len(twins):
-                chosen.append(at)
-            elif (twin := chosen[twins[0]]) != at:
-                dropped[names[at]], at = f"it repeats {names[twin]!r}", twin
-            own += [] if at in own else [at]
-        by_class[name] = tuple(names[at] for at in own)
-    if not chosen:
-        raise InputError(f"No photo shows any of the concepts {listing(names)}.")
-    kept = {names[at] for at in chosen}
-    spare = {name: "others fit each class better" for name in names if name not in kept}
-    return ConceptSet(by_class, spare | dropped)

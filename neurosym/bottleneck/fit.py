@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from neurosym.bottleneck import detectors, label_free
-from neurosym.bottleneck.concept_sets import ConceptSet, as_concept_set, select_concepts
+from neurosym.bottleneck.concept_sets import ConceptSet, as_concept_set
 from neurosym.bottleneck.detectors import Detectors
 from neurosym.bottleneck.heads import HeadOptions, fit_head
 from neurosym.bottleneck.labels import Groups, checked_groups, encode, find_classes, read_labels
 from neurosym.bottleneck.linear_heads import PER_CLASS, as_linear
 from neurosym.bottleneck.model import ConceptBottleneck
+from neurosym.bottleneck.post_hoc import from_bank
+from neurosym.bottleneck.selection import select_concepts
 from neurosym.bottleneck.supervised import TRAININGS, fit_supervised
 from neurosym.bottleneck.training import Lesson, Schedule
 from neurosym.concepts.calibration import settled
@@ -121,7 +123,7 @@ def fit_bottleneck(
         lesson = Lesson(samples, features, labels.marks[kept], targets)
         return fit_supervised(start, lesson, training, finetune, options, schedule or Schedule())
     if post_hoc:
-        found = detectors.from_bank(concepts, features)
+        found = from_bank(concepts, features)
         model = assemble(found, "post-hoc")
     else:
         chosen = _shown(concepts, samples, classes, image_text, per_class)

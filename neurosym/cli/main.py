@@ -1,5 +1,7 @@
 """The `neurosym` command: every module of `commands` adds its own."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -55,4 +57,7 @@ def console() -> None:
     """The process's entry point. What compiled libraries print goes to stderr, clear of results."""
     sys.stdout = os.fdopen(os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding)
     os.dup2(2, 1)
+    # The libraries' objects are never garbage, yet each full collection walks through them all.
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
+    atexit.register(gc.freeze)
     main()

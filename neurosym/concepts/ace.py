@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.cluster import KMeans
 from torch import Tensor
 
 from neurosym.concepts.cautions import twins
@@ -183,6 +182,8 @@ def _read_patches(
 
 def _cluster(cut: _Patches, clusters: int, seed: int) -> tuple[Floats, list[Array]]:
     """(patches, clusters) of 1, 0 and NaN for outliers; and each one's patches, a picture once."""
+    from sklearn.cluster import KMeans  # Slow to import, and most audits discover nothing.
+
     count = min(clusters, len(np.unique(cut.activations, axis=0)) // 10)
     columns, typical = [], []
     if count >= 2:

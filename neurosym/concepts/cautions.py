@@ -1,9 +1,9 @@
-"""Reasons to doubt a concept. Each is kept as a fact and as a sentence."""
+"""Tests for reasons to doubt a concept. `notes` keeps what they find."""
 
 from __future__ import annotations
 
 import zlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,57 +13,14 @@ from torch import Tensor
 
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats
-from neurosym.core.asp import Atom
-from neurosym.core.bank import Concept, ConceptBank
+from neurosym.core.bank import Concept
 from neurosym.data.samples import Samples
 from neurosym.network.capture import capture
 from neurosym.network.traced import Traced, to_numpy
 
-SENTENCES = {
-    "confounded": "The examples cannot tell it apart from {!r}. Add some with only one of the two.",
-    "inseparable": "In this data it hardly ever comes apart from {!r}.",
-    "learnt_domain": (
-        "The detector may have learnt where the examples come from: they and their "
-        "counter-examples differ just as they and the data do. Draw both from one source."
-    ),
-    "learnt_colour": "The detector goes by colour: it fails on its own examples in grey.",
-    "rare": "It hardly occurs in this data, so its use was tested on the highest-scoring tenth.",
-    "few_examples": (
-        "Removing it matters, but no more than for a random choice of as many examples. More "
-        "examples may show that it is used."
-    ),
-    "unstable": "The verdict on its use is not stable: {} of the examples can change it.",
-}
-_CHANGES = {"resampling": "a resampling", "noise": "noise on each", "gradient_step": "a small step"}
 TWINS = 0.9
 """The correlation from which two yes-or-no columns count as one."""
 COLOUR_EXAMPLES = 16
-
-
-def _sentence(atom: Atom) -> str:
-    kind, *about = map(str, atom)
-    return SENTENCES[kind].format(*(map(_CHANGES.get, about) if kind == "unstable" else about))
-
-
-def with_cautions(concept: Concept, kinds: Collection[str], found: Iterable[Atom]) -> Concept:
-    """The concept with `found` in place of its earlier cautions of these kinds."""
-    evidence, found = concept.evidence, tuple(found)
-    stale = {_sentence(atom) for atom in evidence.atoms if atom[0] in kinds}
-    atoms = (*(atom for atom in evidence.atoms if atom[0] not in kinds), *found)
-    notes = (*(note for note in evidence.notes if note not in stale), *map(_sentence, found))
-    return replace(concept, evidence=replace(evidence, atoms=atoms, notes=notes))
-
-
-def renamed(bank: ConceptBank, names: Mapping[str, str]) -> ConceptBank:
-    """As `bank.rename`, and cautions that cite another concept follow its name."""
-    citing = "confounded", "inseparable"
-
-    def followed(concept: Concept) -> Concept:
-        cited = [atom for atom in concept.evidence.atoms if atom[0] in citing]
-        found = ((kind, names.get(str(other), other)) for kind, other in cited)
-        return with_cautions(concept, citing, found)
-
-    return ConceptBank(tuple(map(followed, bank.rename(names))))
 
 
 def twins(marks: Floats) -> Bools:

@@ -9,6 +9,7 @@ import numpy as np
 from neurosym.concepts import cautions
 from neurosym.concepts.linear import balanced, fit_logistic, fit_ridge, platt
 from neurosym.concepts.listed import sentence_layer, with_words
+from neurosym.concepts.notes import with_cautions
 from neurosym.concepts.patterns import contrasts
 from neurosym.concepts.use import Contrast, UseTest, contrast_noise
 from neurosym.core import stats
@@ -156,7 +157,7 @@ def fit_concepts(
                 evidence=readability(score, present),
             )
         found = (("confounded", names[other]) for other in np.flatnonzero(alike[at]).tolist())
-        concepts.append(cautions.with_cautions(concept, (), found))
+        concepts.append(with_cautions(concept, (), found))
     return ConceptBank(tuple(concepts))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from neurosym.concepts import cautions
 from neurosym.concepts.cav import read_examples, readability
 from neurosym.concepts.detection import observe
+from neurosym.concepts.notes import with_cautions
 from neurosym.concepts.patterns import contrasts
 from neurosym.concepts.use import Contrast, UseTest, contrast_noise
 from neurosym.core.arrays import Bools, Floats
@@ -66,7 +67,7 @@ def assess(
     with step("Testing which concepts are used", len(bank)) as advance:
         for concept, alike in zip(concepts.values(), together, strict=True):
             found = (("inseparable", bank.names[at]) for at in np.flatnonzero(alike))
-            concept = cautions.with_cautions(concept, ["inseparable"], found)
+            concept = with_cautions(concept, ["inseparable"], found)
             tested.append(tests[concept.tap](concept, behind.get(concept.name)))
             advance(1)
     return ConceptBank(tuple(tested))
@@ -127,5 +128,5 @@ def _examined(
             "learnt_domain": cautions.learnt_domain(concept, table, column, data),
             "learnt_colour": by_colour,
         }
-        examined.append(cautions.with_cautions(concept, found, ((k,) for k in found if found[k])))
+        examined.append(with_cautions(concept, found, ((k,) for k in found if found[k])))
     return examined

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from neurosym.concepts.cautions import with_cautions
+from neurosym.concepts.notes import with_cautions
 from neurosym.concepts.patterns import spread
 from neurosym.concepts.removal import Response, ThroughNetwork, UnderHead
 from neurosym.core import stats

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.stats import Z95, Interval
@@ -136,7 +136,8 @@ def label_evidence(
     excess = variance = 0.0
     for rows, rate in zip(sides, errors, strict=True):
         if rate >= errors.max() / 2:
-            ranks = rankdata(margins(after[rows], suspect.target)) / (rows.sum() + 1)
+            ranks = pd.Series(margins(after[rows], suspect.target)).rank().to_numpy()
+            ranks = ranks / (rows.sum() + 1)
             excess += float((ranks[own[rows]] - 0.5).sum())
             variance += own[rows].sum() * (~own[rows]).sum() / (12 * (rows.sum() + 1))
     return excess / variance**0.5 if variance else 0.0

@@ -4,27 +4,22 @@ from __future__ import annotations
 
 import hashlib
 import logging
-import os
 import re
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import numpy as np
-import platformdirs
 import torch
 from filelock import FileLock
 from PIL import Image
 from torch import Tensor
 
 from neurosym.core.arrays import Floats
-from neurosym.core.errors import InputError
+from neurosym.network.cache_files import cache_file, cache_limit, clear_cache
 from neurosym.network.traced import Traced
 
-LIMIT_VARIABLE = "NEUROSYM_CACHE_GB"
-DEFAULT_GB = 5.0
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
@@ -42,35 +37,6 @@ _DROP_OLDEST = (
 _DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
 _WAIT_SECONDS = 60
 logger = logging.getLogger(__name__)
-
-
-def cache_file() -> Path:
-    """Where the cache is: in the platform's cache folder."""
-    return platformdirs.user_cache_path("neurosym") / "activations-2.sqlite"
-
-
-def _files() -> list[Path]:
-    return list(cache_file().parent.glob("activations-*.sqlite*"))
-
-
-def cache_size() -> int:
-    """The bytes that the cache takes."""
-    return sum(file.stat().st_size for file in _files())
-
-
-def clear_cache() -> None:
-    """Delete every cached activation."""
-    for file in _files():
-        file.unlink(missing_ok=True)
-
-
-def cache_limit() -> float:
-    """The most bytes that the cache may take; 0 turns it off."""
-    stated = os.environ.get(LIMIT_VARIABLE, DEFAULT_GB)
-    try:
-        return float(stated) * 1e9
-    except ValueError:
-        raise InputError(f"{LIMIT_VARIABLE} must be a number, not {stated!r}.") from None
 
 
 def key(*parts: object) -> bytes:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,49 +11,12 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from neurosym.core.errors import InputError, LimitError
-from neurosym.data.text import Span
+from neurosym.data.prompt import Prompt
 from neurosym.network.patching import Patcher
 from neurosym.network.tokens import by_length, covering
 from neurosym.network.transformer import Tokens, Transformer
 
-_SLOTS = re.compile(r"(\{\}|\[X\]|\[Y\])")
 _CHARACTERS_AT_ONCE = 2000
-
-
-@dataclass(frozen=True)
-class Prompt:
-    """A template with its subject and answer.
-
-    In the template `{}` or `[X]` is the subject. `[Y]` is the answer, which otherwise follows it.
-    """
-
-    template: str
-    subject: str
-    answer: str
-
-    def __post_init__(self) -> None:
-        if not all(isinstance(part, str) and part.strip() for part in vars(self).values()):
-            raise InputError(f"A prompt needs a template, a subject and an answer as text: {self}.")
-        slots = _SLOTS.findall(self.template)
-        if slots.count("[Y]") > 1 or len(slots) - slots.count("[Y]") != 1:
-            raise InputError(
-                f"The template {self.template!r} needs one {{}} for the subject, and at most one "
-                "[Y] for the answer."
-            )
-
-    def written(self, causal: bool) -> tuple[str, Span, Span]:
-        """The text, and where the subject and the answer are. A decoder's ends with the answer."""
-        template = self.template if "[Y]" in self.template else f"{self.template.rstrip()} [Y]."
-        text, spans = "", {}
-        for at, part in enumerate(_SLOTS.split(template)):
-            if at % 2:
-                answer = part == "[Y]"
-                part = (self.answer if answer else self.subject).strip()
-                spans[answer] = len(text), len(text) + len(part)
-            text += part
-        if causal and spans[True] < spans[False]:
-            raise InputError(f"A decoder needs the subject before the answer: {self.template!r}.")
-        return text[: spans[True][1]] if causal else text, spans[False], spans[True]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ import torch
 from torch import nn
 
 import neurosym as ns
-from neurosym.concepts.cautions import renamed
 from neurosym.concepts.detection import observe
+from neurosym.concepts.notes import renamed
 from neurosym.core.bank import Tap
 
 

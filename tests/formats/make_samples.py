@@ -17,8 +17,9 @@ from safetensors.torch import save_file
 import neurosym as ns
 from neurosym.core.files import to_json, write_text
 from neurosym.core.theory import Rule, Score, Term, Theory
-from neurosym.debug.editing.edits import FactEdit, digest, write_edits
-from neurosym.network.prompts import Prompt
+from neurosym.data.prompt import Prompt
+from neurosym.debug.editing.edits import digest
+from neurosym.debug.editing.records import FactEdit, write_edits
 from neurosym.neurons.language.findings import Findings
 
 CONCEPTS = ["fangs", "snow", 'état "x"']

@@ -16,7 +16,8 @@ import neurosym as ns
 from neurosym.core.errors import InputError
 from neurosym.core.files import load_arrays, save_arrays
 from neurosym.core.run import RunFolder
-from neurosym.debug.editing.edits import apply_edits, load_edits
+from neurosym.debug.editing.edits import apply_edits
+from neurosym.debug.editing.records import load_edits
 from neurosym.debug.repair import Repair
 from neurosym.neurons.language.findings import Findings
 
@@ -140,13 +141,13 @@ def test_every_current_version_has_a_sample():
     from neurosym.bottleneck import storage
     from neurosym.core import bank, facts, run, theory_asp
     from neurosym.debug import repair
-    from neurosym.debug.editing import edits
+    from neurosym.debug.editing import records
     from neurosym.neurons.language import findings
 
     current = {
         "bank": bank,
         "bottleneck": storage,
-        "edits": edits,
+        "edits": records,
         "facts": facts,
         "findings": findings,
         "repair": repair,

@@ -5,9 +5,10 @@ import pytest
 import torch
 
 import neurosym as ns
+from neurosym.data.prompt import Prompt
 from neurosym.debug.editing.keys import key_statistics
 from neurosym.logic.knowledge import Knowledge
-from neurosym.network.prompts import Prompt, score_prompts
+from neurosym.network.prompts import score_prompts
 from neurosym.network.transformer import as_transformer
 
 KB = """

@@ -5,8 +5,9 @@ import pytest
 import torch
 
 import neurosym as ns
+from neurosym.data.prompt import Prompt
 from neurosym.network.products import matrix
-from neurosym.network.prompts import Cloze, Prompt
+from neurosym.network.prompts import Cloze
 from neurosym.network.transformer import EMBEDDING, Site, as_transformer
 from neurosym.neurons.language.agreement import Agreement, agreement_examples
 from neurosym.neurons.language.knowledge import attribute_neurons

@@ -3,8 +3,9 @@ import torch
 import transformers as hub
 
 import neurosym as ns
+from neurosym.data.prompt import Prompt
 from neurosym.data.text import Sentence
-from neurosym.network.prompts import Cloze, Prompt, score_prompts
+from neurosym.network.prompts import Cloze, score_prompts
 from neurosym.network.transformer import KINDS, Site, as_transformer
 
 DOWN = {

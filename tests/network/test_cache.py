@@ -11,7 +11,8 @@ from PIL import Image, ImageOps
 from neurosym.core.bank import Tap
 from neurosym.core.errors import InputError
 from neurosym.network import model as models
-from neurosym.network.cache import Cache, cache_file, cache_size, key
+from neurosym.network.cache import Cache, key
+from neurosym.network.cache_files import cache_file, cache_size
 from neurosym.network.capture import capture
 from neurosym.network.model import pixels
 from neurosym.network.tracing import trace

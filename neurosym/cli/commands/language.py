@@ -285,7 +285,7 @@ def undo(
     as_json: Json = False,
 ) -> None:
     """Take one edit out of a file of edits."""
-    from neurosym.debug.editing.edits import load_edits, without, write_edits
+    from neurosym.debug.editing.records import load_edits, without, write_edits
 
     stored = load_edits(edits)
     write_edits(left := without(stored, -1 if number is None else number - 1), edits)

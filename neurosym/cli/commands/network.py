@@ -36,7 +36,7 @@ def cache(
     json: options.Json = False,
 ) -> None:
     """Show where the activation cache is and how large, or clear it."""
-    from neurosym.network import cache
+    from neurosym.network import cache_files as cache
 
     if clear:
         cache.clear_cache()

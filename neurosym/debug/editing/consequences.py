@@ -13,10 +13,11 @@ import pandas as pd
 from neurosym.core.asp import Atom, fact
 from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
+from neurosym.data.prompt import Prompt
 from neurosym.debug.editing.edits import edits_of
 from neurosym.logic.knowledge import Kb, Knowledge, load_knowledge
 from neurosym.logic.solver import encoding
-from neurosym.network.prompts import Prompt, score_prompts
+from neurosym.network.prompts import score_prompts
 from neurosym.network.transformer import Transformer, as_transformer
 
 MOST_KEPT = 50

@@ -1,4 +1,4 @@
-"""Edits as values: a model remembers those it has had, so they can be saved and undone."""
+"""A model remembers the edits that it has had, so they can be saved and undone."""
 
 from __future__ import annotations
 
@@ -6,47 +6,21 @@ import copy
 import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from neurosym.core.arrays import Floats
-from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError
-from neurosym.core.files import PathLike, load_arrays, save_arrays
+from neurosym.core.files import PathLike
+from neurosym.debug.editing.records import FactEdit, load_edits, without, write_edits
 from neurosym.network.products import matrix
-from neurosym.network.prompts import Prompt
 
-FORMAT = 1
 _HISTORY = "_neurosym_edits"
 
 Model = TypeVar("Model", bound=nn.Module)
-
-
-@dataclass(frozen=True, eq=False)
-class FactEdit:
-    """Adds `outer(value, key)` to the weight of an MLP's last linear layer."""
-
-    prompt: Prompt
-    """With the new answer."""
-    layer: int
-    module: str
-    model: str
-    """A digest of that module's weight before any edit, to catch another model."""
-    before: float
-    """The new answer's probability before the edit."""
-    after: float
-    key: Floats = field(repr=False)
-    """(neurons,)."""
-    value: Floats = field(repr=False)
-    """(channels,)."""
-
-    def atoms(self) -> tuple[Atom, ...]:
-        """`edited(Template,Subject,Answer,Layer)`."""
-        return (("edited", *asdict(self.prompt).values(), self.layer),)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +62,6 @@ def undo_edit(model: Model, which: int = -1) -> Model:
     return _rebuilt(model, without(edits_of(model), which))
 
 
-def without(edits: Sequence[FactEdit], which: int) -> tuple[FactEdit, ...]:
-    """The edits less the one at a position."""
-    if which not in range(-len(edits), len(edits)):
-        raise InputError(f"There is no such edit to undo: there are {len(edits)}.")
-    return tuple(edit for edit in edits if edit is not edits[which])
-
-
 def _rebuilt(model: Model, edits: tuple[FactEdit, ...]) -> Model:
     history: _History = getattr(model, _HISTORY, _History())
     new, originals = copy.deepcopy(model, {id(history): history}), dict(history.originals)
@@ -128,27 +95,3 @@ def save_edits(model: nn.Module, path: PathLike) -> None:
     if not (edits := edits_of(model)):
         raise InputError("The model has no edits to save.")
     write_edits(edits, path)
-
-
-def write_edits(edits: Sequence[FactEdit], path: PathLike) -> None:
-    """As `save_edits`, for a list of them."""
-    records: list[dict[str, Any]] = list(map(asdict, edits))
-    arrays = {
-        f"{at}.{part}": record.pop(part)
-        for at, record in enumerate(records)
-        for part in ("key", "value")
-    }
-    save_arrays(path, "edits", FORMAT, arrays, {"edits": records})
-
-
-def load_edits(path: PathLike) -> tuple[FactEdit, ...]:
-    """Read what `save_edits` wrote."""
-    arrays, about = load_arrays(path, "edits", FORMAT)
-    return tuple(
-        FactEdit(
-            **record | {"prompt": Prompt(**record["prompt"])},
-            key=arrays[f"{at}.key"],
-            value=arrays[f"{at}.value"],
-        )
-        for at, record in enumerate(about["edits"])
-    )

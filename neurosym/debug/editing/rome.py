@@ -19,11 +19,13 @@ from torch.nn.functional import kl_div
 
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
+from neurosym.data.prompt import Prompt
 from neurosym.data.text import Sentence, load_sentences
-from neurosym.debug.editing.edits import FactEdit, Model, apply_edits, digest
+from neurosym.debug.editing.edits import Model, apply_edits, digest
 from neurosym.debug.editing.keys import key_statistics
+from neurosym.debug.editing.records import FactEdit
 from neurosym.network.products import product
-from neurosym.network.prompts import Cloze, Prompt
+from neurosym.network.prompts import Cloze
 from neurosym.network.traced import to_numpy
 from neurosym.network.transformer import Site, Transformer, as_transformer
 

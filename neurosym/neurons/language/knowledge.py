@@ -16,8 +16,9 @@ from torch import Tensor
 from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
+from neurosym.data.prompt import Prompt
 from neurosym.network.patching import Patcher
-from neurosym.network.prompts import Cloze, Prompt
+from neurosym.network.prompts import Cloze
 from neurosym.network.transformer import TOKENS_AT_ONCE, Site, as_transformer
 
 STEPS = 3

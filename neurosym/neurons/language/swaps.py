@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from neurosym.core.errors import InputError
+from neurosym.data.prompt import Prompt
 from neurosym.network.patching import Patch
-from neurosym.network.prompts import Cloze, Prompt
+from neurosym.network.prompts import Cloze
 from neurosym.network.transformer import TOKENS_AT_ONCE, Site, Transformer
 from neurosym.neurons.language.agreement import Agreement
 

@@ -16,7 +16,8 @@ from neurosym.core.arrays import Bools, Floats
 from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
-from neurosym.network.prompts import Cloze, Prompt
+from neurosym.data.prompt import Prompt
+from neurosym.network.prompts import Cloze
 from neurosym.network.transformer import TOKENS_AT_ONCE, Site, as_transformer
 
 NOISE = 3.0

@@ -120,7 +120,7 @@ def rename(
     as_json: Json = False,
 ) -> None:
     """Name concepts, in place or into --out. Give the bank to `audit` as --concepts."""
-    from neurosym.concepts.cautions import renamed
+    from neurosym.concepts.notes import renamed
 
     if out is None and (bank.is_dir() or only):
         raise InputError(
