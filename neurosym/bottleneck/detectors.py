@@ -13,14 +13,13 @@ from neurosym.concepts.linear import platt
 from neurosym.concepts.ridge import RidgePath
 from neurosym.core import stats
 from neurosym.core.arrays import Array, Floats, Ints
-from neurosym.core.bank import ConceptBank, Evidence
+from neurosym.core.bank import Evidence
 from neurosym.core.errors import InputError, listing
 
 CLASS_SHARE = 0.9
 """How far denoising draws a label towards its class's mean."""
 _FOLDS = 3
 _CERTAIN = 10.0
-_FLAWLESS = 0.985
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,29 +156,3 @@ def evidence_of(held_out: Floats, marks: Floats, *notes: str) -> tuple[Evidence,
         else Evidence(notes=("Its labels do not vary, so its detector is untested.",))
         for scores, mark, known in zip(held_out.T, marks.T, np.isfinite(marks).T, strict=True)
     )
-
-
-def from_bank(bank: ConceptBank, features: Floats) -> Detectors:
-    """A bank's own detectors, on the features of its taps side by side.
-
-    Thresholds stay as they are. A detector that errs on new samples is still sure of those that it
-    was fitted on, which would hide their margins from the head. Its probabilities are softened.
-    """
-    widths = {concept.tap: len(concept.weights) for concept in bank}
-    if sum(widths.values()) != features.shape[1]:
-        raise InputError(
-            f"The bank expects {sum(widths.values())} channels, and this backbone has "
-            f"{features.shape[1]}. Learn the concepts on this backbone."
-        )
-    starts = dict(zip(widths, np.cumsum([0, *widths.values()]), strict=False))
-    weight = np.zeros((features.shape[1], len(bank)), np.float32)
-    for at, concept in enumerate(bank):
-        start = starts[concept.tap]
-        weight[start : start + len(concept.weights), at] = concept.weights / concept.scale
-    bias = np.array([-concept.threshold / concept.scale for concept in bank])
-    flawless = [c.evidence.auc is not None and c.evidence.auc.low >= _FLAWLESS for c in bank]
-    softer = np.where(flawless, 1, 1 / (features @ weight).std(0).clip(1))
-    weight, bias = weight * softer, bias * softer
-    # Whether the backbone's own head used a concept says nothing about the new head.
-    evidence = [Evidence(c.evidence.auc, c.evidence.readable, notes=c.evidence.notes) for c in bank]
-    return Detectors(bank.names, weight, bias, features @ weight + bias, tuple(evidence))

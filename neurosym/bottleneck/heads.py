@@ -19,6 +19,7 @@ from neurosym.bottleneck.linear_heads import (
     on_grid,
     original_labels,
 )
+from neurosym.bottleneck.post_hoc import harder
 from neurosym.concepts.ridge import RidgePath
 from neurosym.core.arrays import Array, Floats
 from neurosym.core.errors import InputError, listing, unknown
@@ -65,25 +66,27 @@ def fit_head(
 ) -> None:
     """Give the model a new head, fitted to (samples, concepts) and positions of classes."""
     classes = model.classes or ()
-    values = (probabilities >= 0.5).astype(np.float32) if options.boolean else probabilities
     outputs, seed = len(classes) or 1, options.seed
+    values, wanted = probabilities, targets
+    if model.source == "post-hoc" and classes and options.kind in ("linear", "sparse"):
+        values, wanted = harder(model, features, targets, seed)
+    values = (values >= 0.5).astype(np.float32) if options.boolean else values
     head: nn.Module
     with step("Fitting the head"):
         if options.kind == "rules":
-            labels = np.array(classes)[targets]
-            facts = Facts.of(values >= 0.5, model.names, predicted=labels)
+            facts = Facts.of(values >= 0.5, model.names, predicted=np.array(classes)[wanted])
             head = rule_head(induce(facts, kb=options.kb, seed=seed), model.names, classes)
         elif options.kind == "entropy":
-            head = fit_entropy(values, targets, outputs, seed)
+            head = fit_entropy(values, wanted, outputs, seed)
         elif options.kind == "sparse":
-            head = fit_sparse(values, targets, outputs, options.per_class, seed)
+            head = fit_sparse(values, wanted, outputs, options.per_class, seed)
         else:
-            head = fit_dense(values, targets, outputs, seed)
+            head = fit_dense(values, wanted, outputs, seed)
         if options.boolean and classes and isinstance(head, nn.Linear):
             head = on_grid(head, values)
         model.set_head(head, options.boolean)
         if options.residual:
-            residual = _residual(model.decide(values), features, targets, seed)
+            residual = _residual(model.decide(probabilities), features, targets, seed)
             model.set_head(head, options.boolean, residual)
 
 

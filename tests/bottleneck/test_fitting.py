@@ -13,6 +13,7 @@ from torch import nn
 
 import neurosym as ns
 from neurosym.bottleneck.detectors import denoised, fit_denoised
+from neurosym.bottleneck.post_hoc import harder
 from neurosym.data.samples import load_inputs
 
 
@@ -214,6 +215,24 @@ def test_post_hoc_models_keep_a_bank_s_facts_across_layers(fit, train, test):
     assert accuracy(model, test) > 0.95
     with pytest.raises(ns.InputError, match="another model"):
         fit(bank, classifier(seed=1))
+
+
+def test_a_post_hoc_head_practises_on_errors_of_weak_detectors_only(fit, train, species):
+    backbone, known = nn.Sequential(nn.Identity(), nn.Linear(60, 8)), species[0]
+    model = ns.fit_bottleneck(
+        backbone, known.data, ns.learn_concepts(backbone, (known.x, known.true))
+    )
+    values, classes = harder(model, known.x.numpy(), known.y, seed=0)
+    truth = known.true.to_numpy()
+    own, fresh = (
+        np.mean((model.concepts(p.x).numpy() > 0.5) != p.true.to_numpy()) for p in species
+    )
+    assert own < fresh < np.mean((values > 0.5) != truth[classes]) < 0.4
+
+    backbone = nn.Sequential(nn.Identity(), nn.Linear(16, 2))
+    clean = fit(ns.learn_concepts(backbone, (train.x, train.frame)), backbone)
+    values, _ = harder(clean, train.x.numpy(), (train.y == "miss") * 1, seed=0)
+    assert values == pytest.approx(clean.concepts(train.x).numpy(), abs=1e-4)
 
 
 def test_a_residual_makes_up_for_a_missing_concept_and_is_shown_to(fit, train, test):
