@@ -19,7 +19,9 @@ def chosen_device(device: str | None = None, own: torch.device | None = None) ->
         try:
             return torch.device(named)
         except RuntimeError:
-            raise InputError(f"{named!r} names no device. Write cpu, cuda, cuda:1 or mps.") from None
+            raise InputError(
+                f"{named!r} names no device. Write cpu, cuda, cuda:1 or mps."
+            ) from None
     if own is not None and own.type != "cpu":
         return own
     found = torch.accelerator.is_available() and torch.accelerator.current_accelerator()

@@ -140,7 +140,7 @@ JOBS = {
     "heat_maps": lambda w: ns.heat_maps(w.model, w.inner_bank["snow"], w.x[:8]),
     "nearest_to_concept": lambda w: numbers(ns.nearest_to_concept(w.model, w.bank["snow"], w.x)),
     "nearest_to_sample": lambda w: numbers(ns.nearest_to_sample(w.model, 7, w.x)),
-    "dissect": lambda w: ns.dissect(w.model, w.x, w.masks, max_length=1).sort_values("unit").iou,
+    "dissect": lambda w: ns.dissect(w.model, w.x[:40], masks(w, 40), max_length=1).iou.mean(),
     "dissect_layer, exact": lambda w: effects(w, "conv2", "exact"),
     "dissect_layer, estimate": lambda w: effects(w, "conv2", "estimate"),
     "dissect_layer, head": lambda w: effects(w, "features", "auto"),

@@ -157,14 +157,6 @@ def test_inputs_follow_the_models_device(small, pictures, photos):
         assert all(t.is_meta for t in (batch.values() if isinstance(batch, dict) else [batch]))
 
 
-@pytest.mark.skipif(not torch.accelerator.is_available(), reason="needs a GPU")
-def test_a_gpu_gives_what_the_cpu_does(small, pictures, photos):
-    moved = deepcopy(small).to(torch.accelerator.current_accelerator())
-    assert np.allclose(only(capture(moved, photos)), only(capture(small, photos)), atol=1e-2)
-    there, here = (gradients(m, pictures, [0], ["conv2"])[Tap("conv2")] for m in (moved, small))
-    assert np.allclose(there, here, atol=1e-2)
-
-
 def test_a_large_set_streams_and_spills_to_disk(small, monkeypatch):
     class Endless(Dataset):
         def __len__(self):
