@@ -79,6 +79,11 @@ def main(folder):
         fitted.save(folder / f"bottleneck_{kind}.safetensors")
         bottlenecks[kind] = {"concepts": fitted.concepts(inputs[:4]), "logits": fitted(inputs[:4])}
 
+    shows = pd.DataFrame(inputs[:, :3].numpy() > 0, columns=CONCEPTS)
+    schedule = ns.Schedule(epochs=2, checkpoint=folder / "checkpoint.safetensors")
+    ns.fit_bottleneck(model, (inputs, labels), shows, training="joint", schedule=schedule)
+    ns.dissect_layer(model, inputs, shows, top=0.5).save(folder / "units")
+
     prompt = Prompt("{} is in", "The Louvre", "Rome")
     key, value = np.arange(6, dtype=np.float32), np.float32([0.5, -1])
     edit = FactEdit(prompt, 1, "1", digest(model, "1"), 0.25, 0.75, key, value)

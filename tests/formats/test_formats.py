@@ -113,6 +113,21 @@ def test_bottleneck(kept, model, inputs, expected, head):
     assert np.allclose(loaded(inputs[:4]).detach(), values["logits"], atol=1e-4)
 
 
+def test_training_resumes_from_a_checkpoint(kept, model, inputs, expected):
+    path = kept / "checkpoint.safetensors"
+    before = load_arrays(path, "checkpoint", 1)[1]["losses"]
+    shows = pd.DataFrame(inputs[:, :3].numpy() > 0, columns=CONCEPTS)
+    options = {"training": "joint", "schedule": ns.Schedule(epochs=3, checkpoint=path)}
+    resumed = ns.fit_bottleneck(model, (inputs, expected["labels"]), shows, **options)
+    assert len(resumed.losses) == 4 and list(resumed.losses[:3]) == before
+
+
+def test_dissection(kept, cli):
+    units = json.loads((kept / "units/units.json").read_text())["units"]
+    assert [unit["formula"] for unit in units[:2]] == ["fangs", "snow"]
+    assert "snow" in cli("query", kept / "units", "detects(U,C)").out
+
+
 def test_edits(kept, model):
     (edit,) = load_edits(kept / "edits.safetensors")
     assert edit.atoms() == (("edited", "{} is in", "The Louvre", "Rome", 1),)
@@ -138,15 +153,18 @@ def test_a_later_version_another_kind_and_damage_are_refused(tmp_path):
 
 
 def test_every_current_version_has_a_sample():
-    from neurosym.bottleneck import storage
+    from neurosym.bottleneck import storage, training
     from neurosym.core import bank, facts, run, theory_asp
     from neurosym.debug import repair
     from neurosym.debug.editing import records
+    from neurosym.neurons import results
     from neurosym.neurons.language import findings
 
     current = {
         "bank": bank,
         "bottleneck": storage,
+        "checkpoint": training,
+        "dissection": results,
         "edits": records,
         "facts": facts,
         "findings": findings,

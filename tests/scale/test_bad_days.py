@@ -42,6 +42,16 @@ def test_a_killed_audit_leaves_the_earlier_run_and_resumes(project, cli):
     assert all(project.files()[name] == before[name] for name in ("theory.lp", "facts.lp"))
 
 
+def test_two_audits_at_once_share_a_cache(project, cli):
+    commands = ([sys.executable, "-m", "neurosym", *project.audit(out)] for out in "ab")
+    both = [subprocess.Popen(command) for command in commands]
+    assert [process.wait() for process in both] == [0, 0]
+    project.work()
+    assert cli(*project.audit()).code == 0
+    assert sum(project.work().values()) <= PROBES
+    assert len({project.files(out)["facts.lp"] for out in ("a", "b", "run")}) == 1
+
+
 def test_with_a_warm_cache_a_new_concept_costs_only_its_examples(project, cli):
     cli(*project.audit())
     project.work()
