@@ -91,7 +91,7 @@ def _through_head(logits: Tensor, means: Tensor, votes: Tensor) -> Tensor:
 
 
 def _removed(direction: Tensor, amount: Tensor, maps: Tensor) -> Tensor:
-    return maps - (direction.reshape(-1, *[1] * (maps.ndim - 2)) * amount).to(maps)
+    return maps.addcmul(direction.reshape(-1, *[1] * (maps.ndim - 2)), amount, value=-1).to(maps)
 
 
 def log_odds(logits: Tensor, classes: Tensor | None = None) -> Tensor:

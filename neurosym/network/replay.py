@@ -24,11 +24,12 @@ class Replay:
     """
 
     def __init__(self, network: Traced, batch: Batch, layer: Layer) -> None:
-        self.network, self.batch = network, batch
+        self.network, batch = network, network.spare(batch)
         recorder, kept = _Recorder(), []
+        shapes = recorder.note(batch)
         with watching(network.module, _finished_by(network, layer), recorder.watch), recorder:
-            self.logits = network.forward(batch, [(layer, lambda maps: kept.append(maps.clone()))])
-        self._records = recorder.records()
+            self.logits = network.consume(batch, [(layer, lambda maps: kept.append(maps.clone()))])
+        self._batch, self._records = recorder.used(shapes), recorder.used(dict(recorder.outputs))
         self.maps: Tensor = kept[0]
         """The layer's activations, (samples, channels, *positions)."""
 
@@ -50,15 +51,14 @@ class Replay:
             for name, outputs in self._records.items():
                 module = self.network.module.get_submodule(name)
                 stack.enter_context(standing_in(module, playback(outputs)))
-            batch = self.batch if rows is None else map_tensors(self.batch, select)
-            return self.network.forward(batch, edits)
+            return self.network.consume(map_tensors(self._batch, select), edits)
 
 
 class _Recorder(TorchFunctionMode):
-    """Copies an output of a watched module only once something outside those modules uses it."""
+    """Copies the batch, or a watched module's output, only once it is used outside them."""
 
     def __init__(self) -> None:
-        self._outputs: dict[str, list[Any]] = defaultdict(list)
+        self.outputs: dict[str, list[Any]] = defaultdict(list)
         self._unused: dict[int, list[Tensor]] = defaultdict(list)
         self._copies: dict[int, Tensor] = {}
         self._alive: list[Tensor] = []
@@ -66,8 +66,12 @@ class _Recorder(TorchFunctionMode):
 
     def watch(self, name: str, _: int, before: bool, value: Any) -> None:
         if not before:
-            self._outputs[name].append(map_tensors(value, self._stand_in))
+            self.outputs[name].append(self.note(value))
         self._depth += 1 if before else -1
+
+    def note(self, value: Any) -> Any:
+        """The shapes of a value's tensors, whose use is looked out for from now on."""
+        return map_tensors(value, self._stand_in)
 
     def _stand_in(self, tensor: Tensor) -> Tensor:
         """A shape that takes no memory. An in-place module returns one tensor with new values."""
@@ -85,12 +89,9 @@ class _Recorder(TorchFunctionMode):
         if shapes := self._unused.pop(id(tensor), None):
             self._copies |= dict.fromkeys(map(id, shapes), tensor.clone())
 
-    def records(self) -> dict[str, list[Any]]:
-        """Each module's outputs. One that nothing outside used stays a mere shape."""
-        return {
-            name: map_tensors(outputs, lambda shape: self._copies.get(id(shape), shape))
-            for name, outputs in self._outputs.items()
-        }
+    def used(self, shapes: Any) -> Any:
+        """The values behind noted shapes. One that nothing outside used stays a mere shape."""
+        return map_tensors(shapes, lambda shape: self._copies.get(id(shape), shape))
 
 
 def _finished_by(network: Traced, layer: Layer) -> list[str]:

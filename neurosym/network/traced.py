@@ -94,11 +94,18 @@ class Traced(Network):
 
         Gradients are off until an edit turns them on, so that no graph is kept below it.
         """
+        return self.consume(self.spare(batch), edits)
+
+    def spare(self, batch: Batch) -> Batch:
+        """A copy that the module may overwrite, placed and laid out as it needs."""
         batch = self.place(batch)  # The module may have moved since `example` was made.
         if self.channels_last and isinstance(batch, Tensor):
-            batch = batch.clone(memory_format=torch.channels_last)
-        else:
-            batch = map_tensors(batch, Tensor.clone)
+            return batch.clone(memory_format=torch.channels_last)
+        copy: Batch = map_tensors(batch, Tensor.clone)
+        return copy
+
+    def consume(self, batch: Batch, edits: Sequence[tuple[Layer, Edit]] = ()) -> Tensor:
+        """As `forward`, on a batch that is already a `spare`."""
         with evaluating(self.module), editing(self.module, edits), torch.no_grad():
             with LastSquash() if self.squashing == UNDONE else nullcontext() as seen:
                 scores = scores_in(self._call_on_any_shape(batch), self.scores_at)
