@@ -104,11 +104,12 @@ def _read(
     photos = is_photo(samples[0])
     find_box: Callable[[tuple[int, int]], Box] = box_finder(network) if photos else lambda _: WHOLE
     maps, cover = (allocate((len(samples), rows * columns, n)) for n in (channels, len(names)))
-    done = 0
+    done, ones = 0, np.ones(fine, np.float32)
 
     def shares(mask: Bools) -> Floats:
-        means: Floats = mask.reshape(rows, fine, columns, fine).mean((1, 3)).ravel()
-        return means
+        # Two products are several times as fast as a mean over two short axes.
+        counts: Floats = (ones @ mask.reshape(rows, fine, -1)).reshape(-1, fine) @ ones
+        return counts / fine**2
 
     with step("Reading maps and masks", len(samples)) as advance:
         for positions, batch in network.batches(samples, skipped={}):
@@ -120,10 +121,12 @@ def _read(
                     samples.names[at], box, (rows * fine, columns * fine), size and size[::-1]
                 )
                 maps[done], cover[done] = grid, np.nan
+                shown = shares(view.inside()) > 0.5
                 for source in sources:
                     if (regions := source.read(at, view)) is None:
                         continue
-                    known = shares(view.inside() & ~regions.get(None, np.False_)) > 0.5
+                    void = regions.get(None)
+                    known = shown if void is None else shares(view.inside() & ~void) > 0.5
                     for name in source.names:
                         found = shares(regions[name])[known] if name in regions else 0
                         column = cover[done, :, names.index(name)]

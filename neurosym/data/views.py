@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image
 
-from neurosym.core.arrays import Array, Bools, Floats
+from neurosym.core.arrays import Array, Bools, Floats, Ints
 from neurosym.core.errors import InputError
 
 Box = tuple[float, float, float, float]
@@ -27,17 +28,9 @@ class View:
     size: tuple[int, int] | None
     """The photo's (height, width), or None for an input that is already preprocessed."""
 
-    def _centres(self) -> tuple[Floats, Floats]:
-        (left, top, right, bottom), (height, width) = self.box, self.grid
-        return (
-            top + (np.arange(height) + 0.5) * (bottom - top) / height,
-            left + (np.arange(width) + 0.5) * (right - left) / width,
-        )
-
     def inside(self) -> Bools:
-        """(height, width): false on padding."""
-        down, across = ((centres >= 0) & (centres < 1) for centres in self._centres())
-        return np.outer(down, across)
+        """(height, width): false on padding. It is shared, and cannot be written to."""
+        return _inside(self.box, self.grid)
 
     def take(self, array: Array) -> Array:
         """The nearest values on the grid, from an array of any size that covers the whole photo."""
@@ -52,11 +45,33 @@ class View:
                 )
         if self.box == WHOLE and (height, width) == self.grid:
             return array
-        down, across = self._centres()
-        rows = (down * height).astype(np.intp).clip(0, height - 1)
-        columns = (across * width).astype(np.intp).clip(0, width - 1)
-        taken: Array = array[rows][:, columns]
+        rows, columns = _nearest(self.box, self.grid, height, width)
+        taken: Array = array[rows].take(columns, 1)
         return taken
+
+
+def _centres(box: Box, grid: tuple[int, int]) -> tuple[Floats, Floats]:
+    (left, top, right, bottom), (height, width) = box, grid
+    return (
+        top + (np.arange(height) + 0.5) * (bottom - top) / height,
+        left + (np.arange(width) + 0.5) * (right - left) / width,
+    )
+
+
+@lru_cache(16)
+def _inside(box: Box, grid: tuple[int, int]) -> Bools:
+    down, across = ((centres >= 0) & (centres < 1) for centres in _centres(box, grid))
+    inside: Bools = np.outer(down, across)
+    inside.flags.writeable = False
+    return inside
+
+
+@lru_cache(16)
+def _nearest(box: Box, grid: tuple[int, int], height: int, width: int) -> tuple[Ints, Ints]:
+    """The rows and columns under the grid's centres. A photo's masks nearly always share them."""
+    down, across = _centres(box, grid)
+    rows = (down * height).astype(np.intp).clip(0, height - 1)
+    return rows, (across * width).astype(np.intp).clip(0, width - 1)
 
 
 def cut(photo: Image.Image, box: Box, size: tuple[int, int]) -> Image.Image:
