@@ -141,6 +141,9 @@ def table(jobs, sizes, repeat):
         except Exception:
             traceback.print_exc()
             failed.append(name)
+    for floor in dict.fromkeys(floor for _, floor in jobs.values() if floor):
+        small, large = (floor_seconds(floor, inputs) for inputs in sizes)
+        print(f"| floor: {floor} | {small:.3g} | {large:.3g} | {large / small:.1f} | | | |")
     if failed:
         sys.exit(f"These failed: {', '.join(failed)}.")
 
