@@ -55,7 +55,9 @@ def main(arguments: list[str] | None = None) -> None:
 
 def console() -> None:
     """The process's entry point. What compiled libraries print goes to stderr, clear of results."""
-    sys.stdout = os.fdopen(os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding)
+    sys.stdout = os.fdopen(
+        os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding, errors="backslashreplace"
+    )
     os.dup2(2, 1)
     # The libraries' objects are never garbage, yet each full collection walks through them all.
     gc.set_threshold(*gc.get_threshold()[:2], 200)

@@ -16,10 +16,11 @@ from neurosym.concepts.detection import Observed, observe
 from neurosym.core import stats
 from neurosym.core.arrays import Array, Bools, Floats, Ints
 from neurosym.core.bank import Concept, ConceptBank, Tap
+from neurosym.core.columns import PATH_COLUMNS
 from neurosym.core.errors import InputError, listing
 from neurosym.data.examples import Examples, concept_marks
 from neurosym.data.pairing import pair_by_name
-from neurosym.data.samples import CLUSTER_COLUMNS, LABEL_COLUMNS, PATH_COLUMNS, Samples
+from neurosym.data.samples import CLUSTER_COLUMNS, LABEL_COLUMNS, Samples
 from neurosym.data.tables import read_table
 from neurosym.data.text import TEXT_COLUMNS
 from neurosym.network.capture import Captured, capture

@@ -22,6 +22,7 @@ TRUTH = {
     **dict.fromkeys(("0", "false", "f", "no", "n"), False),
 }
 MISSING = frozenset(("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"))
+PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "image", "image_path")
 Relation = Literal["=", "==", ">", "<=", "false", "missing"]
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from itertools import islice
@@ -16,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from neurosym.core.arrays import Ints
-from neurosym.core.columns import MISSING, TRUTH, match_name
+from neurosym.core.columns import MISSING, PATH_COLUMNS, TRUTH, match_name
 from neurosym.core.errors import InputError, listing
 
 _SEPARATORS = "\t;,|"
@@ -65,6 +66,7 @@ def read_delimited(file: Path, text: Collection[str]) -> pd.DataFrame:
     """See `read_table`. The file is streamed, and a cell with few distinct values takes a byte."""
     layout = _layout(file)
     verbatim = {name for wanted in text for name in match_name(layout.header, wanted)}
+    paths = {name for wanted in PATH_COLUMNS for name in match_name(layout.header, wanted)}
     chunks = _read_chunks(file, layout)
     columns: list[_Cells] = []
     blank: Any = True
@@ -72,6 +74,7 @@ def read_delimited(file: Path, text: Collection[str]) -> pd.DataFrame:
         cells = pa.chunked_array([chunk.cast(_CODED) for chunk in chunks.pop(at)], _CODED)
         cells = cells.combine_chunks()
         distinct, codes = pc.utf8_trim_whitespace(cells.dictionary), cells.indices.to_numpy()
+        distinct = distinct if name in paths else _composed(distinct)
         empty = pc.equal(distinct, "").to_numpy(zero_copy_only=False)
         blank = blank & empty[codes]
         if name or not empty.all():
@@ -89,6 +92,13 @@ def read_delimited(file: Path, text: Collection[str]) -> pd.DataFrame:
         column = columns.pop(0)
         typed[column.name] = column.values(rows, layout)
     return pd.DataFrame(typed, copy=False)
+
+
+def _composed(cells: Any) -> Any:
+    """With one spelling of each accent. Up to version 25, pyarrow's own NFC does not compose."""
+    if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        return cells
+    return pa.array([unicodedata.normalize("NFC", cell) for cell in cells.to_pylist()])
 
 
 def _ends_in_totals(columns: list[_Cells], rows: Ints, layout: _Layout) -> bool:
@@ -159,7 +169,7 @@ def _layout(file: Path) -> _Layout:
         if len(row) > max(used) and (len(named) > len(used) / 2 or named == used - {0}):
             if short and any(re.fullmatch(r"\s*-?[\d.]+\s*", cell) for cell in row):
                 raise InputError(f"The header of {file} has fewer names than its rows have cells.")
-            header = [" ".join(cell.split()) for cell in row]
+            header = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in row]
             return _Layout(separator, quoted, [*header, *[""] * width][:width], line)
         short = len(used) / 2 < len(named) == len(row)
     raise InputError(f"{file} has no header row that names its columns.")

@@ -16,12 +16,12 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, IterableDataset, Subset
 
 from neurosym.core.arrays import Array, Ints
+from neurosym.core.columns import PATH_COLUMNS
 from neurosym.core.errors import InputError, listing
 from neurosym.data.images import find_photos, is_hidden, is_photo_name, printable
 from neurosym.data.tables import find_column, read_table
 from neurosym.data.text import TEXT_COLUMNS, load_texts
 
-PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "image", "image_path")
 LABEL_COLUMNS = ("label", "class", "target")
 CLUSTER_COLUMNS = ("patient", "patient_id", "subject", "subject_id", "video", "video_id")
 _SPLITS = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}

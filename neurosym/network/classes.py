@@ -18,6 +18,7 @@ from neurosym.core.arrays import Array, Ints
 from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import OTHER
 from neurosym.core.files import PathLike
+from neurosym.data.words import read_lines
 
 _WORDNET_ID = re.compile(r"^(n\d{8})(?:[\W_]+|$)")
 _FEWEST_TO_DOUBT = 30
@@ -71,11 +72,12 @@ def read_class_names(classes: PathLike | Sequence[str]) -> tuple[str, ...]:
         if "," in str(classes):
             return tuple(name.strip() for name in str(classes).split(","))
         raise InputError(f"The classes {str(classes)!r} are neither a file nor a list with commas.")
+    if not (lines := [line for line in read_lines(path) if line.strip(" \t,;")]):
+        raise InputError(f"{path} lists no class names.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
         if path.suffix.lower() != ".json":
-            return _listed([line.strip() for line in text.splitlines() if line.strip(" \t,;")])
-        stored = json.loads(text)
+            return _listed(lines)
+        stored = json.loads(path.read_bytes())
         if isinstance(stored, dict):
             if all(isinstance(value, int) for value in stored.values()):
                 stored = {str(index): name for name, index in stored.items()}

@@ -1,4 +1,7 @@
 import gzip
+import os
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -19,6 +22,7 @@ def read(tmp_path, content, name="table.csv", **options):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("é", "e\u0301", 2),
         CLEAN.replace(",", " | "),
         CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
         "sep=;\n" + CLEAN.replace(",", ";"),
@@ -32,6 +36,18 @@ def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, saved):
     clean = read(tmp_path, CLEAN)
     assert clean.iloc[0].tolist() == [True, 1200.5, "café"]
     pd.testing.assert_frame_equal(read(tmp_path, saved), clean)
+
+
+def test_a_path_keeps_the_spelling_of_its_accents(tmp_path):
+    table = read(tmp_path, "Path,label\ne\u0301.png,e\u0301\n", text=["path", "label"])
+    assert table.iloc[0].tolist() == ["e\u0301.png", "é"]
+
+
+def test_a_terminal_without_accents_gets_them_escaped(tmp_path):
+    (file := tmp_path / "t.csv").write_text("a,y\n" + "1,zèbre\n0,horse\n0,horse\n" * 20, "utf-8")
+    command = [sys.executable, "-m", "neurosym", "induce", file, "--target", "y"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert rb"z\xe8bre" in printed
 
 
 def test_other_formats(tmp_path):

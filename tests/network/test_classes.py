@@ -98,3 +98,9 @@ def test_class_lists():
     assert len(read_class_names(",".join(f"class {at}" for at in range(300)))) == 300
     with pytest.raises(InputError, match="neither a file nor a list"):
         read_class_names("missing.txt")
+
+
+def test_an_empty_class_file_is_refused(tmp_path):
+    (tmp_path / "classes.txt").write_text("\n")
+    with pytest.raises(InputError, match="lists no class names"):
+        read_class_names(tmp_path / "classes.txt")
