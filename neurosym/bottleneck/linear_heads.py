@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from neurosym.bottleneck.labels import is_regression, strata
+from neurosym.concepts.proximal import descend
 from neurosym.concepts.ridge import RidgePath
 from neurosym.core.arrays import Array, Bools, Floats
 from neurosym.core.errors import InputError
@@ -119,7 +120,6 @@ def _elastic_net(x: Tensor, wanted: Tensor, l1: Tensor, most: int) -> tuple[Tens
     # A softmax over many classes is far flatter than its worst case of one half.
     curvature = 1.0 if len(wanted) == 1 else max(1 / len(wanted), 0.1)
     rate = 1 / (curvature * float(torch.linalg.eigvalsh(x.T @ x / rows)[-1]) + l2)
-    penalised = torch.arange(concepts + 1) < concepts
     weight = torch.zeros(len(l1), len(wanted), concepts + 1)
     allowed = torch.ones_like(weight)
     limits = np.geomspace(concepts, min(most, concepts), _ROUNDS - 2).round().astype(int)
@@ -127,14 +127,9 @@ def _elastic_net(x: Tensor, wanted: Tensor, l1: Tensor, most: int) -> tuple[Tens
         if limit < concepts:
             strongest = (weight[..., :-1].abs() * influence).topk(int(limit)).indices
             allowed[..., :-1] = torch.zeros_like(weight[..., :-1]).scatter(2, strongest, 1.0)
-        ahead = weight = weight * allowed
-        for step in range(_STEPS):
-            guess = ahead @ x.T
-            guess = guess if len(wanted) == 1 else guess.softmax(1)
-            moved = ahead - rate * ((guess - wanted) @ x / rows + l2 * penalised * ahead)
-            cut = rate * l1[:, None, None] * penalised
-            new = (moved - moved.clamp(-cut, cut)) * allowed
-            weight, ahead = new, new + step / (step + 3) * (new - weight)
+        weight = descend(
+            x, wanted, weight, rate=rate, l1=l1[:, None, None], l2=l2, steps=_STEPS, allowed=allowed
+        )
     return weight[..., :-1], weight[..., -1:] / 2
 
 

@@ -11,6 +11,7 @@ import torch
 
 from neurosym.concepts.cav import fitter, readability, unit
 from neurosym.concepts.probes import Probing, held_out, read_tasks, task_bank
+from neurosym.concepts.proximal import descend
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import ConceptBank, Evidence
@@ -124,18 +125,13 @@ def fit_elastic_net(
 ) -> tuple[Floats, Floats]:
     """Softmax weights (channels, classes) and biases, by accelerated proximal gradient steps."""
     design = torch.cat([torch.tensor(x).float(), torch.ones(len(x), 1)], dim=1)
-    truth = torch.eye(classes)[torch.tensor(codes)]
-    penalised = (torch.arange(design.shape[1]) < x.shape[1])[:, None]
+    truth = torch.eye(classes)[:, torch.tensor(codes)]
     axis = torch.linspace(1, 2, design.shape[1])
     for _ in range(30):
         axis = design.T @ (design @ (axis / axis.norm())) / len(x)
     rate = 1 / (0.55 * float(axis.norm()) + l2)
-    weights = ahead = torch.zeros(design.shape[1], classes)
-    for count in range(_MOST_STEPS):
-        errors = (design @ ahead).softmax(1) - truth
-        moved = ahead - rate * (design.T @ errors / len(x) + l2 * ahead * penalised)
-        moved = moved.sign() * (moved.abs() - rate * l1 * penalised).relu()
-        if (moved - ahead).abs().max() < 1e-4 * rate:
-            break
-        weights, ahead = moved, moved + count / (count + 3) * (moved - weights)
-    return moved[:-1].numpy(), moved[-1].numpy()
+    start = torch.zeros(classes, design.shape[1])
+    weights = descend(
+        design, truth, start, rate=rate, l1=l1, l2=l2, steps=_MOST_STEPS, tolerance=1e-4
+    ).T
+    return weights[:-1].numpy(), weights[-1].numpy()
