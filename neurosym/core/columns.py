@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations
@@ -78,6 +79,11 @@ def usual_spellings(texts: Sequence[str], counts: Ints) -> list[str] | None:
     return [texts[usual[text.casefold()]] for text in texts]
 
 
+def composed(text: str) -> str:
+    """With each accented letter as one character. Names from macOS often have it as two."""
+    return unicodedata.normalize("NFC", text)
+
+
 def spelled(value: object) -> str:
     """A cell as text, in which 3, 3.0 and " 3" are the same."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
@@ -122,7 +128,8 @@ class Column:
     def equals(self, value: str, exactly: bool) -> Bools:
         if self.levels is not None:
             fold = str if exactly else str.casefold
-            matches: Bools = np.array([*(fold(v) == fold(value) for v in self.levels), False])
+            wanted, *levels = (fold(composed(text)) for text in (value, *self.levels))
+            matches: Bools = np.array([*(level == wanted for level in levels), False])
             return matches[self.values]
         same: Bools = self.values == _number(value)
         return same
@@ -147,11 +154,11 @@ class Column:
 
 
 def _folded(name: object) -> str:
-    return "_".join(str(name).casefold().replace("_", " ").split())
+    return "_".join(composed(str(name)).casefold().replace("_", " ").split())
 
 
 def match_name(names: Iterable[Hashable], name: object) -> list[Hashable]:
-    """The names that equal `name` as text or, failing that, up to letter case and spacing."""
+    """The names that equal `name` as text or, failing that, up to case, spacing and composition."""
     names = list(names)
     exact = [known for known in names if str(known) == str(name)]
     return exact or [known for known in names if _folded(known) == _folded(name)]

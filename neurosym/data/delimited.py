@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from itertools import islice
@@ -17,8 +16,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from neurosym.core.arrays import Ints
-from neurosym.core.columns import MISSING, PATH_COLUMNS, TRUTH, match_name
+from neurosym.core.columns import MISSING, PATH_COLUMNS, TRUTH, composed, match_name
 from neurosym.core.errors import InputError, listing
+from neurosym.data.encoding import encoding_of
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_LINES = 200
@@ -34,6 +34,7 @@ _POINT_DECIMAL = r"^[-+]?(\d*|[1-9]\d{0,2}([, ]\d{3})+)(\.\d+)?%?$"
 
 
 class _Layout(NamedTuple):
+    encoding: str
     separator: str
     quoted: bool
     header: list[str]
@@ -98,7 +99,7 @@ def _composed(cells: Any) -> Any:
     """With one spelling of each accent. Up to version 25, pyarrow's own NFC does not compose."""
     if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         return cells
-    return pa.array([unicodedata.normalize("NFC", cell) for cell in cells.to_pylist()])
+    return pa.array([composed(cell) for cell in cells.to_pylist()])
 
 
 def _ends_in_totals(columns: list[_Cells], rows: Ints, layout: _Layout) -> bool:
@@ -135,16 +136,18 @@ def _code(distinct: Any) -> Any:
     return np.int8 if len(distinct) < 128 else np.int32
 
 
-def _lines(file: Path) -> io.TextIOWrapper:
-    return io.TextIOWrapper(pa.input_stream(file), encoding="utf-8-sig", newline="")
+def _lines(file: Path, encoding: str) -> io.TextIOWrapper:
+    return io.TextIOWrapper(pa.input_stream(file), encoding=encoding, newline="")
 
 
 def _layout(file: Path) -> _Layout:
-    with _lines(file) as lines:
+    encoding = encoding_of(file, pa.input_stream)
+    with _lines(file, encoding) as lines:
         sample = list(islice(lines, _SAMPLE_LINES))
     splits = {}
     for separator in _SEPARATORS:
-        quoted = separator != "\t" or not any("\t" in line for line in sample) or _quoted(file)
+        tabbed = separator == "\t" and any("\t" in line for line in sample)
+        quoted = not tabbed or _quoted(file, encoding)
         reader = csv.reader(
             sample,
             delimiter=separator,
@@ -169,18 +172,18 @@ def _layout(file: Path) -> _Layout:
         if len(row) > max(used) and (len(named) > len(used) / 2 or named == used - {0}):
             if short and any(re.fullmatch(r"\s*-?[\d.]+\s*", cell) for cell in row):
                 raise InputError(f"The header of {file} has fewer names than its rows have cells.")
-            header = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in row]
-            return _Layout(separator, quoted, [*header, *[""] * width][:width], line)
+            header = [" ".join(composed(cell).split()) for cell in row]
+            return _Layout(encoding, separator, quoted, [*header, *[""] * width][:width], line)
         short = len(used) / 2 < len(named) == len(row)
     raise InputError(f"{file} has no header row that names its columns.")
 
 
-def _quoted(file: Path) -> bool:
+def _quoted(file: Path, encoding: str) -> bool:
     """Whether the quotes in a tab-separated file delimit cells, or belong to its sentences."""
-    with _lines(file) as lines:
+    with _lines(file, encoding) as lines:
         if not any('"' in line for line in lines):
             return True
-    with _lines(file) as lines:
+    with _lines(file, encoding) as lines:
         try:
             rows = csv.reader(lines, delimiter="\t", strict=True)
             return not any("\t" in cell and "\n" in cell for row in rows for cell in row)
@@ -205,7 +208,10 @@ def _read_chunks(file: Path, layout: _Layout) -> dict[int, list[Any]]:
         for batch in pyarrow.csv.open_csv(
             file,
             pyarrow.csv.ReadOptions(
-                skip_rows=layout.skipped, column_names=names, block_size=_BLOCK_BYTES
+                skip_rows=layout.skipped,
+                column_names=names,
+                block_size=_BLOCK_BYTES,
+                encoding=layout.encoding.removesuffix("-sig"),
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator,

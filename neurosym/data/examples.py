@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from neurosym.core.arrays import Floats
-from neurosym.core.columns import TRUTH, are_truths
+from neurosym.core.columns import TRUTH, are_truths, composed
 from neurosym.core.errors import InputError, listing
 from neurosym.data.images import is_hidden
 from neurosym.data.samples import Samples, load_inputs, subfolders
@@ -45,6 +45,8 @@ def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> 
     """
     if isinstance(examples, Examples):
         return examples
+    if isinstance(examples, str | os.PathLike) and Path(examples).suffix == ".safetensors":
+        raise InputError(f"{examples} holds concepts that are already learnt. Give their examples.")
     if isinstance(examples, str | os.PathLike) and Path(examples).expanduser().is_dir():
         folder = Path(examples).expanduser().absolute()
         if not (examples := subfolders(folder) or _text_concepts(folder)):
@@ -89,8 +91,8 @@ def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> 
 def _text_concepts(folder: Path) -> dict[str, list[str]]:
     """The texts of each file, and of each subfolder that has such files."""
     inside = (entry for entry in folder.iterdir() if entry.is_dir() and not is_hidden(entry))
-    found = [(entry.name, entry) for entry in inside if text_files(entry)]
-    found += [(f.stem, f) for f in text_files(folder) if f.stem.casefold() != "readme"]
+    found = [(composed(entry.name), entry) for entry in inside if text_files(entry)]
+    found += [(composed(f.stem), f) for f in text_files(folder) if f.stem.lower() != "readme"]
     if twice := [name for name, count in Counter(name for name, _ in found).items() if count > 1]:
         raise InputError(f"{folder} has more than one entry for {listing(twice)}.")
     return {name: load_texts(entry) for name, entry in found}

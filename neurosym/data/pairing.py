@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from neurosym.core.columns import composed
 from neurosym.core.errors import InputError, listing
 
 Parts = tuple[str, ...]
@@ -34,7 +35,7 @@ def pair_by_name(
 
 
 def _parts(path: str) -> Parts:
-    plain = PurePosixPath(path.replace("\\", "/").casefold())
+    plain = PurePosixPath(composed(path).replace("\\", "/").casefold())
     return plain.stem, *reversed(plain.parent.parts)
 
 

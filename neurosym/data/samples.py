@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, IterableDataset, Subset
 
 from neurosym.core.arrays import Array, Ints
-from neurosym.core.columns import PATH_COLUMNS
+from neurosym.core.columns import PATH_COLUMNS, composed
 from neurosym.core.errors import InputError, listing
 from neurosym.data.images import find_photos, is_hidden, is_photo_name, printable
 from neurosym.data.tables import find_column, read_table
@@ -187,7 +187,9 @@ def _as_labels(values: Any) -> Array:
 def subfolders(folder: Path) -> dict[str, list[Path]]:
     """The photos of each subfolder that has any. What this leaves out is named in a warning."""
     entries = [entry for entry in sorted(folder.iterdir()) if not is_hidden(entry)]
-    inside = {printable(entry.name): find_photos(entry) for entry in entries if entry.is_dir()}
+    inside: dict[str, list[Path]] = {}
+    for entry in filter(Path.is_dir, entries):
+        inside.setdefault(composed(printable(entry.name)), []).extend(find_photos(entry))
     if found := {name: photos for name, photos in inside.items() if photos}:
         if empty := sorted(inside.keys() - found.keys()):
             logger.warning("In %s, these folders have no photos: %s.", folder, listing(empty))

@@ -10,6 +10,7 @@ from neurosym.core.columns import find_column, match_name
 from neurosym.core.errors import InputError, NeurosymError
 from neurosym.core.files import PathLike
 from neurosym.data.delimited import read_delimited
+from neurosym.data.encoding import encoding_of, not_text
 
 __all__ = ["find_column", "read_table"]
 
@@ -33,7 +34,7 @@ def read_table(path: PathLike, *, text: Collection[str] = ()) -> pd.DataFrame:
         if kinds & {".parquet", ".pq"}:
             frame = pd.read_parquet(file)
         elif kinds & {".jsonl", ".ndjson"}:
-            with file.open(encoding="utf-8-sig") as lines:
+            with file.open(encoding=encoding_of(file)) as lines:
                 frame = pd.DataFrame([json.loads(line) for line in lines if line.strip()])
         elif ".arff" in kinds:
             frame = _read_arff(file)
@@ -42,7 +43,7 @@ def read_table(path: PathLike, *, text: Collection[str] = ()) -> pd.DataFrame:
     except NeurosymError:
         raise
     except UnicodeDecodeError as error:
-        raise InputError(f"{file} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
+        raise not_text(file, error) from error
     except (ValueError, OSError) as error:
         raise InputError(f"{file} cannot be read as a table: {error}") from error
     for label in {label for name in text for label in match_name(frame.columns, name)}:
@@ -54,7 +55,7 @@ def _read_arff(file: Path) -> pd.DataFrame:
     import arff
 
     try:
-        with file.open(encoding="utf-8-sig") as lines:
+        with file.open(encoding=encoding_of(file)) as lines:
             content = arff.load(line.strip() for line in lines)
     except arff.ArffException as error:
         raise InputError(f"{file} cannot be read as ARFF: {error}") from error

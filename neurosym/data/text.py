@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from neurosym.core.errors import InputError, listing
+from neurosym.data.encoding import read_text
 from neurosym.data.tables import find_column, read_table
 
 TEXT_COLUMNS = ("text", "sentence")
@@ -99,15 +99,8 @@ def _read(path: Path) -> list[Sentence]:
     if path.suffix.lower() == ".conllu":
         return list(_from_conllu(path))
     if path.suffix.lower() in ("", ".txt", ".text"):
-        return [Sentence.of(line.strip()) for line in _lines(path)]
+        return [Sentence.of(line.strip()) for line in read_text(path).split("\n")]
     return _from_table(read_table(path, text=TEXT_COLUMNS), str(path))
-
-
-def _lines(path: Path) -> list[str]:
-    try:
-        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig")).split("\n")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
 
 
 def _from_table(table: pd.DataFrame, where: str) -> list[Sentence]:
@@ -127,7 +120,7 @@ def _from_table(table: pd.DataFrame, where: str) -> list[Sentence]:
 
 def _from_conllu(path: Path) -> Iterator[Sentence]:
     rows: list[list[str]] = []
-    for number, line in enumerate([*_lines(path), ""], 1):
+    for number, line in enumerate([*read_text(path).split("\n"), ""], 1):
         if not line.strip():
             if rows:
                 yield _tagged(rows)

@@ -6,17 +6,14 @@ from pathlib import Path
 
 from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
+from neurosym.data.encoding import read_text
 
 Words = PathLike | Iterable[str]
 
 
 def read_lines(file: Path) -> list[str]:
     """The lines of a text file that are not blank, less the spaces around them."""
-    try:
-        lines = file.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{file} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
-    return [line.strip() for line in lines if line.strip()]
+    return [line.strip() for line in read_text(file).splitlines() if line.strip()]
 
 
 def load_words(words: Words) -> tuple[str, ...]:

@@ -239,6 +239,23 @@ def test_the_command_writes_a_bank_that_audit_takes(squares, cli, tmp_path):
     assert '"red"' in (tmp_path / "run" / "theory.lp").read_text()
 
 
+def test_folders_from_macos_meet_the_names_in_a_table(squares, tmp_path):
+    drawn, paths = squares.draw(90, 17), []
+    for at, (photo, red) in enumerate(zip(photos(drawn), drawn.truth["red"], strict=True)):
+        paths.append(f"{'warm' if red else 'plain'}/é{at}.png")
+        for path in f"data/{paths[-1]}", f"concepts/{'rougé' if red else 'sans'}/{at}.png":
+            (file := tmp_path / path.replace("é", "e\u0301")).parent.mkdir(0o777, True, True)
+            photo.save(file)
+    truth = pd.DataFrame({"path": paths, "rougé": drawn.truth["red"]})
+    given = squares.spec, tmp_path / "data"
+    result = ns.compare(*given, tmp_path / "concepts", truth=truth, methods="ridge", seeds=1)
+    assert result.bank.names == ("rougé", "sans")
+    assert result.table["truth_auc"].tolist() == [1, 1]
+    result.bank.save(file := tmp_path / "bank.safetensors")
+    with pytest.raises(ns.InputError, match="already learnt"):
+        ns.compare(*given, file)
+
+
 def test_audit_takes_a_bank_from_several_layers(squares, everything):
     bank = everything.banks["net2vec"].select(["red"]) + everything.bank.select(["green", "blue"])
     assert len(bank.taps) == 2

@@ -8,6 +8,8 @@ import pytest
 
 import neurosym as ns
 from neurosym.data.tables import find_column
+from neurosym.data.text import load_texts
+from neurosym.data.words import load_words
 
 CLEAN = "rayé,weight,colour\ntrue,1200.5,café\nfalse,2.25,dark red\ntrue,,café\n"
 
@@ -24,6 +26,8 @@ def read(tmp_path, content, name="table.csv", **options):
         CLEAN.replace(",", "\t"),
         CLEAN.replace("é", "e\u0301", 2),
         CLEAN.replace(",", " | "),
+        ("Été\n" + CLEAN).replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", ";").encode("cp1252"),
         CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("1200.5", '"1,200.5"').replace(",,", ",-,"),
@@ -36,6 +40,20 @@ def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, saved):
     clean = read(tmp_path, CLEAN)
     assert clean.iloc[0].tolist() == [True, 1200.5, "café"]
     pd.testing.assert_frame_equal(read(tmp_path, saved), clean)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_lines_are_read_in_any_usual_encoding_and_a_guess_is_told(tmp_path, caplog, encoding):
+    (file := tmp_path / "a.txt").write_bytes("café\r\nrayé".encode(encoding))
+    assert load_texts(file) == list(load_words(file)) == ["café", "rayé"]
+    assert ("Windows-1252" in caplog.text) == (encoding == "cp1252")
+
+
+def test_a_theory_reads_either_spelling_of_an_accent(tmp_path):
+    frame = pd.DataFrame({"robe\u0301": ["cre\u0300me", "noir", "vert"] * 20, "y": [1, 0, 0] * 20})
+    saved = read(tmp_path, frame.to_csv(index=False))
+    assert ns.induce(frame, target="y").predict(saved).tolist() == frame["y"].tolist()
+    assert ns.induce(saved, target="y").predict(frame).tolist() == frame["y"].tolist()
 
 
 def test_a_path_keeps_the_spelling_of_its_accents(tmp_path):
@@ -81,7 +99,7 @@ def test_quotes_in_sentences_are_not_delimiters(tmp_path):
     ("content", "name", "message"),
     [
         ("", "a.csv", "no table"),
-        (CLEAN.encode("cp1252"), "a.csv", "UTF-8"),
+        (CLEAN.replace("é", "зебра").encode("cp1251"), "a.csv", "UTF-8"),
         (CLEAN + "true,1,a,b\n", "a.csv", "this row has 4"),
         ("a,b\nfirst,1,2\nsecond,3,4\n", "a.csv", "fewer names"),
         ("a,a\n1,2\n", "a.csv", "more than one column"),
