@@ -14,7 +14,14 @@ from neurosym.bottleneck import detectors, label_free
 from neurosym.bottleneck.concept_sets import ConceptSet, as_concept_set
 from neurosym.bottleneck.detectors import Detectors
 from neurosym.bottleneck.heads import HeadOptions, fit_head
-from neurosym.bottleneck.labels import Groups, checked_groups, encode, find_classes, read_labels
+from neurosym.bottleneck.labels import (
+    Groups,
+    check_enough,
+    checked_groups,
+    encode,
+    find_classes,
+    read_labels,
+)
 from neurosym.bottleneck.linear_heads import PER_CLASS, as_linear
 from neurosym.bottleneck.model import ConceptBottleneck
 from neurosym.bottleneck.post_hoc import from_bank
@@ -30,8 +37,6 @@ from neurosym.data.samples import Samples, load_inputs, load_labelled
 from neurosym.logic.knowledge import Kb
 from neurosym.network.encoder import Encoder
 from neurosym.network.tracing import trace
-
-FEWEST_SAMPLES = 10
 
 
 def fit_bottleneck(
@@ -76,10 +81,7 @@ def fit_bottleneck(
         named = list(as_concept_set(concepts, ()).by_class)
         samples = replace(samples, labels=label_free.name_photos(samples, named, image_text))
     classes = find_classes(samples := load_labelled(samples), task)
-    if len(samples) < FEWEST_SAMPLES:
-        raise InputError(
-            f"A bottleneck needs {FEWEST_SAMPLES} samples or more, not {len(samples)}."
-        )
+    check_enough(samples, classes)
     kind = head or ("linear" if supervised else "sparse")
     options = HeadOptions(kind, boolean, residual, per_class, kb, seed).checked(classes)
     if supervised:
@@ -100,7 +102,7 @@ def fit_bottleneck(
         taps = list(concepts.taps)
     encoder = Encoder.of(network, taps)
     features, kept = encoder.read(samples)
-    samples = samples.take(kept)
+    check_enough(samples := samples.take(kept), classes)
     targets = encode(samples.labels, classes)
 
     def assemble(found: Detectors, source: str) -> ConceptBottleneck:

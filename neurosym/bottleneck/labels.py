@@ -19,6 +19,7 @@ from neurosym.data.tables import read_table
 
 MOST_LEVELS = 50
 """Of a column of categories. One with more is a name or an id, not a concept."""
+FEWEST_SAMPLES = 10
 TASKS = ("classification", "regression")
 
 Groups = Mapping[str, Sequence[str]] | Iterable[Sequence[str]]
@@ -124,14 +125,22 @@ def find_classes(samples: Samples, task: str | None) -> tuple[Hashable, ...] | N
             raise InputError(f"Regression needs finite numbers, not {listing(labels, 3)}.")
         return None
     found = np.unique(labels).tolist()
-    if len(found) < 2:
-        raise InputError(f"Every sample has the label {found[0]!r}. Give two classes or more.")
-    if len(found) > len(labels) / 2:
+    if len(found) > max(1, len(labels) / 2):
         raise InputError(
             f"There are {len(found)} classes among {len(labels)} samples: too few samples a class. "
             'If the labels are amounts, give task="regression".'
         )
     return tuple(name for name in samples.class_order or found if name in found)
+
+
+def check_enough(samples: Samples, classes: Sequence[Hashable] | None) -> None:
+    """Refuse samples from which no head can be learnt."""
+    if classes is not None and len(found := np.unique(np.asarray(samples.labels)).tolist()) < 2:
+        raise InputError(f"Every sample has the label {found[0]!r}. Give two classes or more.")
+    if len(samples) < FEWEST_SAMPLES:
+        raise InputError(
+            f"A bottleneck needs {FEWEST_SAMPLES} samples or more, not {len(samples)}."
+        )
 
 
 def encode(labels: Array | None, classes: Sequence[Hashable] | None) -> Array:

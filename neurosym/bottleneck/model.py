@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from neurosym.bottleneck.base import Bottleneck, Reading
 from neurosym.bottleneck.concept_sets import ConceptSet
 from neurosym.bottleneck.heads import HeadOptions, fit_head, rule_head
-from neurosym.bottleneck.labels import encode
+from neurosym.bottleneck.labels import check_enough, encode
 from neurosym.bottleneck.layers import Probabilities, Step
 from neurosym.bottleneck.linear_heads import PER_CLASS
 from neurosym.core.arrays import Floats
@@ -111,6 +111,7 @@ class ConceptBottleneck(Bottleneck):
         options = HeadOptions(head, boolean, residual, per_class, kb, seed).checked(self.classes)
         reading = self.read(load_labelled(data))
         targets = encode(reading.samples.labels, self.classes)
+        check_enough(reading.samples, self.classes)
         model = copy.deepcopy(self)
         fit_head(model, reading.probabilities, reading.features, targets, options)
         return model

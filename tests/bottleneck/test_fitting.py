@@ -235,6 +235,14 @@ def test_a_post_hoc_head_practises_on_errors_of_weak_detectors_only(fit, train, 
     assert values == pytest.approx(clean.concepts(train.x).numpy(), abs=1e-4)
 
 
+def test_a_new_head_needs_two_classes_and_enough_samples(fit, train):
+    model, one = fit(train.frame), train.y == "miss"
+    with pytest.raises(ns.InputError, match="Every sample has the label 'miss'"):
+        model.refit((train.x[one], train.y[one]))
+    with pytest.raises(ns.InputError, match="10 samples or more, not 9"):
+        model.refit((train.x[:9], train.y[:9]))
+
+
 def test_a_residual_makes_up_for_a_missing_concept_and_is_shown_to(fit, train, test):
     model = fit(train.frame[["a", "b"]], residual=True)
     found = model.evaluate(test.data, train.data)
