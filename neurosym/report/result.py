@@ -76,7 +76,8 @@ class Audit:
         """How the data was read."""
         notes = list(self.seen.matching.notes if self.seen.matching else ())
         if skipped := self.seen.captured.skipped:
-            notes.append(f"{len(skipped)} photos could not be read: {listing(skipped)}.")
+            count = f"{len(skipped)} photo{'s' * (len(skipped) > 1)}"
+            notes.append(f"{count} could not be read: {listing(skipped)}.")
         if column := self.settings["keep_together"]:
             notes.append(f"Samples of one {column} were kept on one side of every split.")
         if self.seen.network.transform is None and self.seen.captured.samples.file(0):

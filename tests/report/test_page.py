@@ -40,7 +40,7 @@ def tabular():
 def test_no_folder_of_the_author_is_named(planted):
     text = planted.page.read_text("utf-8")
     assert "private home" not in text and str(planted.folder.parent) not in text
-    assert "could not be read: 'photos/<i>400.png'" in words(text)
+    assert "1 photo could not be read: 'photos/<i>400.png'" in words(text)
 
 
 @pytest.mark.parametrize(
