@@ -38,8 +38,8 @@ from texts import Texts
 import neurosym as ns
 from neurosym.cli.main import build, main
 
-BRIEF = 0.2
-"""A call that takes fewer seconds is repeated until they are used up."""
+BRIEF = 1.0
+"""A call that takes fewer seconds is repeated until they are used up, at most 20 times."""
 
 
 class Inputs(Tables, Pictures, Texts):
