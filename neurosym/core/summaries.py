@@ -55,6 +55,8 @@ def audit_text(audit: Summary) -> str:
     parts.append(diagnosis_text(audit["diagnosis"]))
     if repaired := audit["repaired_theory"]:
         parts.append(f"Rules that mimic the repaired network:\n{repaired['text']}")
+        if repaired.get("caution"):
+            parts.append(f"Note: {repaired['caution']}")
     if audit["notes"]:
         parts.append("\n".join(f"Note: {note}" for note in audit["notes"]))
     return "\n\n".join(parts)

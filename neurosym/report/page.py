@@ -96,6 +96,7 @@ def _values(sections: Sections, exhibits: Exhibits) -> View:
 
 def _theory(summary: View, rules: list[View], budget: Budget) -> View:
     about = {name: summary[name] for name in ("fidelity", "size", "remarks")}
+    about["caution"] = summary.get("caution")
     return about | {"rules": rules, "definitions": summary["definitions"][: budget.rules]}
 
 

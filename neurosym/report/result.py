@@ -13,6 +13,7 @@ from neurosym.core import progress, run
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import listing
+from neurosym.core.explanation import joined
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike, write_text
 from neurosym.core.notebook import audit_html
@@ -66,7 +67,7 @@ class Audit:
             ],
             "completeness": asdict(self.completeness) | {"sentence": str(self.completeness)},
             "theory": self._described(self.theory),
-            "repaired_theory": self.repaired_theory and self._described(self.repaired_theory),
+            "repaired_theory": self.repaired_theory and self._repaired(self.repaired_theory),
             "diagnosis": self.diagnosis.summary(),
             "notes": self.notes(),
             **self.extra,
@@ -90,6 +91,18 @@ class Audit:
             "text": str(theory),
             "common_sense": [m.summary() for m in marks],
         }
+
+    def _repaired(self, theory: Theory) -> dict[str, Any]:
+        """The rules come from biased data, where even a cancelled concept predicts its class."""
+        cancelled = self.diagnosis.repair.concepts if self.diagnosis.repair else ()
+        caution = None
+        if cited := [name for name in cancelled if name in theory.concepts]:
+            caution = (
+                f"These rules still cite {joined(cited)}, which in this data can stand in for a "
+                "feature that no concept detects as well. Judge the repair by its groups, or by "
+                "`neurosym check` on unbiased data."
+            )
+        return self._described(theory) | {"caution": caution}
 
     def save(self, out: PathLike, more: Mapping[str, run.Writer] | None = None) -> None:
         """Write the run folder. Files in it that are not a run's are left alone."""

@@ -37,6 +37,15 @@ def tabular():
     return ns.audit(model, (inputs, model(inputs).argmax(1)), (inputs, table), show_progress=False)
 
 
+def test_repaired_rules_that_still_cite_the_shortcut_come_with_a_caution(planted):
+    audit, names = planted.audit, planted.names
+    assert audit.diagnosis.repair.concepts == (names.stamp,)
+    assert "still cite" not in repr(audit) + planted.page.read_text("utf-8")
+    unchanged = replace(audit, repaired_theory=audit.theory)
+    for text in repr(unchanged), words(audit_page(unchanged)):
+        assert f"still cite {names.stamp}" in text
+
+
 def test_no_folder_of_the_author_is_named(planted):
     text = planted.page.read_text("utf-8")
     assert "private home" not in text and str(planted.folder.parent) not in text
