@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -31,6 +32,11 @@ def test_explain(cli, run):
     assert (
         "There are more" in cli("explain", run, "img_1", "--why-not=horse", "--all", "--most=1").out
     )
+
+
+def test_a_confidence_says_whether_the_concept_was_seen_or_not(cli, run):
+    assert re.search(r"detected: striped \d+%, not dotted \d+%", cli("explain", run, "img_1").out)
+    assert "detected: dotted " in cli("explain", run, "img_3", "--why-not", "zebra").out
 
 
 def test_explain_a_row_of_a_table(cli, run, tmp_path):

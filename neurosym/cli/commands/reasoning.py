@@ -86,7 +86,11 @@ def explain(
     first, complete = found[0], len(found) <= most
     lines = [*map(str, found[:most]), *([] if complete else ["There are more: raise --most."])]
     if first.confidence and not every:
-        sure = ", ".join(f"{name} {share:.0%}" for name, share in first.confidence.items())
+        seen = {name: value == (why_not is None) for name, value in first.literals.items()}
+        sure = ", ".join(
+            f"{'' if seen[name] else 'not '}{name} {share:.0%}"
+            for name, share in first.confidence.items()
+        )
         lines.append(f"Confidence in what was detected: {sure}.")
     lines += [f"The deciding rule: {first.rule}"] if first.rule else []
     result = {"explanations": [one.summary() for one in found[:most]], "complete": complete}
