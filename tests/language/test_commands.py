@@ -57,7 +57,9 @@ def test_edit_and_undo(cli, saved, tmp_path):
     def probability():
         return json.loads(cli("language", "trace", *fact, *options, "--samples", 1).out)["clean"]
 
-    assert cli("language", "edit", *fact, *options, "--corpus", saved / "corpus.txt").code == 0
+    more = "--corpus", saved / "corpus.txt", "--out", tmp_path / "findings"
+    assert cli("language", "edit", *fact, *options, *more).code == 0
+    assert "A = Rome" in cli("query", tmp_path / "findings", 'edited(_,"Louvre",A,_)').out
     assert probability() > 0.5
     assert "Edits left: 0" in cli("language", "undo", file).out and probability() < 0.1
     assert cli("language", "undo", file).code == 2

@@ -81,7 +81,7 @@ def test_a_unit_that_never_fires_gets_no_formula(planted, corpus):
     assert ns.dissect_text(planted, corpus[40:], 0, [7]).atoms() == ()
 
 
-@pytest.mark.parametrize(("layer", "units"), [(3, [0]), (0, [48]), (0, [-1]), (0, [])])
+@pytest.mark.parametrize(("layer", "units"), [(3, [0]), (0, [48]), (0, [-1]), (0, []), (0, 7)])
 def test_units_that_do_not_exist_are_refused(planted, layer, units):
     with pytest.raises(ns.InputError, match="from 0 to"):
         ns.align_units(planted, ["the cat"], layer, units)

@@ -35,14 +35,17 @@ _SHOWN = 20
 class _Work:
     """The model of a command, and where its finding goes."""
 
-    def __init__(self, model: str, edits: Path | None, out: Path | None, as_json: bool) -> None:
+    def __init__(
+        self, model: str, edits: Path | None, out: Path | None, as_json: bool, new: bool = False
+    ) -> None:
+        """With `new`, the file of edits is yet to be written."""
         from neurosym.network.transformer import as_transformer
         from neurosym.neurons.language.findings import Findings
 
         name = model.removeprefix("hf:") + (f" with {edits.absolute()}" if edits else "")
         self.findings, self.as_json = out and Findings.open(out, name), as_json
         self.network = as_transformer(model)
-        if edits:
+        if edits and not new:
             edited = ns.apply_edits(self.network.module, edits)
             self.network = as_transformer(edited, self.network.tokenizer)
 
@@ -254,6 +257,7 @@ def edit(
     edits: Annotated[Path, typer.Option(help="The file of edits: this one is added to it.")],
     layer: Annotated[int | None, typer.Option(help="The block to edit.")] = None,
     kb: Knowledge = None,
+    out: Annotated[Path | None, typer.Option(help="A folder in which facts gather.")] = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -261,14 +265,17 @@ def edit(
     from neurosym.logic.knowledge import load_knowledge
 
     sentences, knowledge = ns.load_sentences(corpus), load_knowledge(kb)
-    network = _Work(model, edits if edits.exists() else None, None, as_json).network
-    old, tokenizer = network.module, network.tokenizer
+    work = _Work(model, edits, out, as_json, new=not edits.exists())
+    old, tokenizer = work.network.module, work.network.tokenizer
     new = ns.edit_fact(
         old, tokenizer, template, subject, answer, corpus=sentences, layer=layer, seed=seed
     )
     found = ns.check_edit(old, new, tokenizer, knowledge) if knowledge else None
     ns.save_edits(new, edits)
     made = ns.edits_of(new)[-1]
+    if work.findings:
+        atoms = (*made.atoms(), *(found.atoms() if found else ()))
+        work.findings.add(f"Edit of {subject} in {template}", atoms)
     result = {"layer": made.layer, "before": made.before, "after": made.after, "edits": edits}
     text = (
         f"The probability of {answer!r} goes from {made.before:.3g} to {made.after:.3g}, by an "

@@ -33,9 +33,12 @@ class Units:
         network = as_transformer(model)
         site = network.site(layer, kind)
         width = network.read(network.encode(["a"])[0], [site])[0].shape[2]
-        indices = np.arange(width) if units is None else np.array(list(dict.fromkeys(units)))
+        listed = range(width) if units is None else units if isinstance(units, Iterable) else ()
+        indices = np.array(list(dict.fromkeys(listed)))
         if indices.dtype.kind not in "iu" or indices.min() < 0 or indices.max() >= width:
-            raise InputError(f"Give units of layer {layer} as numbers from 0 to {width - 1}.")
+            raise InputError(
+                f"Give units of layer {layer} as a list of numbers from 0 to {width - 1}."
+            )
         return cls(network, site, indices, width)
 
     @property
