@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import neurosym as ns
+from neurosym.core.facts import Facts
 from neurosym.logic.induction.examples import load_examples
 from neurosym.logic.induction.learn import _held_out
 from neurosym.logic.induction.problem import Draft
@@ -226,3 +227,15 @@ def test_the_default_that_is_asked_for_is_not_lost_to_scores(flags):
     table["y"] = (table.to_numpy() @ np.random.default_rng(0).normal(size=(12, 3))).argmax(axis=1)
     assert ns.induce(table, "y").default is None
     assert ns.induce(table, "y", default=1).default == "1"
+
+
+def test_where_concepts_say_little_a_theory_is_no_worse_than_the_commonest_class():
+    for seed in range(0, 140, 2):
+        rng = np.random.default_rng(seed)
+        classes, rows, width = rng.integers(2, 7), rng.choice([60, 200, 1000]), rng.integers(1, 6)
+        table = rng.random((rows, width)) < 0.5
+        codes = rng.choice(classes, rows, p=rng.dirichlet(np.full(classes, 0.8)))
+        facts = Facts.of(table, [f"c{at}" for at in range(width)], predicted=codes.astype(str))
+        theory = ns.induce(facts, held_out=facts)
+        chance = 2 / rows**0.5 if theory.size else 0
+        assert theory.fidelity >= np.bincount(codes).max() / rows - chance

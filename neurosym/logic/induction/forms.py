@@ -22,9 +22,9 @@ def shortest_list(problem: Problem, forms: Collection[str], rival: Draft | None 
     empty = Draft((), problem.default_for(problem.rows), "dnf")
     if not len(problem.bits):
         return empty
-    best = _race(problem, forms, rival or empty)
+    best = _race(problem, forms, rival or empty, empty)
     if len(problem.members) <= _DEFAULTS_TRIED and problem.errors(best) > problem.errors(empty) / 3:
-        return _race(replace(problem, wide=True), forms, best)
+        return _race(replace(problem, wide=True), forms, best, empty)
     return best
 
 
@@ -46,7 +46,7 @@ def _coverings(problem: Problem, forms: Collection[str]) -> Iterator[tuple[Draft
         yield Draft((), likely[0], "exceptions"), cover_freely(problem)
 
 
-def _race(problem: Problem, forms: Collection[str], best: Draft) -> Draft:
+def _race(problem: Problem, forms: Collection[str], best: Draft, empty: Draft) -> Draft:
     """Always advance the list that is shortest so far, so that a poor form never gets long."""
 
     def handicapped(draft: Draft) -> float:
@@ -74,7 +74,7 @@ def _race(problem: Problem, forms: Collection[str], best: Draft) -> Draft:
         finished.append(draft := revise(problem, draft))
         if other := turned(problem, draft):
             draft = min(draft, revise(problem, other), key=handicapped)
-        if (length := handicapped(draft)) < shortest:
+        if (length := handicapped(draft)) < shortest and not problem.beaten(draft, empty):
             best, shortest = draft, length
             if settled(problem, best):
                 enough = problem.rule_bits(best)

@@ -161,9 +161,15 @@ def revise(problem: Problem, draft: Draft) -> Draft:
         versions.append(draft)
         if isclose(problem.length(draft), problem.length(before), rel_tol=0.002):
             break
-    versions = [_without_flukes(problem, version) for version in versions]
+    versions = [_best_default(problem, _without_flukes(problem, each)) for each in versions]
     length = problem.graded_length if draft.is_short else problem.length
     return min(versions, key=length)._replace(spares=draft.spares)
+
+
+def _best_default(problem: Problem, draft: Draft) -> Draft:
+    """With the commonest class of the rows that no rule decides, where that does better."""
+    other = draft._replace(default=problem.default_for(problem.reach(draft.clauses)[-1]))
+    return other if other.default != draft.default and problem.beaten(draft, other) else draft
 
 
 def _without_flukes(problem: Problem, draft: Draft) -> Draft:

@@ -151,6 +151,15 @@ class Problem:
     def errors(self, draft: Draft) -> int:
         return count(self.rows & ~self.right(draft.clauses, draft.default)[0])
 
+    def beaten(self, draft: Draft, rival: Draft) -> bool:
+        """Whether a list errs more than its rival, and if it has rules, beyond chance.
+
+        Lengths cannot tell: a list that is nearly always wrong takes few bits to correct.
+        """
+        own, other = (self.right(each.clauses, each.default)[0] for each in (draft, rival))
+        lost, won = count(self.rows & other & ~own), count(self.rows & own & ~other)
+        return bool(lost - won > 2 * (lost + won) ** 0.5 * bool(draft.clauses))
+
     def row_bits(self, errors: int) -> float:
         """What one more error adds to the length of the labels."""
         odds = (self.size - errors + 0.5) / (errors + 0.5)
