@@ -18,7 +18,7 @@ import pyarrow.csv
 from neurosym.core.arrays import Ints
 from neurosym.core.columns import MISSING, PATH_COLUMNS, TRUTH, composed, match_name
 from neurosym.core.errors import InputError, listing
-from neurosym.data.encoding import encoding_of
+from neurosym.data.encoding import ENCODING
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_LINES = 200
@@ -34,7 +34,6 @@ _POINT_DECIMAL = r"^[-+]?(\d*|[1-9]\d{0,2}([, ]\d{3})+)(\.\d+)?%?$"
 
 
 class _Layout(NamedTuple):
-    encoding: str
     separator: str
     quoted: bool
     header: list[str]
@@ -136,18 +135,17 @@ def _code(distinct: Any) -> Any:
     return np.int8 if len(distinct) < 128 else np.int32
 
 
-def _lines(file: Path, encoding: str) -> io.TextIOWrapper:
-    return io.TextIOWrapper(pa.input_stream(file), encoding=encoding, newline="")
+def _lines(file: Path) -> io.TextIOWrapper:
+    return io.TextIOWrapper(pa.input_stream(file), encoding=ENCODING, newline="")
 
 
 def _layout(file: Path) -> _Layout:
-    encoding = encoding_of(file, pa.input_stream)
-    with _lines(file, encoding) as lines:
+    with _lines(file) as lines:
         sample = list(islice(lines, _SAMPLE_LINES))
     splits = {}
     for separator in _SEPARATORS:
         tabbed = separator == "\t" and any("\t" in line for line in sample)
-        quoted = not tabbed or _quoted(file, encoding)
+        quoted = not tabbed or _quoted(file)
         reader = csv.reader(
             sample,
             delimiter=separator,
@@ -173,17 +171,17 @@ def _layout(file: Path) -> _Layout:
             if short and any(re.fullmatch(r"\s*-?[\d.]+\s*", cell) for cell in row):
                 raise InputError(f"The header of {file} has fewer names than its rows have cells.")
             header = [" ".join(composed(cell).split()) for cell in row]
-            return _Layout(encoding, separator, quoted, [*header, *[""] * width][:width], line)
+            return _Layout(separator, quoted, [*header, *[""] * width][:width], line)
         short = len(used) / 2 < len(named) == len(row)
     raise InputError(f"{file} has no header row that names its columns.")
 
 
-def _quoted(file: Path, encoding: str) -> bool:
+def _quoted(file: Path) -> bool:
     """Whether the quotes in a tab-separated file delimit cells, or belong to its sentences."""
-    with _lines(file, encoding) as lines:
+    with _lines(file) as lines:
         if not any('"' in line for line in lines):
             return True
-    with _lines(file, encoding) as lines:
+    with _lines(file) as lines:
         try:
             rows = csv.reader(lines, delimiter="\t", strict=True)
             return not any("\t" in cell and "\n" in cell for row in rows for cell in row)
@@ -208,10 +206,7 @@ def _read_chunks(file: Path, layout: _Layout) -> dict[int, list[Any]]:
         for batch in pyarrow.csv.open_csv(
             file,
             pyarrow.csv.ReadOptions(
-                skip_rows=layout.skipped,
-                column_names=names,
-                block_size=_BLOCK_BYTES,
-                encoding=layout.encoding.removesuffix("-sig"),
+                skip_rows=layout.skipped, column_names=names, block_size=_BLOCK_BYTES
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator,

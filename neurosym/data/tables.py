@@ -10,7 +10,7 @@ from neurosym.core.columns import find_column, match_name
 from neurosym.core.errors import InputError, NeurosymError
 from neurosym.core.files import PathLike
 from neurosym.data.delimited import read_delimited
-from neurosym.data.encoding import encoding_of, not_text
+from neurosym.data.encoding import ENCODING, not_text
 
 __all__ = ["find_column", "read_table"]
 
@@ -34,7 +34,7 @@ def read_table(path: PathLike, *, text: Collection[str] = ()) -> pd.DataFrame:
         if kinds & {".parquet", ".pq"}:
             frame = pd.read_parquet(file)
         elif kinds & {".jsonl", ".ndjson"}:
-            with file.open(encoding=encoding_of(file)) as lines:
+            with file.open(encoding=ENCODING) as lines:
                 frame = pd.DataFrame([json.loads(line) for line in lines if line.strip()])
         elif ".arff" in kinds:
             frame = _read_arff(file)
@@ -55,7 +55,7 @@ def _read_arff(file: Path) -> pd.DataFrame:
     import arff
 
     try:
-        with file.open(encoding=encoding_of(file)) as lines:
+        with file.open(encoding=ENCODING) as lines:
             content = arff.load(line.strip() for line in lines)
     except arff.ArffException as error:
         raise InputError(f"{file} cannot be read as ARFF: {error}") from error

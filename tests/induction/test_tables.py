@@ -26,8 +26,6 @@ def read(tmp_path, content, name="table.csv", **options):
         CLEAN.replace(",", "\t"),
         CLEAN.replace("é", "e\u0301", 2),
         CLEAN.replace(",", " | "),
-        ("Été\n" + CLEAN).replace(",", "\t").encode("utf-16"),
-        CLEAN.replace(",", ";").encode("cp1252"),
         CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("1200.5", '"1,200.5"').replace(",,", ",-,"),
@@ -42,11 +40,12 @@ def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, saved):
     pd.testing.assert_frame_equal(read(tmp_path, saved), clean)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_lines_are_read_in_any_usual_encoding_and_a_guess_is_told(tmp_path, caplog, encoding):
-    (file := tmp_path / "a.txt").write_bytes("café\r\nrayé".encode(encoding))
+def test_lines_are_utf_8(tmp_path):
+    (file := tmp_path / "a.txt").write_bytes("cafe\u0301\r\nrayé".encode("utf-8-sig"))
     assert load_texts(file) == list(load_words(file)) == ["café", "rayé"]
-    assert ("Windows-1252" in caplog.text) == (encoding == "cp1252")
+    file.write_bytes("café".encode("cp1252"))
+    with pytest.raises(ns.InputError, match="Save it as UTF-8"):
+        load_words(file)
 
 
 def test_a_theory_reads_either_spelling_of_an_accent(tmp_path):
@@ -99,7 +98,8 @@ def test_quotes_in_sentences_are_not_delimiters(tmp_path):
     ("content", "name", "message"),
     [
         ("", "a.csv", "no table"),
-        (CLEAN.replace("é", "зебра").encode("cp1251"), "a.csv", "UTF-8"),
+        (CLEAN.encode("cp1252"), "a.csv", "UTF-8"),
+        (CLEAN.encode("utf-16"), "a.csv", "UTF-8"),
         (CLEAN + "true,1,a,b\n", "a.csv", "this row has 4"),
         ("a,b\nfirst,1,2\nsecond,3,4\n", "a.csv", "fewer names"),
         ("a,a\n1,2\n", "a.csv", "more than one column"),
