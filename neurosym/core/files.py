@@ -69,8 +69,20 @@ def load_arrays(path: PathLike, kind: str, version: int) -> tuple[dict[str, Arra
     """Read what `save_arrays` wrote."""
     try:
         with safe_open(path, "numpy") as file:
-            header = json.loads((file.metadata() or {}).get("neurosym", "{}"))
-            check_format(path, header, kind, version)
+            check_format(path, header := _header(file), kind, version)
             return file.get_tensors(), header
     except (SafetensorError, OSError) as error:
         raise InputError(f"{path} cannot be read as a {kind} file: {error}") from error
+
+
+def kind_of(path: PathLike) -> str | None:
+    """The kind that `save_arrays` gave a file, or None for any other file."""
+    try:
+        with safe_open(path, "numpy") as file:
+            return str(_header(file).get("format", "")).removeprefix("neurosym.") or None
+    except SafetensorError:
+        return None
+
+
+def _header(file: Any) -> dict[str, Any]:
+    return dict(json.loads((file.metadata() or {}).get("neurosym", "{}")))

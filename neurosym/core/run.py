@@ -92,7 +92,7 @@ def _summary(folder: Path) -> dict[str, Any]:
     return summary
 
 
-def _listed(folder: Path) -> list[str]:
+def listed(folder: Path) -> list[str]:
     """The files of the run in a folder, if there is one."""
     try:
         return list(_summary(folder)["files"])
@@ -108,7 +108,7 @@ def check_destination(path: PathLike, names: Collection[str] = _AUDIT_FILES) -> 
         raise InputError(f"{nearest} is a file, and a run needs a folder.")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"There is no permission to write in {nearest}.")
-    own = _listed(folder / _COMPLETE) + _listed(folder)
+    own = listed(folder / _COMPLETE) + listed(folder)
     if foreign := [name for name in names if os.path.lexists(folder / name) and name not in own]:
         raise InputError(f"{folder} has {listing(foreign)}, not from a run. Choose another folder.")
 
@@ -123,9 +123,7 @@ def write_run(path: PathLike, summary: Mapping[str, Any], files: Mapping[str, Wr
     check_destination(folder, names)
     with _turn(folder):
         _move_in(folder)
-        names += [
-            name for name in _listed(folder) if name in (MODEL, WEIGHTS) and name not in names
-        ]
+        names += [name for name in listed(folder) if name in (MODEL, WEIGHTS) and name not in names]
         header = {"format": "neurosym.run", "version": FORMAT, "files": names}
         draft = folder / _DRAFT
         shutil.rmtree(draft, ignore_errors=True)
@@ -166,8 +164,8 @@ def _turn(folder: Path) -> Iterator[None]:
 def _move_in(folder: Path) -> None:
     """Finish what the last rename of a draft began. The summary goes last."""
     complete = folder / _COMPLETE
-    if new := _listed(complete):
-        for name in set(_listed(folder)) - set(new):
+    if new := listed(complete):
+        for name in set(listed(folder)) - set(new):
             (folder / name).unlink(missing_ok=True)
         for file in sorted(complete.iterdir(), key=lambda file: file.name == SUMMARY):
             file.replace(folder / file.name)

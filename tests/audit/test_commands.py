@@ -61,7 +61,7 @@ def test_a_program_is_exported_too(project, cli, tmp_path):
 
 def test_export_never_overwrites_the_original_weights(project, cli):
     result = cli("export", project.run, "--out", project.root / "weights.safetensors")
-    assert result.code == 2 and "original weights" in result.err
+    assert result.code == 2 and "exists" in result.err
 
 
 def test_check_passes_the_repair_and_fails_the_original_model(project, cli):

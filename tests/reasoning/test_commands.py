@@ -61,6 +61,24 @@ def test_induce_keeps_to_the_runs_knowledge(cli, run):
     assert "is a folder" in cli("induce", run, "--out", run).err
 
 
+def test_out_replaces_only_an_earlier_result_of_its_kind(cli, run, tmp_path):
+    assert "part of a run" in cli("induce", run, "--out", run / "theory.lp").err
+    out = tmp_path / "mine.lp"
+    assert [cli("induce", run, "--out", out).code for _ in range(2)] == [0, 0]
+    edited = out.read_text().replace('"other"', '"quagga"')
+    for mine in edited, 'belongs("zebra","striped").':
+        out.write_text(mine)
+        for command in (
+            ("induce", run, "--out"),
+            ("induce", run, "--facts"),
+            ("implications", run, "--out"),
+        ):
+            assert "exists" in cli(*command, out).err and out.read_text() == mine
+    out.write_text("weights")
+    given = "--model", "net.py:build", "--data", tmp_path, "--out", out
+    assert "not a bottleneck" in cli("bottleneck", "fit", *given).err
+
+
 def test_help_groups_the_commands(cli):
     text = cli("--help").out
     titles = [line.strip("╭─╮ ") for line in text.splitlines() if line.startswith("╭")]

@@ -9,6 +9,7 @@ import typer
 
 from neurosym.cli import options
 from neurosym.cli.options import emit
+from neurosym.cli.outputs import check_out
 from neurosym.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -180,13 +181,10 @@ def export(
     if (file := (unverified and folder.file(UNVERIFIED_REPAIR)) or folder.file(REPAIR)) is None:
         hint = " Add --unverified for your corrections." * bool(folder.file(UNVERIFIED_REPAIR))
         raise InputError(f"{run} has no accepted repair; `neurosym debug {run}` says why.{hint}")
+    check_out(out)
     from neurosym.debug.repair import Repair
 
     repair, network = Repair.load(file), _model(folder, model, weights, None)
-    audited = (folder.summary["model"] or {}).get("weights")
-    inputs = [*map(folder.file, folder.summary["files"]), weights, audited and run / audited]
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is the original weights, or part of the run. Choose another file.")
     program = out.suffix.lower() == ".pt2"
     repair.export(network, out, _data(folder, data) if program else None)
     kind = "torch.export program" if program else "state dict"

@@ -7,6 +7,7 @@ import typer
 
 from neurosym.cli import options
 from neurosym.cli.options import emit
+from neurosym.cli.outputs import check_out
 from neurosym.core.errors import InputError
 
 app = typer.Typer()
@@ -72,8 +73,7 @@ def fit(
     worded = bool(words or conceptnet or language_model)
     if bool(labels) + bool(bank) + worded > 1:
         raise InputError("Give one source of concepts: --labels, --bank, or words to look for.")
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give the name of a file to write.")
+    check_out(out, "bottleneck", [checkpoint])
     samples, tested = load_labelled(data), test and load_labelled(test)
     concepts: Any = ns.ConceptBank.load(bank) if bank else labels
     if worded:
@@ -176,6 +176,7 @@ def export(
     """Write the head as an ASP program that gives the same class on every input."""
     import neurosym as ns
 
+    check_out(out, "theory")
     theory = ns.load_bottleneck(file, backbone).to_theory()
     theory.save(out)
     emit(as_json, theory.summary(), str(theory))

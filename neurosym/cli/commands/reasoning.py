@@ -13,6 +13,7 @@ import typer
 
 from neurosym.cli.commands.rules import PANEL
 from neurosym.cli.options import Json, Knowledge, Run, emit
+from neurosym.cli.outputs import check_out
 from neurosym.core.errors import InputError, NeurosymError
 
 if TYPE_CHECKING:
@@ -245,8 +246,7 @@ def commonsense(
     from neurosym.logic.conceptnet import load_conceptnet
 
     facts, theory, _ = _open(run)
-    if out and out.exists():
-        raise InputError(f"{out} exists. Choose another name, or remove it.")
+    check_out(out)
     net = load_conceptnet(conceptnet)
     marks = net.mark(theory)
     if out:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from neurosym.cli.options import Json, Knowledge, Seed, emit
+from neurosym.cli.outputs import check_out
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
 
@@ -39,16 +40,6 @@ def _open(path: Path, text: Collection[str] = ()) -> Facts | pd.DataFrame:
     from neurosym.data.tables import read_table
 
     return read_table(path, text=text)
-
-
-def _keep_inputs(outputs: Collection[Path | None], inputs: Collection[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name a file to write.")
-        if path.resolve() in taken:
-            raise InputError(f"{path} is also read or written here. Choose another file to write.")
-        taken.add(path.resolve())
 
 
 @app.command(rich_help_panel=PANEL)
@@ -82,7 +73,8 @@ def induce(
 
     if table.is_dir():
         kb = [*RunFolder.open(table).knowledge(), *(kb or ())]
-    _keep_inputs([out, facts], [table, held_out, *(kb or ())])
+    check_out(out, "theory", [table, held_out, facts, *(kb or ())])
+    check_out(facts)
     text = [] if target is None else [target]
     data = _open(table, text)
     with step("Inducing rules"):
@@ -115,7 +107,7 @@ def predict(
     """Print the class that a theory gives to each row, one a line."""
     from neurosym.logic.theory_file import load_theory
 
-    _keep_inputs([facts], [theory, table])
+    check_out(facts)
     loaded = load_theory(theory)
     concepts = loaded.facts(_open(table, loaded.text_columns))
     if not len(concepts):
@@ -141,7 +133,7 @@ def implications(
     """Find concepts that imply or exclude each other."""
     from neurosym.logic.induction.implications import mine_implications
 
-    _keep_inputs([out], [table])
+    check_out(out)
     found = mine_implications(_open(table), confidence=confidence)
     if out:
         found.save(out, derive)
