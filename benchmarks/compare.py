@@ -3,7 +3,9 @@
 `scenes` trains the demo's small network on biased scenes, and gives the methods first 400 labelled
 examples and masks, then sets of 24 examples a concept. `photos` is ResNet-18 on five ImageNet
 classes, with textures as concepts; only its first run includes the methods that need no examples.
+`sizes` compares logistic and ridge CAVs on the scenes, by the number of examples fitted on.
 
+    python benchmarks/compare.py sizes [--seeds 100 103]
     python benchmarks/compare.py scenes [--seeds 100 103]
     python benchmarks/compare.py photos [--seeds 100 103]
 """
@@ -26,16 +28,38 @@ FROM_EXAMPLES = [name for name in METHODS if name not in ("ace", "complete")]
 BYSTANDERS = ["steam", "red_wheels", "balloon", "sun"]
 
 
-def scenes(seed, first):
+def drawn(seed):
     planted = BACKGROUNDS[seed % 3]
     model = train_model(draw_scenes(2000, seed, TRAINING_BIAS, shortcut=planted), seed, QUICK)
     audited = draw_scenes(800, seed + 1000, 0.9, shortcut=planted)
-    shown = draw_scenes(400, seed + 2000, shortcut=None)
-    images, data = shown.tensor(), (audited.tensor(), audited.labels)
-    sets = {
-        name: images[has[has].sample(24, random_state=seed).index.tolist()]
+    return planted, model, audited
+
+
+def example_sets(shown, count, seed):
+    images = shown.tensor()
+    return {
+        name: images[has[has].sample(count, random_state=seed).index.tolist()]
         for name, has in shown.concepts.items()
     }
+
+
+def sizes(seed, first):
+    _, model, audited = drawn(seed)
+    shown, data = draw_scenes(2000, seed + 2000, shortcut=None), (audited.tensor(), audited.labels)
+    for count in 12, 24, 48, 96:
+        options = {"truth": audited.concepts, "methods": ["logistic", "ridge"], "seeds": 1}
+        sets = example_sets(shown, 2 * count, seed)  # Half of them are fitted on.
+        yield (
+            f"{count} examples",
+            ns.compare(model, data, sets, **options, seed=seed, show_progress=False),
+        )
+
+
+def scenes(seed, first):
+    planted, model, audited = drawn(seed)
+    shown = draw_scenes(400, seed + 2000, shortcut=None)
+    images, data = shown.tensor(), (audited.tensor(), audited.labels)
+    sets = example_sets(shown, 24, seed)
     compare = partial(ns.compare, model, data, truth=audited.concepts, seeds=2, seed=seed)
     for title, examples, options in (
         ("labelled", (images, shown.concepts), {"masks": audited.masks}),
@@ -57,13 +81,13 @@ def photos(seed, first):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=["scenes", "photos"])
+    parser.add_argument("part", choices=["scenes", "photos", "sizes"])
     parser.add_argument("--seeds", nargs=2, type=int, default=[100, 103], help="From, and below.")
     options = parser.parse_args()
     tables = {}
     for seed in range(*options.seeds):
         start = time.process_time()
-        part = {"scenes": scenes, "photos": photos}[options.part]
+        part = {"scenes": scenes, "photos": photos, "sizes": sizes}[options.part]
         for title, result in part(seed, first=seed == options.seeds[0]):
             tables.setdefault(title, []).append(result.table)
             print(f"{title}, seed {seed}, {time.process_time() - start:.0f} s", result, sep="\n")

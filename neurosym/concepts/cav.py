@@ -25,6 +25,9 @@ FOLDS = 5
 FEWEST_EXAMPLES = 2
 KEPT_EXAMPLES = 48
 READABLE_AUC = 0.7
+SMALL_SET = 40
+UNREADABLE = "unreadable"
+"""The entry of a concept's details that names the examples that were left out."""
 
 Fit = Callable[[Floats, Floats], tuple[Floats, Floats]]
 """From activations and marks (samples, problems) to (channels, problems) and intercepts."""
@@ -60,20 +63,23 @@ def learn_concepts(
     *,
     negatives: Any = None,
     pooling: str = "mean",
-    method: str = "logistic",
+    method: str | None = None,
     seed: int = 0,
 ) -> ConceptBank:
     """Learn a detector and a direction for each concept, at one layer.
 
     `examples` is a folder with a subfolder for each concept, `{name: inputs}`, a manifest with a
     yes-or-no column for each concept, or `(inputs, DataFrame)`. Where concepts come as sets, each
-    is learnt against the others and against `negatives`. `method` is one of `METHODS`.
+    is learnt against the others and against `negatives`. `method` is one of `METHODS`: by default
+    `logistic`, or `ridge` for sets of fewer than 40 examples on average.
 
     Under a linear head, where it takes no further pass, use is tested too, on the examples
     themselves. `assess` tests it on the data that matters, at any layer.
     """
-    fitter(method)
+    fitter(method or "logistic")
     loaded = load_examples(examples, negatives)
+    small = not loaded.labelled and (loaded.marks == 1).sum(0).mean() < SMALL_SET
+    method = method or ("ridge" if small else "logistic")
     network = trace(model, loaded.sets[0])
     layer = layer or (sentence_layer(network) if loaded.words else None)
     tap = resolve(network, Tap(network.layer(layer).name, pooling))
@@ -83,6 +89,14 @@ def learn_concepts(
         table, loaded.marks, loaded.names, tap, loaded.labelled, digest, seed, method=method
     )
     bank = with_words(bank, loaded.words)
+    bank = ConceptBank(
+        tuple(
+            replace(c, details={**c.details, UNREADABLE: lost})
+            if (lost := loaded.unreadable.get(c.name))
+            else c
+            for c in bank
+        )
+    )
     if network.layer(tap.layer) != network.head_layer or (loaded.marks == 1).all():
         return bank
     test, noise = UseTest(network, table, None, seed), contrast_noise(table, seed)
@@ -103,7 +117,13 @@ def read_examples(
     )
     tables = {tap: np.concatenate([part.activations[tap] for part in captured]) for tap in taps}
     sets = tuple(part.samples for part in captured)
-    return tables, replace(examples, sets=sets, marks=examples.marks[kept])
+    files = [part.file(at) for part in examples.sets for at in range(len(part))]
+    lost = np.setdiff1d(np.arange(len(files)), kept)
+    unreadable = {
+        concept: [file.name for at in lost[shown] if (file := files[at])]
+        for concept, shown in zip(examples.names, examples.marks[lost].T == 1, strict=True)
+    }
+    return tables, replace(examples, sets=sets, marks=examples.marks[kept], unreadable=unreadable)
 
 
 def fit_concepts(

@@ -34,6 +34,8 @@ class Examples:
     """Whether absence was stated. If not, other concepts' examples stand in for it."""
     words: Mapping[str, list[str]] = field(default_factory=dict)
     """The concepts that were given as word lists."""
+    unreadable: Mapping[str, list[str]] = field(default_factory=dict)
+    """For each concept, the names of the examples that were left out when they were read."""
 
 
 def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> Examples:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
+from neurosym.concepts.cav import UNREADABLE
 from neurosym.concepts.completeness import Completeness
 from neurosym.concepts.detection import Observed
 from neurosym.core import progress, run
@@ -79,6 +80,10 @@ class Audit:
         if skipped := self.seen.captured.skipped:
             count = f"{len(skipped)} photo{'s' * (len(skipped) > 1)}"
             notes.append(f"{count} could not be read: {listing(skipped)}.")
+        for concept in self.bank:
+            if lost := concept.details.get(UNREADABLE):
+                count = f"Of the examples of {concept.name}, {len(lost)}"
+                notes.append(f"{count} could not be read: {listing(lost)}.")
         if column := self.settings["keep_together"]:
             notes.append(f"Samples of one {column} were kept on one side of every split.")
         if self.seen.network.transform is None and self.seen.captured.samples.file(0):

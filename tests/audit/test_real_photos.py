@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +25,16 @@ def test_resnet_ties_zebra_to_striped(real_data, cli, tmp_path):
     rates = RunFolder.open(tmp_path).facts().to_frame().groupby("label").mean(numeric_only=True)
     assert rates["striped"]["zebra"] > 0.9 and rates["striped"].drop("zebra").max() < 0.1
     assert rates["dotted"].max() < 0.1
+
+
+def test_the_readmes_python_example(real_data, tmp_path, monkeypatch):
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    (tmp_path / "photos").symlink_to(real_data / "imagenet-classes")
+    (tmp_path / "textures").symlink_to(real_data / "dtd")
+    monkeypatch.chdir(tmp_path)
+    names = {"model": ns.load_model(RESNET)}
+    exec(readme.split("```py\n")[1].split("```")[0], names)
+    assert "zebra :- striped." in str(names["theory"])
 
 
 def features(*folders):

@@ -15,6 +15,12 @@ def test_a_cav_points_along_the_planted_pattern(planted, method):
         assert concept.evidence.readable
 
 
+@pytest.mark.parametrize(("count", "method"), [(20, "ridge"), (60, "logistic")])
+def test_small_sets_get_ridge_by_default(planted, count, method):
+    sets = {name: planted.draw(count, 1, **{name: True})[0] for name in ("driver", "third")}
+    assert {c.source for c in ns.learn_concepts(planted.model, sets)} == {f"{method} CAV"}
+
+
 def test_the_mean_of_positives_needs_no_negatives(planted):
     alone = {"driver": planted.draw(60, 1, driver=True, bystander=False, third=False)[0]}
     with pytest.raises(ns.InputError, match="nothing to be told apart from"):

@@ -105,7 +105,7 @@ def test_renaming(cli, folder, tmp_path):
     ("line", "message"),
     [
         ("learn --concepts all.csv --out all.csv", "ends in .safetensors"),
-        ("learn --concepts all.csv --out w.safetensors", "not a neurosym bank"),
+        ("learn --concepts all.csv --out w.safetensors", "is not a bank"),
         ("probe --data all.csv --figure figure.txt", ".png"),
         ("probe --data all.csv --task tankr", "Did you mean 'tanker'"),
         ("assess missing.safetensors --data all.csv", "cannot be read"),

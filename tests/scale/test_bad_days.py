@@ -99,6 +99,7 @@ def test_untidy_folders_give_the_tidy_theory_and_name_what_was_skipped(project, 
     found = summary(project)
     assert list(found["skipped"]) == ["cool/huge.png", "warm/broken.jpg"]
     assert "limit" in found["skipped"]["cool/huge.png"] and "warm/broken.jpg" in result.out
+    assert any("of red, 1 could not be read" in n and "broken.jpg" in n for n in found["notes"])
     assert found["samples"] == tidy["samples"] == 180
     assert [c["holds"] for c in found["concepts"]] == [c["holds"] for c in tidy["concepts"]]
     assert found["theory"]["text"].split(":-")[0] == tidy["theory"]["text"].split(":-")[0]

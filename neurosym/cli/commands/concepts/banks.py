@@ -7,13 +7,13 @@ import typer
 
 import neurosym as ns
 from neurosym.cli.commands.concepts.common import (
+    METHODS,
     Bank,
     Examples,
     Figure,
     Inputs,
     Layers,
     MaybeOut,
-    Method,
     Negatives,
     Out,
     Pooling,
@@ -38,7 +38,9 @@ def learn(
     out: Out,
     layer: Layer = None,
     negatives: Negatives = None,
-    method: Method = "logistic",
+    method: Annotated[
+        str | None, typer.Option(help=METHODS, show_default="logistic, or ridge for small sets")
+    ] = None,
     pooling: Pooling = "mean",
     figure: Figure = None,
     weights: Weights = None,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from neurosym.cli.options import emit
+from neurosym.cli.outputs import check_out
 from neurosym.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,8 +29,7 @@ def _figure_path(path: Path | None) -> Path | None:
 def _bank_path(path: Path | None) -> Path | None:
     if path is not None and path.suffix != ".safetensors":
         raise InputError(f"A bank's name ends in .safetensors; {path} does not.")
-    if path is not None and path.exists():
-        load_bank(path)  # Only a bank is written over, never a model's weights.
+    check_out(path, "bank")
     return path
 
 
@@ -50,7 +50,7 @@ Targets = Annotated[
     typer.Option("--target", help="A class; may be repeated.", show_default="the data's classes"),
 ]
 Pooling = Annotated[str, typer.Option(help="mean, max, first, last or flat.")]
-Method = Annotated[str, typer.Option(help="logistic, ridge, difference or positives.")]
+METHODS = "logistic, ridge, difference or positives."
 
 
 def load_bank(path: Path) -> ConceptBank:

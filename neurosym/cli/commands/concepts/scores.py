@@ -10,12 +10,12 @@ import typer
 
 import neurosym as ns
 from neurosym.cli.commands.concepts.common import (
+    METHODS,
     Bank,
     Figure,
     Inputs,
     Layers,
     MaybeOut,
-    Method,
     Negatives,
     Targets,
     draw,
@@ -76,7 +76,7 @@ def tcav(
         Path | None, typer.Option(help="Random photos.", show_default="relative CAVs")
     ] = None,
     random_sets: Annotated[int, typer.Option(min=1, help="Sets drawn from the negatives.")] = 10,
-    method: Method = "logistic",
+    method: Annotated[str, typer.Option(help=METHODS)] = "logistic",
     pooling: Annotated[
         str | None,
         typer.Option(
