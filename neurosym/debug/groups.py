@@ -24,6 +24,8 @@ _CLEAR = 5.0
 _TIED = 0.15
 """A concept goes with some classes when its rate differs this much between them."""
 _AGREEMENT = 0.7
+_MOST_ROUNDS = 12
+"""A class with a clear mark of its own is slow to give up the samples that go against its grain."""
 _MOST_WEIGHT = 20.0
 
 
@@ -44,9 +46,11 @@ def presence(case: Case) -> Bools:
     @cache
     def retrained(tap: Tap, classes: tuple[int, ...]) -> Bools:
         posterior: Floats = np.isin(case.targets, classes).astype(float)
-        for _ in range(4):
+        for _ in range(_MOST_ROUNDS):
             scores = ridge(tap).fit(posterior[:, None])[1][:, 0].astype(float)
-            posterior = fit_mixture(scores, case.targets, posterior).posterior
+            before, posterior = posterior, fit_mixture(scores, case.targets, posterior).posterior
+            if np.abs(posterior - before).max() < 0.01:
+                break
         return posterior > 0.5
 
     present, labels = case.holds.copy(), np.unique(case.targets)
