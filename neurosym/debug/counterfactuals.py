@@ -112,6 +112,13 @@ def _levels(concept: Concept) -> tuple[float, float]:
 
 
 def _vector(concept: Concept, gap: float) -> Floats:
+    """The step that raises the concept's score by `gap`.
+
+    A step along the detector is the shortest that fools it, and the layers above may hardly notice
+    that. The pattern is what the concept itself adds, so it is used where the detector sees it.
+    """
+    if concept.pattern is not None and (rise := float(concept.pattern @ concept.weights)) > gap / 2:
+        return concept.pattern * (gap / rise)
     if concept.direction is None or (slope := float(concept.direction @ concept.weights)) <= 0:
         return np.zeros_like(concept.weights)
     return concept.direction * (gap / slope)

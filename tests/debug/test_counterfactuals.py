@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from scipy.optimize import minimize
+from torch import nn
 
 import neurosym as ns
 from neurosym.debug.counterfactuals import SPARSITY, cheapest
@@ -18,18 +21,34 @@ def test_errors_are_corrected_by_the_planted_cause_on_the_real_network(planted, 
     assert np.mean([len(c.weights) for c in fixed]) < 1.5
 
     facts = ns.extract_facts(model, bank, x)
+    steps = {c.name: c.pattern * np.ptp(c.levels) / (c.pattern @ c.weights) for c in bank}
     for c in fixed:
         assert all((w < 0) == facts.row(c.sample)[name] for name, w in c.weights.items())
-        shift = sum(
-            w
-            * bank[name].direction
-            * np.ptp(bank[name].levels)
-            / np.linalg.norm(bank[name].weights)
-            for name, w in c.weights.items()
-        )
+        shift = sum(w * steps[name] for name, w in c.weights.items())
         row = int(c.sample)
         output = ns.intervene(model, x[row : row + 1], {layer: shift}).argmax()
         assert world.classes[output] == labels[row]
+
+
+def test_a_concept_moves_as_it_does_in_its_examples_whatever_its_detector_goes_by(planted):
+    _, model, _, data, diagnosis = planted
+    # A channel that never varies changes no detection, but takes over the detector's direction.
+    wide = nn.Sequential(nn.ConstantPad1d((0, 1), 0.0), nn.Linear(41, 1))
+    weight, bias = model.head.weight.detach(), model.head.bias.detach()
+    wide[1].load_state_dict(
+        {"weight": nn.functional.pad(weight, (0, 1)), "bias": bias + 20 * weight.sum()}
+    )
+    wide.classes = model.classes
+    bank = ns.learn_concepts(wide, planted[0].examples()).calibrate(wide, data)
+
+    def skewed(concept):
+        weights = np.append(concept.weights[:-1], 5 * np.linalg.norm(concept.weights))
+        return replace(concept, weights=weights, direction=weights / np.linalg.norm(weights))
+
+    errors = ns.debug(wide, ns.ConceptBank(tuple(map(skewed, bank))), data).errors
+    assert len(errors) == len(diagnosis.errors)
+    assert np.mean([e.counterfactual.corrects for e in errors]) > 0.9
+    assert np.mean([e.proposal.confirmed for e in errors if e.proposal]) > 0.8
 
 
 def test_the_cost_is_near_a_general_solvers():
