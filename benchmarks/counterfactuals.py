@@ -41,8 +41,8 @@ def loop(tail, maps, vectors, limits, targets):
 
 
 def timed(work):
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    start = time.process_time()
+    return work(), time.process_time() - start
 
 
 def main():
