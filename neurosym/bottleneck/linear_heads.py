@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor, nn
 
 from neurosym.bottleneck.labels import is_regression, strata
@@ -47,6 +48,9 @@ def fit_dense(values: Floats, targets: Array, outputs: int, seed: int = 0) -> nn
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
+    # NumPy and SciPy each bring a BLAS. L-BFGS goes back and forth, and their threads collide.
+    pools = ThreadpoolController()
+
     centre = values.mean(0)
     length = float(np.sqrt(np.square(values - centre).sum(1).mean())) or 1.0
     x = ((values - centre) / length).astype(np.float32)
@@ -57,7 +61,10 @@ def fit_dense(values: Floats, targets: Array, outputs: int, seed: int = 0) -> nn
         if len(seen := np.unique(targets[rows])) == 1:
             bias[seen] = 0
             return weight, bias
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with (
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+            pools.limit(limits=1, user_api="blas"),
+        ):
             model.set_params(C=strength).fit(x[rows], targets[rows])
         sides = np.array([-0.5, 0.5]) if len(seen) == 2 else np.ones(1)
         weight[seen], bias[seen] = sides[:, None] * model.coef_, sides * model.intercept_
