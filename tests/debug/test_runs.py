@@ -111,8 +111,9 @@ def test_export_keeps_the_audited_weights_when_given_a_copy(audited, cli, tmp_pa
     reference = {"spec": f"{tmp_path}/net.py:build", "weights": original, "classes": None}
     replace(result, extra={"model": reference}).save(tmp_path / "run")
     export = "export", tmp_path / "run", "--weights", twin, "--out"
-    assert "original weights" in cli(*export, original).err
-    assert ".safetensors" in cli(*export, tmp_path / "net.py").err
+    before = original.read_bytes()
+    assert "exists" in cli(*export, original).err and original.read_bytes() == before
+    assert ".safetensors" in cli(*export, tmp_path / "fixed.py").err
     assert json.loads(cli(*export, tmp_path / "fixed.pt", "--json").out)["kind"] == "state dict"
 
 
