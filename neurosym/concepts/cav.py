@@ -9,7 +9,7 @@ import numpy as np
 from neurosym.concepts import cautions
 from neurosym.concepts.linear import balanced, fit_logistic, fit_ridge, platt
 from neurosym.concepts.listed import sentence_layer, with_words
-from neurosym.concepts.notes import with_cautions
+from neurosym.concepts.notes import with_cautions, with_detail
 from neurosym.concepts.patterns import contrasts
 from neurosym.concepts.use import Contrast, UseTest, contrast_noise
 from neurosym.core import stats
@@ -88,15 +88,7 @@ def learn_concepts(
     bank = fit_concepts(
         table, loaded.marks, loaded.names, tap, loaded.labelled, digest, seed, method=method
     )
-    bank = with_words(bank, loaded.words)
-    bank = ConceptBank(
-        tuple(
-            replace(c, details={**c.details, UNREADABLE: lost})
-            if (lost := loaded.unreadable.get(c.name))
-            else c
-            for c in bank
-        )
-    )
+    bank = with_detail(with_words(bank, loaded.words), UNREADABLE, loaded.unreadable)
     if network.layer(tap.layer) != network.head_layer or (loaded.marks == 1).all():
         return bank
     test, noise = UseTest(network, table, None, seed), contrast_noise(table, seed)

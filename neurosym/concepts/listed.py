@@ -9,6 +9,7 @@ import numpy as np
 from torch import nn
 
 from neurosym.concepts.linear import platt
+from neurosym.concepts.notes import with_detail
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
 from neurosym.data.word_lists import mentions
@@ -31,12 +32,7 @@ def sentence_layer(network: Traced) -> str | None:
 
 def with_words(bank: ConceptBank, words: Mapping[str, Sequence[str]]) -> ConceptBank:
     """The bank, with each word list kept in its concept."""
-    return ConceptBank(
-        tuple(
-            replace(c, details={**c.details, _WORDS: list(words[c.name])}) if c.name in words else c
-            for c in bank
-        )
-    )
+    return with_detail(bank, _WORDS, words)
 
 
 def written(bank: ConceptBank, captured: Captured) -> dict[int, Bools]:

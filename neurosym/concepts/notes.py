@@ -1,6 +1,6 @@
-"""A concept's cautions, each kept as a fact and as a sentence."""
+"""A concept's cautions, each kept as a fact and as a sentence, and its other details."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from neurosym.core.asp import Atom
@@ -36,6 +36,16 @@ def with_cautions(concept: Concept, kinds: Collection[str], found: Iterable[Atom
     atoms = (*(atom for atom in evidence.atoms if atom[0] not in kinds), *found)
     notes = (*(note for note in evidence.notes if note not in stale), *map(_sentence, found))
     return replace(concept, evidence=replace(evidence, atoms=atoms, notes=notes))
+
+
+def with_detail(bank: ConceptBank, key: str, lists: Mapping[str, Sequence[str]]) -> ConceptBank:
+    """The bank, with each concept's list kept under `key` in its details, where it has one."""
+    return ConceptBank(
+        tuple(
+            replace(c, details={**c.details, key: list(own)}) if (own := lists.get(c.name)) else c
+            for c in bank
+        )
+    )
 
 
 def renamed(bank: ConceptBank, names: Mapping[str, str]) -> ConceptBank:

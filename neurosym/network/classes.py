@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from neurosym.core.arrays import Array, Ints
+from neurosym.core.columns import composed
 from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import OTHER
 from neurosym.core.files import PathLike
@@ -99,7 +99,7 @@ def _listed(lines: list[str]) -> tuple[str, ...]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_\-]+", " ", unicodedata.normalize("NFC", name)).strip().casefold()
+    return re.sub(r"[\s_\-]+", " ", composed(name)).strip().casefold()
 
 
 def short_name(name: str) -> str:
