@@ -19,7 +19,7 @@ from pathlib import Path
 import pandas as pd
 
 import neurosym as ns
-from neurosym.compare import METHODS
+from neurosym.comparison.methods import METHODS
 from neurosym.data.scenes import BACKGROUNDS, draw_scenes
 from neurosym.demo.model import QUICK, TRAINING_BIAS, train_model
 

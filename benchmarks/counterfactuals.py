@@ -16,8 +16,8 @@ from torch import nn
 
 import neurosym as ns
 from neurosym.concepts.detection import observe
-from neurosym.debug.case import Case
-from neurosym.debug.counterfactuals import Levers, solve
+from neurosym.debugger.case import Case
+from neurosym.debugger.counterfactuals import Levers, solve
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))
 STEPS = 100

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import neurosym as ns
-from neurosym.concepts.ace import ranking
+from neurosym.concepts.methods.ace import ranking
 from neurosym.data.scenes import BACKGROUNDS, draw_scenes
 from neurosym.demo.model import TRAINING_BIAS, TRAINING_SCENES, train_model
 

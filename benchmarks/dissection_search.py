@@ -18,9 +18,9 @@ from torch.nn.functional import avg_pool2d, interpolate
 
 from neurosym.data.masks import Source
 from neurosym.data.samples import Samples
-from neurosym.neurons.formulas import fit_formulas
-from neurosym.neurons.labelling import label_pixels
-from neurosym.neurons.search import FormulaSearch
+from neurosym.units.formulas import fit_formulas
+from neurosym.units.labelling import label_pixels
+from neurosym.units.search import FormulaSearch
 
 SIDE, CELLS, BEAM, LENGTH = 112, 7, 10, 3
 

@@ -17,8 +17,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 import neurosym as ns
+from neurosym.concepts.methods.from_words import embed_words, words_shown
 from neurosym.network.image_text import load_image_text
-from neurosym.neurons.word_concepts import embed_words, words_shown
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))
 

@@ -18,10 +18,10 @@ import numpy as np
 from scipy.stats import ttest_ind
 
 import neurosym as ns
-from neurosym.concepts.linear import balanced, fit_logistic
-from neurosym.concepts.permutation import permutation_test
+from neurosym.concepts.evidence.permutation import permutation_test
 from neurosym.data.scenes import draw_scenes
 from neurosym.demo.model import QUICK, train_model
+from neurosym.linear.detectors import balanced, fit_logistic
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))
 DRAWS, SIZE, SETS = 500, 30, 10

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from neurosym.data.prompt import Prompt
-from neurosym.network.prompts import score_prompts
+from neurosym.language.engine.prompts import score_prompts
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))
 BERT, GPT2 = "google-bert/bert-base-cased", "openai-community/gpt2"

@@ -17,8 +17,8 @@ from language_data import DATA, GPT2, known_facts, relations
 import neurosym as ns
 from neurosym.core import stats
 from neurosym.data.prompt import Prompt
-from neurosym.network.prompts import score_prompts
-from neurosym.network.transformer import as_transformer
+from neurosym.language.engine.prompts import score_prompts
+from neurosym.language.engine.transformer import as_transformer
 
 PARAPHRASES, NEIGHBOURS = 4, 5
 

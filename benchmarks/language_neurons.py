@@ -11,7 +11,7 @@ from language_data import BERT, known_facts, relations
 
 import neurosym as ns
 from neurosym.core import stats
-from neurosym.network.transformer import as_transformer
+from neurosym.language.engine.transformer import as_transformer
 
 
 def main(count=100, seed=1):

@@ -16,11 +16,11 @@ from language_data import BERT, GPT2
 
 import neurosym as ns
 from neurosym.data.prompt import Prompt
-from neurosym.network.prompts import Cloze
-from neurosym.network.transformer import EMBEDDING, Site, as_transformer
-from neurosym.neurons.language.agreement import agreement_examples
-from neurosym.neurons.language.knowledge import attribute_neurons
-from neurosym.neurons.language.tracing import subject_noise
+from neurosym.language.agreement import agreement_examples
+from neurosym.language.causal_tracing import subject_noise
+from neurosym.language.engine.prompts import Cloze
+from neurosym.language.engine.transformer import EMBEDDING, Site, as_transformer
+from neurosym.language.knowledge_neurons import attribute_neurons
 
 
 def clock(work, *arguments):

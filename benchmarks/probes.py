@@ -16,8 +16,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from neurosym.concepts.linear import PENALTY, balanced, fit_logistic
 from neurosym.core.stats import auc
+from neurosym.linear.detectors import PENALTY, balanced, fit_logistic
 
 PROBES, HELD_OUT = 200, 2000
 

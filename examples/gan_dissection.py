@@ -15,7 +15,7 @@ from torchvision.utils import save_image
 
 import neurosym as ns
 from neurosym.data.scenes import Scenes, draw_scenes
-from neurosym.neurons.generators import Segmenter
+from neurosym.units.generators import Segmenter
 
 LATENT, BATCH, UNITS = 32, 16, 8
 CONCEPTS = ("meadow", "desert", "snow", "sun", "balloon", "red_wheels")

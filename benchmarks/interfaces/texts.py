@@ -11,8 +11,8 @@ from stored import stored
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 import neurosym as ns
-from neurosym.debug.editing.records import write_edits
-from neurosym.neurons.language.agreement import agreement_examples
+from neurosym.language.agreement import agreement_examples
+from neurosym.language.editing.records import write_edits
 
 WORDS = "the a is in of near has not film plot cat dog car good bad Paris Rome Louvre lies".split()  # noqa: SIM905
 

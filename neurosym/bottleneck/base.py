@@ -25,7 +25,7 @@ from neurosym.core.facts import Facts
 from neurosym.core.theory import Theory
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.data.words import Words
-from neurosym.logic.knowledge import Kb
+from neurosym.logic.knowledge.base import Kb
 
 
 class Reading(NamedTuple):

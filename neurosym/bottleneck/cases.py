@@ -18,10 +18,10 @@ from neurosym.core.arrays import Floats
 from neurosym.core.errors import InputError
 from neurosym.core.explanation import Explanation
 from neurosym.core.theory import Rule, Theory
+from neurosym.logic.abduction.consequences import Consequences
 from neurosym.logic.abduction.explain import explain
 from neurosym.logic.abduction.linear import LinearHead
-from neurosym.logic.consequences import Consequences
-from neurosym.logic.knowledge import Kb
+from neurosym.logic.knowledge.base import Kb
 from neurosym.network.traced import to_numpy
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
 from neurosym.core.progress import step
 from neurosym.data.words import Words, load_words
-from neurosym.logic.conceptnet import ConceptNet, load_conceptnet
-from neurosym.logic.conceptnet.words import stems, tokens
+from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
+from neurosym.logic.knowledge.conceptnet.words import stems, tokens
 
 MOST_WORDS = 4
 _VISIBLE = ("HasA", "HasProperty", "MadeOf", "AtLocation", "LocatedNear", "IsA")

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurosym.bottleneck.labels import is_regression
-from neurosym.concepts.cav import cross_fit, fitter, readability
-from neurosym.concepts.linear import platt
-from neurosym.concepts.ridge import RidgePath
+from neurosym.concepts.methods.cav import cross_fit, fitter, readability
 from neurosym.core import stats
 from neurosym.core.arrays import Array, Floats, Ints
 from neurosym.core.bank import Evidence
 from neurosym.core.errors import InputError, listing
+from neurosym.linear.detectors import platt
+from neurosym.linear.ridge import RidgePath
 
 CLASS_SHARE = 0.9
 """How far denoising draws a label towards its class's mean."""

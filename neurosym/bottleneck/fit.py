@@ -34,7 +34,7 @@ from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError, unknown
 from neurosym.core.progress import step
 from neurosym.data.samples import Samples, load_inputs, load_labelled
-from neurosym.logic.knowledge import Kb
+from neurosym.logic.knowledge.base import Kb
 from neurosym.network.encoder import Encoder
 from neurosym.network.tracing import trace
 

@@ -20,14 +20,14 @@ from neurosym.bottleneck.linear_heads import (
     original_labels,
 )
 from neurosym.bottleneck.post_hoc import harder
-from neurosym.concepts.ridge import RidgePath
 from neurosym.core.arrays import Array, Floats
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.facts import Facts
 from neurosym.core.progress import step
 from neurosym.core.theory import Theory
+from neurosym.linear.ridge import RidgePath
 from neurosym.logic.induction import induce
-from neurosym.logic.knowledge import Kb
+from neurosym.logic.knowledge.base import Kb
 
 if TYPE_CHECKING:
     from neurosym.bottleneck.model import ConceptBottleneck

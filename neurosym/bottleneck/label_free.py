@@ -14,11 +14,11 @@ import numpy as np
 from neurosym.bottleneck.concept_sets import plain_name
 from neurosym.bottleneck.detectors import Detectors, evidence_of, fit_denoised
 from neurosym.bottleneck.labels import is_regression
+from neurosym.concepts.methods.from_words import embed_words
 from neurosym.core.arrays import Array, Floats
 from neurosym.core.errors import InputError
 from neurosym.data.samples import Samples
 from neurosym.network.image_text import as_image_text
-from neurosym.neurons.word_concepts import embed_words
 
 _NOTE = "Labelled by an image-text model; its AUC is against that model, not against people."
 _SHARPNESS = 1.5

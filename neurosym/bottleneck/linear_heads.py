@@ -11,12 +11,12 @@ from threadpoolctl import ThreadpoolController
 from torch import Tensor, nn
 
 from neurosym.bottleneck.labels import is_regression, strata
-from neurosym.concepts.proximal import descend
-from neurosym.concepts.ridge import RidgePath
 from neurosym.core.arrays import Array, Bools, Floats
 from neurosym.core.errors import InputError
 from neurosym.core.stats import folds
 from neurosym.core.theory import Score, Term, Theory
+from neurosym.linear.elastic_net import descend
+from neurosym.linear.ridge import RidgePath
 
 PER_CLASS = 15
 _LEVELS = 32

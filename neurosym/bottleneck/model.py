@@ -20,7 +20,7 @@ from neurosym.core.bank import Evidence, Tap
 from neurosym.core.files import PathLike
 from neurosym.core.theory import Theory
 from neurosym.data.samples import Samples, load_labelled
-from neurosym.logic.knowledge import Kb
+from neurosym.logic.knowledge.base import Kb
 from neurosym.network.encoder import Encoder
 from neurosym.network.layers import INPUT
 from neurosym.network.traced import to_numpy

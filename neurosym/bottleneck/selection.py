@@ -6,11 +6,11 @@ import numpy as np
 
 from neurosym.bottleneck.concept_sets import ConceptSet, plain_name
 from neurosym.bottleneck.linear_heads import PER_CLASS
+from neurosym.concepts.methods.from_words import FEWEST_PHOTOS, embed_words, words_shown
 from neurosym.core.arrays import Array
 from neurosym.core.errors import InputError, listing
 from neurosym.data.samples import Samples
 from neurosym.network.image_text import as_image_text
-from neurosym.neurons.word_concepts import FEWEST_PHOTOS, embed_words, words_shown
 
 SAME_MEANING = 0.95
 """The cosine between two texts from which they count as one."""

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from neurosym.concepts.detection import observe
-from neurosym.concepts.listed import calibrate_lists
-from neurosym.concepts.mixture import Mixture, fit_mixture
+from neurosym.concepts.word_lists import calibrate_lists
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import Concept, ConceptBank
+from neurosym.linear.mixture import Mixture, fit_mixture
 
 # Scores are measured from 0, the examples without the concept, to 1, those with it.
 SMALLEST_GAP = 0.35

@@ -10,13 +10,13 @@ import numpy as np
 from safetensors.torch import save_model
 from torch import nn
 
-from neurosym.audit import audit
 from neurosym.concepts.detection import extract_facts
 from neurosym.core import progress, run
 from neurosym.core.files import PathLike, write_text
 from neurosym.data.scenes import BACKGROUNDS, HIDDEN_RULE, Scenes, draw_scenes
 from neurosym.demo.model import TRAINING_BIAS, TRAINING_SCENES, train_model
 from neurosym.network.capture import capture
+from neurosym.pipeline import audit
 from neurosym.report.result import Audit
 
 AUDITED_SCENES, AUDITED_BIAS = 2500, 0.9

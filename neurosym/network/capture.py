@@ -22,11 +22,11 @@ from neurosym.core.errors import InputError, LimitError, listing
 from neurosym.core.progress import step
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.cache import Cache, fingerprint, key
+from neurosym.network.fusion import quickened
 from neurosym.network.layers import pool
+from neurosym.network.linear_kernels import apply_linear, is_linear
 from neurosym.network.mapping import map_sets
 from neurosym.network.model import Batch
-from neurosym.network.products import apply_linear, is_linear
-from neurosym.network.quick import quickened
 from neurosym.network.replay import standing_in
 from neurosym.network.traced import Traced, padding_mask, to_numpy
 from neurosym.network.tracing import trace

@@ -15,8 +15,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from neurosym.concepts.elastic_net import NeuronRanking
-from neurosym.concepts.sweep import Sweep
+from neurosym.concepts.methods.neuron_ranking import NeuronRanking
+from neurosym.concepts.methods.sweep import Sweep
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError

@@ -14,13 +14,13 @@ from markupsafe import Markup
 from PIL import Image
 from torch import Tensor
 
-from neurosym.concepts.looking import heat_maps
-from neurosym.concepts.patches import as_seen, patch_photos
+from neurosym.concepts.localisation import heat_maps
+from neurosym.concepts.methods.superpixels import as_seen, patch_photos
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept
 from neurosym.core.errors import NeurosymError
+from neurosym.language.omission import MOST_OMISSIONS, mark_words
 from neurosym.network.cache import Cache, key
-from neurosym.neurons.language.omission import MOST_OMISSIONS, mark_words
 from neurosym.report.budget import STRIP, spread
 from neurosym.report.html import data_uri
 from neurosym.report.sections import View

@@ -9,11 +9,11 @@ import pandas as pd
 from neurosym.core.files import PathLike, write_text
 from neurosym.core.progress import step
 from neurosym.data.photos import is_photo
-from neurosym.neurons.formulas import STRONG_IOU, VERDICTS, WEAK_IOU
 from neurosym.report.html import data_uri, render
+from neurosym.units.formulas import STRONG_IOU, VERDICTS, WEAK_IOU
 
 if TYPE_CHECKING:
-    from neurosym.neurons.results import Dissection
+    from neurosym.units.results import Dissection
 
 PICTURED = 512
 """So many units get pictures by default, which keeps the page near 10 MB."""

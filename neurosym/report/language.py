@@ -11,9 +11,9 @@ import pandas as pd
 from neurosym.report.html import render
 
 if TYPE_CHECKING:
-    from neurosym.neurons.language.mediation import Mediation
-    from neurosym.neurons.language.probing import LayerProbes
-    from neurosym.neurons.language.tracing import Trace
+    from neurosym.language.causal_tracing import Trace
+    from neurosym.language.mediation import Mediation
+    from neurosym.language.probing import LayerProbes
 
 MOST_ROWS = 500
 

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
-from neurosym.concepts.cav import UNREADABLE
-from neurosym.concepts.completeness import Completeness
 from neurosym.concepts.detection import Observed
+from neurosym.concepts.evidence.completeness import Completeness
+from neurosym.concepts.methods.cav import UNREADABLE
 from neurosym.core import progress, run
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
@@ -21,9 +21,9 @@ from neurosym.core.notebook import audit_html
 from neurosym.core.summaries import audit_text
 from neurosym.core.theory import Theory
 from neurosym.data.examples import Examples
-from neurosym.debug.diagnosis import Diagnosis
-from neurosym.logic.conceptnet import ConceptNet
-from neurosym.logic.knowledge import Knowledge
+from neurosym.debugger.diagnosis import Diagnosis
+from neurosym.logic.knowledge.base import Knowledge
+from neurosym.logic.knowledge.conceptnet import ConceptNet
 from neurosym.report.page import audit_page
 
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from neurosym.concepts.looking import nearest_to_concept
+from neurosym.concepts.localisation import nearest_to_concept
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Ints
 from neurosym.core.bank import Concept
@@ -22,7 +22,7 @@ from neurosym.core.explanation import joined, phrase
 from neurosym.core.facts import OTHER
 from neurosym.core.theory import Rule, Score, Theory
 from neurosym.core.theory_text import body_text
-from neurosym.debug.causes import Cause, Error
+from neurosym.debugger.causes import Cause, Error
 from neurosym.report.budget import STRIP, Budget, first_distinct, in_turn, spread
 
 if TYPE_CHECKING:

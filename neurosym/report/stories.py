@@ -12,7 +12,7 @@ from neurosym.core.errors import NeurosymError
 from neurosym.core.explanation import phrase
 from neurosym.core.facts import Facts
 from neurosym.logic.abduction.explain import UnreachableError, explain
-from neurosym.logic.proof import Proof, justify
+from neurosym.logic.query.proof import Proof, justify
 from neurosym.network.classes import name_outputs
 from neurosym.report.sections import Sections, View
 

@@ -130,6 +130,6 @@ def test_the_demo_finds_what_it_planted(cli, tmp_path):
 
 def test_the_public_functions_survive_importing_their_modules():
     script = (
-        "import neurosym.audit, neurosym as ns; assert callable(ns.audit) and callable(ns.debug)"
+        "import neurosym.pipeline, neurosym as ns; assert callable(ns.audit) and callable(ns.debug)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

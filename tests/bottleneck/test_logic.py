@@ -13,7 +13,7 @@ import neurosym as ns
 from neurosym.bottleneck.linear_heads import as_linear, fit_sparse, head_theory, on_grid
 from neurosym.data.scenes import draw_scenes, hidden_rule
 from neurosym.demo.model import QUICK, train_model
-from neurosym.logic.consequences import Consequences
+from neurosym.logic.abduction.consequences import Consequences
 
 NAMES = list("abcdef")
 WORLDS = pd.DataFrame(product([False, True], repeat=6), columns=NAMES)

@@ -8,8 +8,8 @@ import torch
 from PIL import Image
 
 import neurosym as ns
-from neurosym.compare import METHODS
-from neurosym.concepts.trial import CHOOSE, FIT, TEST, prepare
+from neurosym.comparison.methods import METHODS
+from neurosym.comparison.trial import CHOOSE, FIT, TEST, prepare
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.data.examples import load_examples
 from neurosym.data.samples import load_inputs

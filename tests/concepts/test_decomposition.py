@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 import neurosym as ns
-from neurosym.concepts import completeness
+from neurosym.concepts.evidence import completeness
 from neurosym.core.bank import Tap
 
 

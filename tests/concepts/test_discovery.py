@@ -5,8 +5,8 @@ from PIL import Image
 from torchvision import transforms
 
 import neurosym as ns
-from neurosym.concepts.ace import ranking
-from neurosym.concepts.patches import as_seen, patch_photos
+from neurosym.concepts.methods.ace import ranking
+from neurosym.concepts.methods.superpixels import as_seen, patch_photos
 from neurosym.data.scenes import draw_scenes
 from neurosym.network.model import Network
 

@@ -8,7 +8,7 @@ from torch import nn
 
 import neurosym as ns
 from neurosym.concepts.detection import observe
-from neurosym.concepts.notes import renamed
+from neurosym.concepts.evidence.notes import renamed
 from neurosym.core.bank import Tap
 
 

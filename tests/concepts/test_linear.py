@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from neurosym.concepts.elastic_net import fit_elastic_net
-from neurosym.concepts.linear import PENALTY, balanced, fit_logistic, fit_ridge
+from neurosym.concepts.methods.neuron_ranking import fit_elastic_net
+from neurosym.linear.detectors import PENALTY, balanced, fit_logistic, fit_ridge
 
 
 def problems(rows, channels, noise):

@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 import neurosym as ns
-from neurosym.concepts.permutation import permutation_test
-from neurosym.network.quick import quickened
+from neurosym.concepts.evidence.permutation import permutation_test
+from neurosym.network.fusion import quickened
 from neurosym.network.tracing import trace
 
 

@@ -10,8 +10,8 @@ from torch import nn
 
 import neurosym as ns
 from neurosym.core.bank import Tap
+from neurosym.language.agreement import Agreement
 from neurosym.network.language_model import as_language_model
-from neurosym.neurons.language.agreement import Agreement
 
 if not torch.accelerator.is_available():
     pytest.skip("no GPU; test_simulator.py runs these on a simulated one", allow_module_level=True)

@@ -14,7 +14,7 @@ from neurosym.data.pairing import pair_by_name
 from neurosym.data.views import View
 from neurosym.network.cropping import box_finder
 from neurosym.network.model import Network
-from neurosym.neurons.search import formula_text
+from neurosym.units.search import formula_text
 
 
 def formulas(model, inputs, masks, **options):

@@ -6,8 +6,8 @@ import sympy
 from scipy import sparse
 
 import neurosym as ns
-from neurosym.neurons.formulas import active_from
-from neurosym.neurons.search import formula_text
+from neurosym.units.formulas import active_from
+from neurosym.units.search import formula_text
 
 
 def names(count):

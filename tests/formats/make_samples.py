@@ -18,9 +18,9 @@ import neurosym as ns
 from neurosym.core.files import to_json, write_text
 from neurosym.core.theory import Rule, Score, Term, Theory
 from neurosym.data.prompt import Prompt
-from neurosym.debug.editing.edits import digest
-from neurosym.debug.editing.records import FactEdit, write_edits
-from neurosym.neurons.language.findings import Findings
+from neurosym.language.editing.edits import digest
+from neurosym.language.editing.records import FactEdit, write_edits
+from neurosym.language.findings import Findings
 
 CONCEPTS = ["fangs", "snow", 'état "x"']
 MODEL = """from torch import nn

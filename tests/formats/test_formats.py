@@ -16,10 +16,10 @@ import neurosym as ns
 from neurosym.core.errors import InputError
 from neurosym.core.files import load_arrays, save_arrays
 from neurosym.core.run import RunFolder
-from neurosym.debug.editing.edits import apply_edits
-from neurosym.debug.editing.records import load_edits
-from neurosym.debug.repair import Repair
-from neurosym.neurons.language.findings import Findings
+from neurosym.debugger.repair.model_repair import Repair
+from neurosym.language.editing.edits import apply_edits
+from neurosym.language.editing.records import load_edits
+from neurosym.language.findings import Findings
 
 CONCEPTS = ("fangs", "snow", 'état "x"')
 KEPT = sorted(file.parent for file in Path(__file__).parent.glob("*/expected.json"))
@@ -155,10 +155,10 @@ def test_a_later_version_another_kind_and_damage_are_refused(tmp_path):
 def test_every_current_version_has_a_sample():
     from neurosym.bottleneck import storage, training
     from neurosym.core import bank, facts, run, theory_asp
-    from neurosym.debug import repair
-    from neurosym.debug.editing import records
-    from neurosym.neurons import results
-    from neurosym.neurons.language import findings
+    from neurosym.debugger.repair import model_repair as repair
+    from neurosym.language import findings
+    from neurosym.language.editing import records
+    from neurosym.units import results
 
     current = {
         "bank": bank,

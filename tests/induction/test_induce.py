@@ -11,7 +11,7 @@ from neurosym.logic.induction.learn import _held_out
 from neurosym.logic.induction.problem import Draft
 from neurosym.logic.induction.selection import select
 from neurosym.logic.induction.task import prepare
-from neurosym.logic.knowledge import Knowledge
+from neurosym.logic.knowledge.base import Knowledge
 
 PLANTED = {
     "dnf": (lambda t: t.c0 & t.c1 & ~t.c2 | t.c3 & t.c4 & t.c5 | t.c6 & ~t.c7, "dnf", 8),

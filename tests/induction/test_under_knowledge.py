@@ -7,7 +7,7 @@ import sympy
 
 import neurosym as ns
 from neurosym.logic.induction.fitting import FORMS
-from neurosym.logic.knowledge import Knowledge
+from neurosym.logic.knowledge.base import Knowledge
 
 EVERY = ns.Facts.of(np.array(list(product([False, True], repeat=7))), [f"c{n}" for n in range(7)])
 BIG = 'holds(S,"big") :- holds(S,"c0"), holds(S,"c1"). holds(S,"big") :- holds(S,"c2").'

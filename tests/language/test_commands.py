@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from neurosym.neurons.language.findings import Findings
+from neurosym.language.findings import Findings
 
 
 @pytest.fixture(scope="module")

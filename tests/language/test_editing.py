@@ -6,10 +6,10 @@ import torch
 
 import neurosym as ns
 from neurosym.data.prompt import Prompt
-from neurosym.debug.editing.keys import key_statistics
-from neurosym.logic.knowledge import Knowledge
-from neurosym.network.prompts import score_prompts
-from neurosym.network.transformer import as_transformer
+from neurosym.language.editing.keys import key_statistics
+from neurosym.language.engine.prompts import score_prompts
+from neurosym.language.engine.transformer import as_transformer
+from neurosym.logic.knowledge.base import Knowledge
 
 KB = """
 prompt("city", "The {} is in").  prompt("country", "The {} lies in the country").

@@ -7,8 +7,8 @@ from neurosym.concepts.detection import observe
 from neurosym.data.examples import load_examples
 from neurosym.data.text import Sentence, load_sentences, load_texts
 from neurosym.data.word_lists import Words, is_word_list, mentions
-from neurosym.debug.case import Case
-from neurosym.debug.groups import presence
+from neurosym.debugger.case import Case
+from neurosym.debugger.groups import presence
 
 CONLLU = """\
 # text = Cats didn't sleep.

@@ -5,8 +5,8 @@ import transformers as hub
 import neurosym as ns
 from neurosym.data.prompt import Prompt
 from neurosym.data.text import Sentence
-from neurosym.network.prompts import Cloze, score_prompts
-from neurosym.network.transformer import KINDS, Site, as_transformer
+from neurosym.language.engine.prompts import Cloze, score_prompts
+from neurosym.language.engine.transformer import KINDS, Site, as_transformer
 
 DOWN = {
     "bert": "bert.encoder.layer.1.output.dense",

@@ -5,7 +5,7 @@ import torch
 
 import neurosym as ns
 from neurosym.data.text import Sentence
-from neurosym.neurons.language.omission import mark_words
+from neurosym.language.omission import mark_words
 
 FILLERS = ["the", "a", "film", "plot", "is", "was", "cat", "dog", "near", "in", "of", "city"]
 

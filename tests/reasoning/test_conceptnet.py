@@ -5,7 +5,7 @@ import pytest
 
 import neurosym as ns
 from neurosym.core.theory import Rule, Score, Term, Theory
-from neurosym.logic.conceptnet.words import stem
+from neurosym.logic.knowledge.conceptnet.words import stem
 
 EDGES = """
     zebra/n HasA stripe, zebra/n/wn/animal HasA stripe, zebra IsA equine, equine IsA mammal,

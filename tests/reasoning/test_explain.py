@@ -14,7 +14,7 @@ from neurosym.logic import solver
 from neurosym.logic.abduction.circuit import Circuit
 from neurosym.logic.abduction.explain import UnreachableError
 from neurosym.logic.abduction.integer import cheapest_change
-from neurosym.logic.propositions import Nogood, Propositions
+from neurosym.logic.knowledge.propositions import Nogood, Propositions
 
 NAMES = list("abcdef")
 seeds = st.integers(0, 2**32)

@@ -9,7 +9,7 @@ import pytest
 import neurosym as ns
 from neurosym.core.asp import term
 from neurosym.core.theory import Term
-from neurosym.logic.sources import shipped
+from neurosym.logic.knowledge.sources import shipped
 
 PROGRAM = """
     isa("a","p"). isa("p","q"). isa(X,Z) :- isa(X,Y), isa(Y,Z). colour("a";"b";"c").

@@ -4,7 +4,7 @@ import pytest
 
 import neurosym as ns
 from neurosym.core.theory import Rule, Term
-from neurosym.logic import store
+from neurosym.logic.query import store
 
 KB = """
     isa("a","p"). isa("b","p"). isa("p","q").

@@ -12,7 +12,7 @@ from torch import nn
 
 import neurosym as ns
 from neurosym.core.theory import Rule, Score, Term, Theory
-from neurosym.logic.knowledge import Knowledge
+from neurosym.logic.knowledge.base import Knowledge
 from neurosym.network.model import Network
 from neurosym.report import exhibits, page
 from neurosym.report.budget import Budget

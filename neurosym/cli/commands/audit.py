@@ -51,7 +51,7 @@ def _finish(as_json: bool, out: Path, closing: str = "") -> None:
 def _model(run: RunFolder, model: str | None, weights: Path | None, classes: str | None) -> Network:
     from dataclasses import replace
 
-    from neurosym.debug.check import audited_model
+    from neurosym.debugger.check import audited_model
     from neurosym.network.classes import read_class_names
     from neurosym.network.loading import load_model
 
@@ -150,7 +150,7 @@ def debug(
 
     folder = RunFolder.open(run)
     if kb or conceptnet or corrections or model or weights or classes or data:
-        from neurosym.audit import audit_again
+        from neurosym.pipeline import audit_again
 
         network = _model(folder, model, weights, classes)
         audit_again(folder, network, _data(folder, data), kb or (), conceptnet, corrections or ())
@@ -182,7 +182,7 @@ def export(
         hint = " Add --unverified for your corrections." * bool(folder.file(UNVERIFIED_REPAIR))
         raise InputError(f"{run} has no accepted repair; `neurosym debug {run}` says why.{hint}")
     check_out(out)
-    from neurosym.debug.repair import Repair
+    from neurosym.debugger.repair.model_repair import Repair
 
     repair, network = Repair.load(file), _model(folder, model, weights, None)
     program = out.suffix.lower() == ".pt2"

@@ -39,8 +39,8 @@ class _Work:
         self, model: str, edits: Path | None, out: Path | None, as_json: bool, new: bool = False
     ) -> None:
         """With `new`, the file of edits is yet to be written."""
-        from neurosym.network.transformer import as_transformer
-        from neurosym.neurons.language.findings import Findings
+        from neurosym.language.engine.transformer import as_transformer
+        from neurosym.language.findings import Findings
 
         name = model.removeprefix("hf:") + (f" with {edits.absolute()}" if edits else "")
         self.findings, self.as_json = out and Findings.open(out, name), as_json
@@ -150,7 +150,7 @@ def dissect(
     as_json: Json = False,
 ) -> None:
     """Find a formula over words and tags for each unit of a layer."""
-    from neurosym.neurons.search import formula_text
+    from neurosym.units.search import formula_text
 
     sentences, work = ns.load_sentences(data), _Work(model, edits, out, as_json)
     found = ns.dissect_text(work.network, sentences, layer, unit, kind=kind, seed=seed)
@@ -262,7 +262,7 @@ def edit(
     as_json: Json = False,
 ) -> None:
     """Teach the model a new answer. With --kb, list the contradictions that this leaves."""
-    from neurosym.logic.knowledge import load_knowledge
+    from neurosym.logic.knowledge.base import load_knowledge
 
     sentences, knowledge = ns.load_sentences(corpus), load_knowledge(kb)
     work = _Work(model, edits, out, as_json, new=not edits.exists())
@@ -292,7 +292,7 @@ def undo(
     as_json: Json = False,
 ) -> None:
     """Take one edit out of a file of edits."""
-    from neurosym.debug.editing.records import load_edits, without, write_edits
+    from neurosym.language.editing.records import load_edits, without, write_edits
 
     stored = load_edits(edits)
     write_edits(left := without(stored, -1 if number is None else number - 1), edits)

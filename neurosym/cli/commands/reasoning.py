@@ -110,7 +110,7 @@ def prove(
     as_json: Json = False,
 ) -> None:
     """Show a proof tree, from a sample's detected concepts to a conclusion."""
-    from neurosym.logic.proof import justify
+    from neurosym.logic.query.proof import justify
 
     facts, theory, bases = _open(run, kb)
     proof = justify(facts, sample, goal=goal, theory=theory, kb=bases)
@@ -184,9 +184,9 @@ def query(
     from neurosym.core.facts import Facts
     from neurosym.core.files import to_json
     from neurosym.core.run import FACTS, SUMMARY
-    from neurosym.logic.conceptnet import load_conceptnet
-    from neurosym.logic.query import Reasoner
-    from neurosym.logic.sandbox import Limits
+    from neurosym.logic.knowledge.conceptnet import load_conceptnet
+    from neurosym.logic.knowledge.sandbox import Limits
+    from neurosym.logic.query.goals import Reasoner
 
     theory: Theory | None
     if (run / FACTS).is_file() and not (run / SUMMARY).exists():
@@ -243,7 +243,7 @@ def commonsense(
     """Mark each rule of a run as supported by common sense or not."""
     from neurosym.core.asp import fact
     from neurosym.core.files import write_text
-    from neurosym.logic.conceptnet import load_conceptnet
+    from neurosym.logic.knowledge.conceptnet import load_conceptnet
 
     facts, theory, _ = _open(run)
     check_out(out)

@@ -58,11 +58,11 @@ def dissect(
     from neurosym.data.words import load_words
     from neurosym.network.cluster import on_ray
     from neurosym.network.loading import load_model
-    from neurosym.neurons.descriptions import describe_units
-    from neurosym.neurons.dissection import dissect_layer
-    from neurosym.neurons.naming import match_words
-    from neurosym.neurons.results import check_folder
     from neurosym.report.gallery import write_gallery
+    from neurosym.units.descriptions import describe_units
+    from neurosym.units.dissection import dissect_layer
+    from neurosym.units.naming import match_words
+    from neurosym.units.results import check_folder
 
     check_folder(out, GALLERY)
     samples, vocabulary = load_inputs(data), None if words is None else load_words(words)
@@ -116,7 +116,7 @@ def name_units(
     """Name units, CAVs or discovered clusters from a word list, with no masks."""
     from neurosym.core.bank import ConceptBank
     from neurosym.network.loading import load_model
-    from neurosym.neurons import naming
+    from neurosym.units import naming
 
     network = load_model(model, weights)
     if bank is None:

@@ -13,7 +13,7 @@ from neurosym.core.asp import MAX_INTEGER, Atom
 from neurosym.core.columns import impossible
 from neurosym.core.errors import LimitError
 from neurosym.core.theory import Rule, Score, Term, Theory
-from neurosym.logic.propositions import Nogood, Propositions
+from neurosym.logic.knowledge.propositions import Nogood, Propositions
 
 _Terms = dict[tuple[int, bool], int]
 """Weights by node and value."""

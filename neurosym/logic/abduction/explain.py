@@ -18,7 +18,7 @@ from neurosym.logic.abduction.circuit import Circuit, Found
 from neurosym.logic.abduction.linear import LinearHead
 from neurosym.logic.abduction.rows import Row, cells, own_keys, read_row
 from neurosym.logic.abduction.search import Search
-from neurosym.logic.knowledge import Kb, load_knowledge
+from neurosym.logic.knowledge.base import Kb, load_knowledge
 
 SECONDS = 10.0
 _KEPT_CIRCUITS = 8

@@ -24,8 +24,8 @@ from neurosym.logic.abduction.circuit import Circuit, Found
 from neurosym.logic.abduction.explain import SECONDS
 from neurosym.logic.abduction.rows import Row, read_row
 from neurosym.logic.abduction.search import Search
-from neurosym.logic.knowledge import Kb, Knowledge, load_knowledge
-from neurosym.logic.statements import strings
+from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
+from neurosym.logic.knowledge.statements import strings
 
 _NO_CLASS = ""
 _CHUNK = 1024

@@ -13,7 +13,7 @@ from neurosym.core.columns import ColumnTest, as_frame, quoted_tests, table_fact
 from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Theory
-from neurosym.logic.knowledge import Knowledge
+from neurosym.logic.knowledge.base import Knowledge
 
 _BOOLEAN = bool | int | float | np.bool_ | np.number
 

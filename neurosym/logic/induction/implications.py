@@ -19,7 +19,7 @@ from neurosym.core.theory_asp import literal
 from neurosym.core.theory_text import literal_text
 from neurosym.logic.induction.examples import Data, opened
 from neurosym.logic.induction.features import Features, table_features
-from neurosym.logic.knowledge import Knowledge
+from neurosym.logic.knowledge.base import Knowledge
 
 MOST_CONCEPTS = 5_000
 

@@ -16,7 +16,7 @@ from neurosym.core.theory import CurvePoint, Rule, Score, Search, Theory
 from neurosym.logic.induction.examples import Data, load_examples, opened, target_codes
 from neurosym.logic.induction.fitting import FORMS, Fit, fit
 from neurosym.logic.induction.task import Task, prepare
-from neurosym.logic.knowledge import Kb, load_knowledge
+from neurosym.logic.knowledge.base import Kb, load_knowledge
 
 Part = TypeVar("Part", Rule, Score)
 FEW_ROWS = 1_000

@@ -18,9 +18,9 @@ from neurosym.core.theory import Rule, Score, Term, Theory
 from neurosym.logic.induction.examples import Examples
 from neurosym.logic.induction.problem import RULE_BITS, Clause, Draft, Problem
 from neurosym.logic.induction.weights import Points
-from neurosym.logic.knowledge import Knowledge, closed
-from neurosym.logic.propositions import Propositions
-from neurosym.logic.statements import CLASS, HOLDS, Pattern, Signature, unquote
+from neurosym.logic.knowledge.base import Knowledge, closed
+from neurosym.logic.knowledge.propositions import Propositions
+from neurosym.logic.knowledge.statements import CLASS, HOLDS, Pattern, Signature, unquote
 
 _NEGATION_BITS = RULE_BITS
 """So that `a :- p. a :- q.` is shorter than `b :- not p, not q.`"""

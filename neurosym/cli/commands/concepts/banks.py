@@ -97,8 +97,8 @@ def discover(
     as_json: Json = False,
 ) -> None:
     """Find concepts with no examples (ACE). The figure shows each cluster's patches."""
-    from neurosym.concepts.ace import ranking
-    from neurosym.concepts.patches import patch_photos
+    from neurosym.concepts.methods.ace import ranking
+    from neurosym.concepts.methods.superpixels import patch_photos
     from neurosym.data.samples import load_inputs
 
     network, samples = ns.load_model(model, weights, classes), load_inputs(data)
@@ -122,7 +122,7 @@ def rename(
     as_json: Json = False,
 ) -> None:
     """Name concepts, in place or into --out. Give the bank to `audit` as --concepts."""
-    from neurosym.concepts.notes import renamed
+    from neurosym.concepts.evidence.notes import renamed
 
     if out is None and (bank.is_dir() or only):
         raise InputError(

@@ -1,0 +1,1 @@
+"""The concept methods side by side, on equal terms."""

@@ -1,0 +1,1 @@
+"""Whether a concept can be read from a layer, and whether the network uses it."""

@@ -1,0 +1,1 @@
+"""The ways to get concepts. Each ends in a `ConceptBank`."""

@@ -1,0 +1,205 @@
+"""Conceptual counterfactuals (Abid et al. 2022): the CAV additions that correct one error.
+
+A weight of 1 moves a concept's score from its typical absent level to its typical present one. A
+concept that is there can only be removed, and one that is not can only be added, in either case
+no further than any sample of the data goes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from neurosym.concepts.detection import observe
+from neurosym.core.arrays import Floats, Ints
+from neurosym.core.bank import Concept, ConceptBank
+from neurosym.core.progress import step
+from neurosym.debugger.case import Case
+from neurosym.network.layers import shifted
+from neurosym.network.replay import Replay
+from neurosym.network.traced import to_numpy
+
+SPARSITY = 1.0
+"""The cost of a weight w is `SPARSITY * |w| + w**2 / 2`."""
+_ROUNDS = 8
+_MARGIN = 0.25
+_SWEEPS = 3
+_HIGHEST_PULL = 30.0
+Response = Callable[[Tensor], Tensor]
+"""From weights (samples, concepts) to the network's logits."""
+
+
+@dataclass(frozen=True)
+class Counterfactual:
+    """The CAV additions for one sample, and whether the network then gets it right."""
+
+    sample: str
+    weights: dict[str, float]
+    """Largest first; positive adds the concept, and negative removes it."""
+    corrects: bool
+
+    def __str__(self) -> str:
+        if not self.corrects:
+            return "No plausible change of these concepts corrects it."
+        changes = (
+            f"{'add' if w > 0 else 'remove'} {name} ({w:+.2f})" for name, w in self.weights.items()
+        )
+        return f"Corrected if we {', '.join(changes)}."
+
+
+class Levers:
+    """How each concept of a case can be moved, and how far."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        levels = np.array([_levels(concept) for concept in case.bank])
+        span = levels[:, 1] - levels[:, 0]
+        self.vectors = [_vector(concept, gap) for concept, gap in zip(case.bank, span, strict=True)]
+        low, high = (
+            np.minimum(levels[:, 0], case.scores.min(0)),
+            np.maximum(levels[:, 1], case.scores.max(0)),
+        )
+        self.limits: Floats = (np.where(case.holds, low, high) - case.scores) / span
+        """(samples, concepts): the furthest weight, negative where the concept holds."""
+        self.flips: Floats = (np.where(case.holds, levels[:, 0], levels[:, 1]) - case.scores) / span
+        """(samples, concepts): the weight that reaches the other typical level."""
+
+    def responses(self, rows: Ints) -> Iterator[tuple[Ints, Response]]:
+        """Batches of `rows`, each with the real network above the bank's layers."""
+        case, network = self.case, self.case.network
+        moves = {
+            tap: np.stack(
+                [
+                    v if c.tap == tap else np.zeros(case.activations[tap].shape[1])
+                    for c, v in zip(case.bank, self.vectors, strict=True)
+                ]
+            )
+            for tap in case.bank.taps
+        }
+        if case.head is not None and list(moves) == [case.site]:
+            effects = torch.tensor(moves[case.site] @ case.head.weight.T, dtype=torch.float32)
+            yield rows, partial(torch.addmm, torch.tensor(case.logits[rows]), mat2=effects)
+            return
+        layers = [
+            (network.layer(tap.layer), torch.tensor(m, dtype=torch.float32))
+            for tap, m in moves.items()
+        ]
+        lowest = min((layer for layer, _ in layers), key=lambda layer: layer.order)
+
+        def move(shift: Tensor, maps: Tensor) -> Tensor:
+            torch.set_grad_enabled(shift.requires_grad)
+            return shifted(maps, shift)
+
+        def respond(replay: Replay, weights: Tensor) -> Tensor:
+            return replay([(layer, partial(move, weights @ m)) for layer, m in layers]).cpu()
+
+        for positions, batch in network.batches(case.samples.take(rows)):
+            yield rows[positions], partial(respond, Replay(network, batch, lowest))
+
+
+def _levels(concept: Concept) -> tuple[float, float]:
+    """Typical scores, kept on their own sides of the threshold."""
+    low, high = concept.levels or (concept.threshold, concept.threshold)
+    return min(low, concept.threshold - 2 * concept.scale), max(
+        high, concept.threshold + 2 * concept.scale
+    )
+
+
+def _vector(concept: Concept, gap: float) -> Floats:
+    """The step that raises the concept's score by `gap`.
+
+    A step along the detector is the shortest that fools it, and the layers above may hardly notice
+    that. The pattern is what the concept itself adds, so it is used where the detector sees it.
+    """
+    if concept.pattern is not None and (rise := float(concept.pattern @ concept.weights)) > gap / 2:
+        return concept.pattern * (gap / rise)
+    if concept.direction is None or (slope := float(concept.direction @ concept.weights)) <= 0:
+        return np.zeros_like(concept.weights)
+    return concept.direction * (gap / slope)
+
+
+def counterfactuals(model: Any, bank: ConceptBank, data: Any) -> list[Counterfactual]:
+    """For each misclassified sample, a sparse, bounded sum of CAVs that corrects it."""
+    case = Case.of(observe(model, bank, data), bank)
+    return solve(Levers(case), np.flatnonzero(case.logits.argmax(1) != case.targets))
+
+
+@torch.inference_mode(False)
+def solve(levers: Levers, rows: Ints) -> list[Counterfactual]:
+    """Counterfactuals for some rows of a case."""
+    case, found = levers.case, []
+    with step("Correcting each error", len(rows)) as advance:
+        for batch, respond in levers.responses(rows) if len(rows) else ():
+            limits = torch.tensor(levers.limits[batch], dtype=torch.float32)
+            weights, corrects = cheapest(respond, limits, torch.tensor(case.targets[batch]))
+            for row, chosen, right in zip(batch, to_numpy(weights), corrects.tolist(), strict=True):
+                order = np.argsort(-np.abs(chosen))[: np.count_nonzero(chosen)] if right else ()
+                named = {case.bank.names[at]: float(chosen[at]) for at in order}
+                found.append(Counterfactual(case.samples.names[row], named, right))
+            advance(len(batch))
+    return found
+
+
+def cheapest(respond: Response, limits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """The cheapest weights found that give each target, and whether they do.
+
+    Each round takes the lead over the strongest rival as linear in the weights, adds that to the
+    constraints so far, and solves them. A few passes do the work of a hundred gradient steps.
+    """
+    weights, best = torch.zeros_like(limits), torch.zeros_like(limits)
+    found, own = torch.zeros(len(limits), dtype=torch.bool), targets[:, None]
+    cuts = _Cuts(limits)
+    for turn in range(_ROUNDS + 1):
+        with torch.enable_grad():
+            logits = respond(weights.requires_grad_())
+            lead = logits.gather(1, own)[:, 0] - logits.scatter(1, own, -torch.inf).amax(1)
+        new = (lead > 0) & ~found
+        best[new], found = weights.detach()[new], found | new
+        if turn == _ROUNDS or found.all() or not lead.requires_grad:
+            break
+        (slope,) = torch.autograd.grad(lead, weights, torch.ones_like(lead))
+        last = weights.detach()
+        weights = cuts.add(slope, _MARGIN - lead.detach() + (slope * last).sum(1))
+        if torch.allclose(weights[~found], last[~found], atol=1e-3):
+            break
+    return best, found
+
+
+class _Cuts:
+    """The cheapest weights within limits that meet constraints `slope @ weights >= needed`.
+
+    With a price on each constraint, a weight's size is `clip(sum(price * help) - SPARSITY)`. The
+    prices are set in turn, each by bisection.
+    """
+
+    def __init__(self, limits: Tensor) -> None:
+        self._signs, self._room = limits.sign(), limits.abs()
+        self._cuts: list[tuple[Tensor, Tensor]] = []
+        self._pulls: list[Tensor] = []
+
+    def add(self, slope: Tensor, needed: Tensor) -> Tensor:
+        self._cuts.append((slope * self._signs, needed))
+        self._pulls.append(torch.zeros_like(slope))
+        for _ in range(min(len(self._cuts), _SWEEPS)):
+            for at, (helps, goal) in enumerate(self._cuts):
+                others = torch.stack(self._pulls).sum(0) - self._pulls[at]
+                self._pulls[at] = self._price(others, helps, goal) * helps
+        return self._sizes(torch.stack(self._pulls).sum(0)) * self._signs
+
+    def _sizes(self, pull: Tensor) -> Tensor:
+        return (pull - SPARSITY).clamp_min(0).minimum(self._room)
+
+    def _price(self, others: Tensor, helps: Tensor, goal: Tensor) -> Tensor:
+        low = torch.zeros(len(helps), 1)
+        high = _HIGHEST_PULL / helps.abs().amax(1, keepdim=True).clamp_min(1e-12)
+        for _ in range(14):
+            middle = (low + high) / 2
+            enough = ((self._sizes(others + middle * helps) * helps).sum(1) >= goal)[:, None]
+            low, high = torch.where(enough, low, middle), torch.where(enough, middle, high)
+        return high

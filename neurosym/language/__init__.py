@@ -1,0 +1,1 @@
+"""Language models: probes, neurons, causal tracing and editing."""

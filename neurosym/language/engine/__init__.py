@@ -1,0 +1,1 @@
+"""Runs a Hugging Face transformer block by block, with patches."""

@@ -1,0 +1,1 @@
+"""Linear fits on tables of activations, and thresholds on their scores."""

@@ -1,0 +1,1 @@
+"""Goals over facts, theories and knowledge, and their proofs."""

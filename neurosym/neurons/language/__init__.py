@@ -1,1 +1,0 @@
-"""The units of language models: what they respond to, store and mediate."""

@@ -1,0 +1,190 @@
+"""Formulas for a set of units: chosen on some samples, scored on the rest, beside a baseline."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import ArrayLike
+
+from neurosym.core.arrays import Bools, Floats, unpack
+from neurosym.core.errors import InputError
+from neurosym.core.progress import step
+from neurosym.units.kernels import count_active, evaluate, measure, resizing
+from neurosym.units.patterns import Labelling, label_samples
+from neurosym.units.search import FormulaSearch, to_sympy
+
+TOP = 0.005
+FEWEST_ACTIVE = 40
+"""A unit with no map is given this many active samples by default, as 0.5% is often a handful."""
+HOLDOUT = 1 / 3
+ROTATIONS = 128
+WEAK_IOU, STRONG_IOU = 0.04, 0.5
+FEWEST_SAMPLES = 3
+"""A verdict needs the unit to be active in this many held-out samples."""
+LEAST_SUPPORT = 2
+"""A detector's whole overlap is this many times its largest in one sample: one photo is luck."""
+DETECTOR, WEAK, UNEXPLAINED, UNTESTED, CONSTANT = VERDICTS = (
+    "detector",
+    "weak",
+    "unexplained",
+    "untested",
+    "constant",
+)
+
+
+def find_formulas(
+    activations: ArrayLike,
+    table: Any,
+    names: Sequence[str],
+    *,
+    max_length: int = 3,
+    beam: int = 10,
+    exact: int | None = None,
+    min_gain: float = 0.01,
+    top: float | None = None,
+    holdout: float | ArrayLike = HOLDOUT,
+    rotations: int = ROTATIONS,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """A formula for each unit that has one value a sample, over the samples' concept labels.
+
+    `activations` is (samples, units), real or Boolean. `table` is (samples, concepts), dense or
+    sparse, with NaN where a concept is unlabelled. The options and columns are those of `dissect`.
+    """
+    values = np.asarray(activations, np.float32)
+    labelling = label_samples(table, names)
+    if values.ndim != 2 or len(values) != len(labelling.index):
+        raise InputError(
+            f"Activations of shape {values.shape} do not fit {len(labelling.index)} rows of labels."
+        )
+    search = FormulaSearch.plan(labelling.patterns, max_length, beam, exact, min_gain)
+    held_out = split(len(values), holdout, seed)
+    turned = random_directions(values.shape[1], rotations, seed) @ values.T
+    maps = np.vstack([values.T, turned])[:, :, None, None]
+    found = fit_formulas(maps, labelling, search, held_out, top)
+    return judge(found[: values.shape[1]], found[values.shape[1] :])
+
+
+def split(samples: int, holdout: float | ArrayLike, seed: int) -> Bools:
+    """Which samples are held out: a random share, or those of a given mask."""
+    if np.ndim(holdout):
+        held = np.asarray(holdout)
+        if held.shape != (samples,) or held.dtype != bool or held.all():
+            raise InputError(f"`holdout` must be {samples} Booleans, some of them false.")
+        return held
+    share = float(np.asarray(holdout))
+    if not 0 <= share < 1:
+        raise InputError(f"`holdout` is a share from 0 to below 1, not {share}.")
+    return np.random.default_rng(seed).permutation(samples) < int(share * samples)
+
+
+def random_directions(channels: int, count: int, seed: int) -> Floats:
+    """(count, channels): units of a randomly rotated layer, which are uniform on the sphere."""
+    normal = np.random.default_rng([seed, 1]).standard_normal((count, channels), np.float32)
+    directions: Floats = normal / np.linalg.norm(normal, axis=1, keepdims=True)
+    return directions
+
+
+def active_from(values: Floats, top: float | None = None) -> float:
+    """The least value at which a unit is active, from its (samples, h, w) maps.
+
+    Ties at the `top` share are active. The unit's floor, such as a zero after ReLU, never is, so a
+    constant unit gets infinity.
+    """
+    if top is None:
+        top = TOP if values[0].size > 1 else max(TOP, min(0.25, FEWEST_ACTIVE / len(values)))
+    if not 0 < top < 1:
+        raise InputError(f"`top` is a share between 0 and 1, not {top}.")
+    low, high = float(values.min()), float(values.max())
+    if not np.isfinite(high - low):
+        raise InputError("There is NaN or infinity in the activations.")
+    rank = values.size - max(1, int(np.ceil(round(top * values.size, 6))))
+    cut = float(np.partition(values, rank, axis=None)[rank])
+    return cut if cut > low else float(np.nextafter(low, np.inf)) if high > low else np.inf
+
+
+def fit_formulas(
+    maps: Floats, labelling: Labelling, search: FormulaSearch, held_out: Bools, top: float | None
+) -> pd.DataFrame:
+    """A row for each of (units, samples, h, w). With nothing held out, all samples are scored."""
+    sizes = np.stack([labelling.counts(~held_out), labelling.counts(held_out)])
+    part = held_out.astype(np.int64)
+    patterns, each = np.arange(sizes.shape[1]), np.arange(len(part))
+    (_, _, h, w), (_, height, width) = maps.shape, labelling.index.shape
+    axes = *resizing(h, height), *resizing(w, width)
+    scored = held_out if held_out.any() else ~held_out
+
+    def fit(unit: int) -> dict[str, Any]:
+        values, hits = np.ascontiguousarray(maps[unit]), np.zeros_like(sizes)
+        threshold = active_from(values, top)
+        count_active(values, threshold, axes, labelling.index, part, patterns, hits)
+        choosing, testing = np.stack([sizes, hits], axis=2)
+        chain = search.best(choosing)
+        counts, by_sample = np.full((3, 3), np.nan), np.zeros((len(part), 2), np.int64)
+        if chain is not None:
+            counts[:2] = [measure(chain, labelling.patterns, w) for w in (choosing, testing)]
+            holds = unpack(evaluate(chain, labelling.patterns)[0], len(patterns)).astype(np.int64)
+            count_active(values, threshold, axes, labelling.index, each, holds, by_sample)
+        counts[2] = counts[0] + counts[1]
+        both, size, active = counts.T
+        at = int(held_out.any())
+        with np.errstate(invalid="ignore"):
+            iou, precision, recall = both / (size + active - both), both / active, both / size
+            support = both[at] / by_sample[scored, 1].max()
+        return {
+            "unit": unit,
+            "formula": None if chain is None else to_sympy(chain, labelling.names),
+            "iou": iou[at],
+            "iou_fit": iou[0],
+            "iou_all": iou[2],
+            "precision": precision[at],
+            "recall": recall[at],
+            "support": support,
+            "samples": int((values.max(axis=(1, 2))[scored].astype(float) >= threshold).sum()),
+            "threshold": threshold,
+        }
+
+    rows = []
+    threads = ThreadPoolExecutor(torch.get_num_threads())
+    with step("Searching for formulas", len(maps)) as advance:
+        try:
+            for row in threads.map(fit, range(len(maps))):
+                rows.append(row)
+                advance(1)
+        finally:
+            threads.shutdown(cancel_futures=True)
+    frame = pd.DataFrame(rows)
+    frame.attrs = {"exact_length": search.exact, "held_out": int(held_out.sum())}
+    return frame
+
+
+def baseline(values: ArrayLike) -> float:
+    """The figure that 95% of rotated units stay under. One that has no figure counts as 0."""
+    return float(np.quantile(np.nan_to_num(values), 0.95)) if np.size(values) else np.nan
+
+
+def judge(units: pd.DataFrame, rotated: pd.DataFrame) -> pd.DataFrame:
+    """Add `rotated_iou`, which 95% of rotated units stay under, and each unit's `verdict`."""
+    chance = baseline(rotated["iou"])
+    iou = units["iou"].fillna(0)
+    unchecked = (units["samples"] < FEWEST_SAMPLES) | (not units.attrs["held_out"])
+    verdict = np.select(
+        [
+            np.isinf(units["threshold"]),
+            units["formula"].isna(),
+            unchecked | units["iou"].isna(),
+            iou < WEAK_IOU,
+            ((iou > chance) | (iou >= STRONG_IOU)) & (units["support"] >= LEAST_SUPPORT),
+        ],
+        [CONSTANT, UNEXPLAINED, UNTESTED, UNEXPLAINED, DETECTOR],
+        WEAK,
+    )
+    judged = units.copy()
+    judged.insert(3, "rotated_iou", chance)
+    judged.insert(4, "verdict", verdict)
+    return judged
