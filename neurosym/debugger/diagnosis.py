@@ -9,14 +9,13 @@ from typing import Any
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import ConceptBank
 from neurosym.core.explanation import joined
-from neurosym.core.notebook import diagnosis_html
 from neurosym.core.stats import Interval
-from neurosym.core.summaries import diagnosis_text
 from neurosym.debugger.causes import Error
 from neurosym.debugger.confounds import Confound
 from neurosym.debugger.failures import FailureRule
 from neurosym.debugger.repair.model_repair import Repair
 from neurosym.debugger.search import Shortcut
+from neurosym.display.diagnosis import diagnosis_html, diagnosis_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -17,11 +17,10 @@ from neurosym.core.errors import listing
 from neurosym.core.explanation import joined
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike, write_text
-from neurosym.core.notebook import audit_html
-from neurosym.core.summaries import audit_text
 from neurosym.core.theory import Theory
 from neurosym.data.examples import Examples
 from neurosym.debugger.diagnosis import Diagnosis
+from neurosym.display.audit import audit_html, audit_text
 from neurosym.logic.knowledge.base import Knowledge
 from neurosym.logic.knowledge.conceptnet import ConceptNet
 from neurosym.report.page import audit_page

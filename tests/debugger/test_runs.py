@@ -13,9 +13,9 @@ from torch.nn.utils import prune
 
 import neurosym as ns
 from neurosym.core.run import MODEL, WEIGHTS, RunFolder
-from neurosym.core.summaries import share_text
 from neurosym.data.samples import Samples
 from neurosym.debugger.check import audited_model
+from neurosym.display.figures import share_text
 from neurosym.pipeline import audit_again
 
 BUILD = """

@@ -38,7 +38,7 @@ OtherModel = Annotated[
 
 def _finish(as_json: bool, out: Path, closing: str = "") -> None:
     from neurosym.core.run import REPORT, RunFolder
-    from neurosym.core.summaries import audit_text
+    from neurosym.display.audit import audit_text
 
     summary = RunFolder.open(out).summary
     emit(
@@ -146,7 +146,7 @@ def debug(
     With new knowledge, corrections or data, diagnose again and update the run.
     """
     from neurosym.core.run import RunFolder
-    from neurosym.core.summaries import diagnosis_text
+    from neurosym.display.diagnosis import diagnosis_text
 
     folder = RunFolder.open(run)
     if kb or conceptnet or corrections or model or weights or classes or data:

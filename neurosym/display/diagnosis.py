@@ -1,18 +1,9 @@
-"""A diagnosis and an audit as plain text, from the JSON values that a run folder keeps."""
+"""A diagnosis as plain text, and as HTML for notebooks."""
 
-from collections.abc import Iterator, Mapping
-from math import isnan
-from typing import Any
+from collections.abc import Iterator
 
-from neurosym.core.stats import Interval
-
-Summary = Mapping[str, Any]
-
-
-def share_text(stored: Summary, spec: str = ".0%") -> str:
-    """A stored interval, such as `94% (93% to 95%)`."""
-    unknown = stored["value"] is None or isnan(stored["value"])
-    return "not measured" if unknown else format(Interval(**stored), spec)
+from neurosym.display.figures import Summary, share_text
+from neurosym.display.html import list_html, table_html, tag
 
 
 def _repair_lines(repair: Summary) -> Iterator[str]:
@@ -49,14 +40,28 @@ def diagnosis_text(diagnosis: Summary, errors: int = 0) -> str:
     return "\n".join([*lines, *[""] * bool(notes), *(f"Note: {note}" for note in notes)])
 
 
-def audit_text(audit: Summary) -> str:
-    """The rules, then the diagnosis."""
-    parts = [f"Rules that mimic the network:\n{audit['theory']['text']}"]
-    parts.append(diagnosis_text(audit["diagnosis"]))
-    if repaired := audit["repaired_theory"]:
-        parts.append(f"Rules that mimic the repaired network:\n{repaired['text']}")
-        if repaired.get("caution"):
-            parts.append(f"Note: {repaired['caution']}")
-    if audit["notes"]:
-        parts.append("\n".join(f"Note: {note}" for note in audit["notes"]))
-    return "\n\n".join(parts)
+def diagnosis_html(diagnosis: Summary, rules: str = "") -> str:
+    """The finding, then any HTML of `rules`, the errors, the repair and cautions."""
+    causes = ", ".join(f"{count} {cause}" for cause, count in diagnosis["causes"].items())
+    failures = [
+        (rule["text"], rule["size"], rule["errors"], share_text(rule["rate"]))
+        for rule in diagnosis["rules"]
+    ]
+    parts = [
+        tag("h3", diagnosis["finding"]),
+        *(tag("p", shortcut["sentence"]) for shortcut in diagnosis["shortcuts"]),
+        rules,
+        tag("h4", "Errors"),
+        tag("p", f"Accuracy {share_text(diagnosis['accuracy'])}. Errors: {causes or 'none'}."),
+        table_html(("fails where", "samples", "errors", "held-out error rate"), failures),
+    ]
+    if repair := diagnosis["repair"]:
+        whole = {**repair, "sentence": "all the data, as biased as it is", "size": ""}
+        groups = [
+            (group["sentence"], group["size"], *(share_text(group[k]) for k in ("before", "after")))
+            for group in (whole, *sorted(repair["groups"], key=lambda g: g["before"]["value"]))
+        ]
+        parts.append(tag("h4", "Accuracy under the repair, on samples that did not fit it"))
+        parts.append(table_html(("group", "samples", "before", "after"), groups))
+    cautions = [*(confound["sentence"] for confound in diagnosis["confounds"]), *diagnosis["notes"]]
+    return f"<div>{''.join(parts)}{list_html('Cautions', cautions)}</div>"

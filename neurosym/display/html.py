@@ -1,0 +1,25 @@
+"""Plain HTML for notebooks: no scripts and no colours, so any theme suits it."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+_MOST_LINES = 40
+
+
+def tag(name: str, text: object) -> str:
+    return f'<{name} style="text-align:left">{escape(str(text))}</{name}>'
+
+
+def table_html(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = ["".join(tag("td", cell) for cell in row) for row in rows]
+    if not lines:
+        return ""
+    head = "".join(tag("th", name) for name in header)
+    body = "".join(f"<tr>{line}</tr>" for line in lines[:_MOST_LINES])
+    rest = tag("p", f"And {len(lines) - _MOST_LINES:,} more.") if len(lines) > _MOST_LINES else ""
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{rest}"
+
+
+def list_html(title: str, sentences: Sequence[str]) -> str:
+    items = "".join(tag("li", sentence) for sentence in sentences[:_MOST_LINES])
+    return f"{tag('h4', title)}<ul>{items}</ul>" if items else ""
