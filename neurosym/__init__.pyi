@@ -5,6 +5,7 @@ from .bottleneck.storage import load_bottleneck as load_bottleneck
 from .bottleneck.training import Schedule as Schedule
 from .bottleneck.wrapping import wrap_bottleneck as wrap_bottleneck
 from .comparison.methods import compare as compare
+from .concepts.calibration import calibrate as calibrate
 from .concepts.detection import extract_facts as extract_facts
 from .concepts.evidence.assessment import assess as assess
 from .concepts.evidence.completeness import completeness as completeness
@@ -30,6 +31,11 @@ from .core.errors import NeurosymError as NeurosymError
 from .core.explanation import Explanation as Explanation
 from .core.facts import Facts as Facts
 from .core.theory import Theory as Theory
+from .data.arguments import ConceptExamples as ConceptExamples
+from .data.arguments import Concepts as Concepts
+from .data.arguments import Data as Data
+from .data.arguments import Inputs as Inputs
+from .data.arguments import Model as Model
 from .data.tables import read_table as read_table
 from .data.text import load_sentences as load_sentences
 from .data.word_lists import Words as Words

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+import neurosym
 from neurosym.core.arrays import Floats
 from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError, listing, unknown
@@ -191,9 +192,7 @@ class ConceptBank:
 
     def calibrate(self, model: Any, data: Any) -> ConceptBank:
         """A bank whose thresholds are set on `data`, and frozen from then on."""
-        from neurosym.concepts.calibration import calibrate
-
-        return calibrate(model, self, data)
+        return neurosym.calibrate(model, self, data)  # The package loads it on first use.
 
     def atoms(self) -> tuple[Atom, ...]:
         """Every concept's evidence, as facts."""

@@ -1,0 +1,73 @@
+"""The forms in which public calls take a model, data and concepts.
+
+The package's own values stand here as protocols, since this module lies below those that define
+them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import pandas as pd
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+
+from neurosym.core.arrays import Array
+from neurosym.core.bank import ConceptBank
+from neurosym.core.files import PathLike
+
+
+class LoadedModel(Protocol):
+    """A `Network`, as `load_model` returns it."""
+
+    @property
+    def module(self) -> nn.Module: ...
+
+
+class Indexed(Protocol):
+    """Samples that have a length and are read by position, such as a Hugging Face dataset."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, position: int, /) -> Any: ...
+
+
+class LoadedExamples(Protocol):
+    """Examples of concepts that have been read already."""
+
+    @property
+    def sets(self) -> Sequence[Indexed]: ...
+
+
+class Observation(Protocol):
+    """Data that has been through the model already."""
+
+    @property
+    def captured(self) -> object: ...
+
+
+Model: TypeAlias = nn.Module | tuple[nn.Module, Any] | str | LoadedModel
+"""A module; one paired with its transform or tokenizer; a name such as `timm:resnet18`; or a
+`Network`."""
+
+Inputs: TypeAlias = (
+    PathLike | pd.DataFrame | Dataset[Any] | DataLoader[Any] | Tensor | Array | Indexed
+)
+"""A folder, a manifest, a Dataset or its loader, a tensor, or a list of photos or texts."""
+
+Data: TypeAlias = Inputs | tuple[Inputs, ArrayLike]
+"""Inputs, with their labels where there are any."""
+
+ObservedData: TypeAlias = Data | Observation
+"""What a call that also takes a bank accepts as data."""
+
+ConceptExamples: TypeAlias = (
+    PathLike | pd.DataFrame | Mapping[str, Data] | tuple[Inputs, pd.DataFrame] | LoadedExamples
+)
+"""A folder of subfolders, `{name: inputs}`, a manifest with a column for each concept, or inputs
+paired with such a table."""
+
+Concepts: TypeAlias = ConceptBank | ConceptExamples
+"""A bank, its file, or examples to learn one from."""
