@@ -27,9 +27,9 @@ def measure(name, model, data, examples, **options):
         start = time.process_time()
         audit = ns.audit(model, data, examples, show_progress=False, **options)
         audited = time.process_time()
-        page = audit_page(audit)
+        page = audit_page(audit.subject())
         cold = time.process_time()
-        audit_page(audit)
+        audit_page(audit.subject())
         warm = time.process_time()
     print(
         f"{name}, {len(audit.facts):,} samples: audit {audited - start:.1f} s, page "

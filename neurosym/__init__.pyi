@@ -80,7 +80,8 @@ from .network.gradients import gradients as gradients
 from .network.gradients import intervene as intervene
 from .network.loading import load_model as load_model
 from .network.tracing import list_layers as list_layers
-from .pipeline import audit as audit
+from .pipeline.loop import audit as audit
+from .pipeline.result import Audit as Audit
 from .report.gallery import write_gallery as write_gallery
 from .units.descriptions import describe_units as describe_units
 from .units.dissection import dissect as dissect

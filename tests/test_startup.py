@@ -36,4 +36,4 @@ def test_commands_that_run_no_model_need_no_torch(tmp_path):
 
 
 def test_an_audit_starts_without_the_libraries_of_discovery():
-    assert not loaded("import neurosym.pipeline") & {"sklearn", "scipy.stats", "matplotlib"}
+    assert not loaded("import neurosym.pipeline.loop") & {"sklearn", "scipy.stats", "matplotlib"}

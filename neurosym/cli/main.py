@@ -15,25 +15,40 @@ from neurosym.cli import commands
 from neurosym.core import progress
 from neurosym.core.errors import NeurosymError
 
-PANELS = ("Audit and repair", "Rules and explanations", "Methods", "Models")
+PANELS = {
+    "Explain a model": ("audit", "explain", "prove", "query", "hypothesize", "suspects"),
+    "Induce rules": ("induce", "predict", "implications", "commonsense"),
+    "Debug and repair": ("demo", "debug", "export", "check"),
+    "Carry on from a run": ("update", "tables", "diff"),
+}
+"""The three uses come first. A command that is not listed here is one of the methods."""
+_HELP = """Find the concepts that a PyTorch model uses, and reason about them in logic.
+
+\b
+Explain  neurosym audit --model MODEL --data DATA --out run
+Induce   neurosym induce TABLE --target COLUMN
+Debug    neurosym debug run
+
+New here? `neurosym demo` finds and repairs a planted shortcut, with no download.
+"""
 
 
 class _Panels(TyperGroup):
-    """Lists the commands in the order of `PANELS`. One that names no panel is a method."""
+    """Lists the commands in the order of `PANELS`."""
 
     def list_commands(self, ctx: Any) -> list[str]:
         commands: dict[str, Any] = dict(self.commands)
-        for command in commands.values():
-            if command.rich_help_panel not in PANELS:
-                command.rich_help_panel = "Methods"
-        return sorted(commands, key=lambda name: PANELS.index(commands[name].rich_help_panel))
+        panel = {name: title for title, names in PANELS.items() for name in names}
+        for name, command in commands.items():
+            command.rich_help_panel = panel.get(name, "Single methods")
+        return [name for name in {**panel, **commands} if name in commands]
 
 
 def build() -> typer.Typer:
     """Gather the commands. Their modules import what is slow only when a command runs."""
     app = typer.Typer(
         cls=_Panels,
-        help="Explain a PyTorch model with logic rules over its concepts, and repair it.",
+        help=_HELP,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

@@ -16,8 +16,8 @@ from neurosym.core.files import PathLike, write_text
 from neurosym.data.scenes import BACKGROUNDS, HIDDEN_RULE, Scenes, draw_scenes
 from neurosym.demo.model import TRAINING_BIAS, TRAINING_SCENES, train_model
 from neurosym.network.capture import capture
-from neurosym.pipeline import audit
-from neurosym.report.result import Audit
+from neurosym.pipeline.loop import audit
+from neurosym.pipeline.result import Audit
 
 AUDITED_SCENES, AUDITED_BIAS = 2500, 0.9
 EXAMPLE_SCENES = 1200

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -24,9 +24,7 @@ from neurosym.network.cache import Cache, key
 from neurosym.report.budget import STRIP, spread
 from neurosym.report.html import data_uri
 from neurosym.report.sections import View
-
-if TYPE_CHECKING:
-    from neurosym.report.result import Audit
+from neurosym.report.subject import Subject
 
 Spot = tuple[int, str]
 """A row, and a concept to point out in it."""
@@ -43,7 +41,7 @@ _FEWEST_TEXT_PASSES = 300
 class Exhibits:
     """An audit's samples and concept examples. Whatever cannot be shown is left out."""
 
-    def __init__(self, audit: Audit) -> None:
+    def __init__(self, audit: Subject) -> None:
         self.audit, self.network = audit, audit.seen.network
         self.samples = audit.seen.captured.samples
         example = self.network.example

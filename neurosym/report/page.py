@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from markupsafe import Markup
 
@@ -14,18 +14,16 @@ from neurosym.report.exhibits import Exhibits, Spot
 from neurosym.report.html import render
 from neurosym.report.sections import Sections, View
 from neurosym.report.stories import stories
-
-if TYPE_CHECKING:
-    from neurosym.report.result import Audit
+from neurosym.report.subject import Subject
 
 _SPOTS_EACH = 3
 
 
-def audit_page(audit: Audit, budget: Budget | None = None) -> str:
+def audit_page(audit: Subject, budget: Budget | None = None) -> str:
     """The text of `report.html`. If it would pass 19 MB, it is written again with less in it."""
     examples = 0 if audit.examples is None else len(audit.examples.marks)
     budget = budget or Budget.of(len(audit.facts), examples)
-    summary, exhibits = audit.summary(), Exhibits(audit)
+    summary, exhibits = audit.summary, Exhibits(audit)
     while True:
         values = _tidy(_values(Sections(audit, summary, budget), exhibits), budget.characters)
         page = render("audit.html", embedded={}, **values)

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -24,9 +24,7 @@ from neurosym.core.theory import Rule, Score, Theory
 from neurosym.core.theory_text import body_text
 from neurosym.debugger.causes import Cause, Error
 from neurosym.report.budget import STRIP, Budget, first_distinct, in_turn, spread
-
-if TYPE_CHECKING:
-    from neurosym.report.result import Audit
+from neurosym.report.subject import Subject
 
 View = dict[str, Any]
 _MOST_TERMS = 40
@@ -42,7 +40,7 @@ _CAUSES = {
 class Sections:
     """An audit, arranged for reading."""
 
-    audit: Audit
+    audit: Subject
     summary: View
     budget: Budget
 

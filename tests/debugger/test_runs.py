@@ -16,7 +16,7 @@ from neurosym.core.run import MODEL, WEIGHTS, RunFolder
 from neurosym.data.samples import Samples
 from neurosym.debugger.check import audited_model
 from neurosym.display.figures import share_text
-from neurosym.pipeline import audit_again
+from neurosym.pipeline.updating import audit_again
 
 BUILD = """
 from collections import OrderedDict

@@ -82,9 +82,9 @@ def test_out_replaces_only_an_earlier_result_of_its_kind(cli, run, tmp_path):
 def test_help_groups_the_commands(cli):
     text = cli("--help").out
     titles = [line.strip("╭─╮ ") for line in text.splitlines() if line.startswith("╭")]
-    assert titles == ["Options", "Audit and repair", "Rules and explanations", "Methods", "Models"]
-    panel = text.split("Rules and explanations")[1].split("╰")[0]
-    assert all(name in panel for name in ("induce", "predict", "explain", "query"))
+    assert titles[-1] == "Single methods"
+    assert [title.split()[0] for title in titles[1:4]] == ["Explain", "Induce", "Debug"]
+    assert "predict" in text.split("Induce rules")[1].split("╰")[0]
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,12 @@ from neurosym.logic.knowledge.base import Knowledge
 from neurosym.network.model import Network
 from neurosym.report import exhibits, page
 from neurosym.report.budget import Budget
-from neurosym.report.page import audit_page
 
 SMALL = Budget(samples=12, passes=4)
+
+
+def audit_page(audit, *budget):
+    return page.audit_page(audit.subject(), *budget)
 
 
 def words(html):

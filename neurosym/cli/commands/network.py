@@ -8,10 +8,9 @@ from neurosym.cli import options
 from neurosym.cli.options import emit
 
 app = typer.Typer()
-_PANEL = "Models"
 
 
-@app.command(rich_help_panel=_PANEL)
+@app.command()
 def layers(
     model: options.Model,
     data: options.Data,
@@ -30,7 +29,7 @@ def layers(
     )
 
 
-@app.command(rich_help_panel=_PANEL)
+@app.command()
 def cache(
     clear: Annotated[bool, typer.Option("--clear", help="Delete every cached activation.")] = False,
     json: options.Json = False,

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from neurosym.cli.commands.rules import PANEL
 from neurosym.cli.options import Json, Knowledge, Run, emit
 from neurosym.cli.outputs import check_out
 from neurosym.core.errors import InputError, NeurosymError
@@ -36,7 +35,7 @@ def _open(run: Path, kb: list[Path] | None = None) -> tuple[Facts, Theory, list[
     return folder.facts(), load_theory(folder.path / THEORY), [*folder.knowledge(), *(kb or ())]
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def explain(
     run: Run,
     sample: Sample,
@@ -99,7 +98,7 @@ def explain(
     emit(as_json, result if every else first.summary(), text)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def prove(
     run: Run,
     sample: Sample,
@@ -118,7 +117,7 @@ def prove(
     emit(as_json, proof.summary(), str(proof) + sure * (facts.confidence is not None))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def hypothesize(
     run: Run,
     sample: Sample,
@@ -136,7 +135,7 @@ def hypothesize(
     emit(as_json, {"hypotheses": [one.summary() for one in found]}, text)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def suspects(
     run: Run,
     sample: Annotated[str | None, typer.Argument(show_default="all samples")] = None,
@@ -161,7 +160,7 @@ def suspects(
     emit(as_json, result, "\n".join([*lines, *map(str, found[:most])]))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def query(
     run: Run,
     goal: Annotated[
@@ -231,7 +230,7 @@ def _goals() -> Iterator[str]:
                 yield line
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def commonsense(
     run: Run,
     conceptnet: Annotated[Path, typer.Option(help=_CONCEPTNET)],

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from neurosym.core.facts import Facts
 
 app = typer.Typer()
-PANEL = "Rules and explanations"
 
 Table = Annotated[
     Path,
@@ -42,7 +41,7 @@ def _open(path: Path, text: Collection[str] = ()) -> Facts | pd.DataFrame:
     return read_table(path, text=text)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def induce(
     table: Table,
     target: Annotated[
@@ -97,7 +96,7 @@ def induce(
     emit(as_json, theory.summary(), str(theory))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def predict(
     theory: Annotated[Path, typer.Argument(metavar="THEORY", help="A theory.lp.")],
     table: Table,
@@ -118,7 +117,7 @@ def predict(
     emit(as_json, classes, "\n".join(map(str, classes)))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def implications(
     table: Table,
     out: Annotated[Path | None, typer.Option(help="Where to write them, as knowledge.")] = None,

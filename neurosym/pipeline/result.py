@@ -24,6 +24,7 @@ from neurosym.display.audit import audit_html, audit_text
 from neurosym.logic.knowledge.base import Knowledge
 from neurosym.logic.knowledge.conceptnet import ConceptNet
 from neurosym.report.page import audit_page
+from neurosym.report.subject import Subject
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,6 +109,21 @@ class Audit:
             )
         return self._described(theory) | {"caution": caution}
 
+    def subject(self) -> Subject:
+        """What the report is written from."""
+        return Subject(
+            self.summary(),
+            self.bank,
+            self.facts,
+            self.theory,
+            self.diagnosis,
+            self.repaired_theory,
+            self.held_out,
+            self.seen,
+            self.examples,
+            self.knowledge,
+        )
+
     def save(self, out: PathLike, more: Mapping[str, run.Writer] | None = None) -> None:
         """Write the run folder. Files in it that are not a run's are left alone."""
         diagnosis, summary = self.diagnosis, self.summary()
@@ -121,7 +137,7 @@ class Audit:
         }
         with progress.step("Writing the report"):
             files = {name: value.save for name, value in values.items() if value is not None}
-            texts = {run.REPORT: audit_page(self), run.KNOWLEDGE: self.knowledge.text}
+            texts = {run.REPORT: audit_page(self.subject()), run.KNOWLEDGE: self.knowledge.text}
             files |= {name: partial(write_text, text=text) for name, text in texts.items() if text}
             run.write_run(
                 out, summary, {**files, run.FACTS_ASP: self.facts.write_asp, **(more or {})}

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from neurosym.concepts.calibration import settled
-from neurosym.concepts.detection import facts_of, observe
+from neurosym.concepts.detection import Observed, facts_of, observe
 from neurosym.concepts.evidence.assessment import assess
 from neurosym.concepts.evidence.completeness import completeness
 from neurosym.concepts.methods.ace import discover_concepts
@@ -29,12 +28,12 @@ from neurosym.data.examples import Examples
 from neurosym.data.samples import Samples, load_labelled
 from neurosym.debugger.diagnose import debug
 from neurosym.logic.induction import induce
-from neurosym.logic.knowledge.base import Kb, load_knowledge
-from neurosym.logic.knowledge.conceptnet import load_conceptnet
+from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
+from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
 from neurosym.network.cluster import on_ray
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
-from neurosym.report.result import Audit
+from neurosym.pipeline.result import Audit
 
 FEWEST_SAMPLES = 6
 
@@ -70,97 +69,93 @@ def audit(
     corrections = [corrections] if isinstance(corrections, str) else list(corrections)
     with progress.shown(show_progress), on_ray(ray):
         knowledge, graph = load_knowledge(kb), conceptnet and load_conceptnet(conceptnet)
-        samples = load_labelled(data)
-        network = trace(model, samples)
-        held_out = _held_out(samples, keep_together, seed)
+        network, samples, held_out = prepare(model, data, keep_together, seed)
         rest = samples.take(~held_out)
         given = None if examples is None else load_concepts(network, examples, rest)
         shown = given if isinstance(given, Examples) else None
-        bank = bank or _concepts(network, rest, given, words, layer, seed)
+        bank = bank or find_concepts(network, rest, given, words, layer, seed)
 
         seen = observe(network, bank, samples)
         held_out = held_out[seen.captured.kept]
-        fitting = seen.take(~held_out)
-        bank = assess(network, settled(network, bank, fitting), fitting, examples=shown, seed=seed)
-        del fitting  # A copy of most of the activations.
-
-        def mimic(facts: Facts) -> Theory:
-            with progress.step("Inducing rules"):
-                return induce(
-                    facts.take(~held_out), kb=knowledge, held_out=facts.take(held_out), seed=seed
-                )
-
-        facts = facts_of(seen, bank)
-        theory = mimic(facts)
-        diagnosis = debug(
-            network,
-            bank,
-            seen,
-            kb=knowledge,
-            conceptnet=graph,
-            corrections=corrections,
-            keep_together=keep_together,
-            theory=theory,
-            seed=seed,
-        )
-        repaired = mimic(facts_of(seen, bank, diagnosis.logits)) if diagnosis.repair else None
-
+        bank = assessed(bank, seen.take(~held_out), shown, seed)
         settings = {
-            "data": _located(data),
-            "examples": _located(examples),
-            "conceptnet": _located(conceptnet),
+            "data": located(data),
+            "examples": located(examples),
+            "conceptnet": located(conceptnet),
             "corrections": corrections,
             "keep_together": samples.cluster_column(keep_together),
             "seed": seed,
         }
-        covered = completeness(network, bank, seen, seed=seed)
-        result = Audit(
-            bank,
-            facts,
-            theory,
-            diagnosis,
-            repaired,
-            covered,
-            held_out,
-            seen,
-            shown,
-            knowledge,
-            graph,
-            settings,
-        )
+        result = conclude(bank, seen, held_out, shown, knowledge, graph, settings)
         if out is not None:
             result.save(out)
     return result
 
 
-def audit_again(
-    earlier: run.RunFolder,
-    model: Any,
-    data: Any,
-    kb: Sequence[PathLike],
-    conceptnet: PathLike | None,
-    corrections: Sequence[str],
+def prepare(
+    model: Any, data: Any, keep_together: str | None, seed: int
+) -> tuple[Traced, Samples, Bools]:
+    """The network, the labelled samples, and which of them are held out."""
+    samples = load_labelled(data)
+    return trace(model, samples), samples, _held_out(samples, keep_together, seed)
+
+
+def assessed(
+    bank: ConceptBank, fitting: Observed, examples: Examples | None, seed: int
+) -> ConceptBank:
+    """The bank with its thresholds settled, and with its evidence."""
+    network = fitting.network
+    return assess(network, settled(network, bank, fitting), fitting, examples=examples, seed=seed)
+
+
+def conclude(
+    bank: ConceptBank,
+    seen: Observed,
+    held_out: Bools,
+    examples: Examples | None,
+    knowledge: Knowledge,
+    conceptnet: ConceptNet | None,
+    settings: Mapping[str, Any],
+    theory: Theory | None = None,
 ) -> Audit:
-    """Update a run with its own concepts, and with further knowledge and corrections."""
-    was = earlier.summary
-    result = audit(
-        model,
-        data,
-        was["examples"] if was["examples"] and Path(was["examples"]).exists() else None,
-        bank=earlier.bank(),
-        kb=[*earlier.knowledge(), *kb],
-        conceptnet=conceptnet or was["conceptnet"],
-        corrections=list(dict.fromkeys([*was["corrections"], *corrections])),
-        keep_together=was["keep_together"],
-        seed=was["seed"],
+    """From an assessed bank to facts, rules and the diagnosis. A given `theory` is kept."""
+    network, seed = seen.network, settings["seed"]
+
+    def mimic(facts: Facts) -> Theory:
+        with progress.step("Inducing rules"):
+            return induce(
+                facts.take(~held_out), kb=knowledge, held_out=facts.take(held_out), seed=seed
+            )
+
+    facts = facts_of(seen, bank)
+    theory = theory or mimic(facts)
+    diagnosis = debug(
+        network,
+        bank,
+        seen,
+        kb=knowledge,
+        conceptnet=conceptnet,
+        corrections=settings["corrections"],
+        keep_together=settings["keep_together"],
+        theory=theory,
+        seed=seed,
     )
-    if earlier.file(run.MODEL) and (reference := result.seen.network.reference):
-        # A model that the run keeps is named from inside it, so that the folder can move.
-        inside = f"{earlier.path.absolute()}{os.sep}"
-        paths = {k: v.removeprefix(inside) for k, v in reference.items() if isinstance(v, str)}
-        result = replace(result, extra={"model": {**reference, **paths}})
-    result.save(earlier.path)
-    return result
+    repaired = mimic(facts_of(seen, bank, diagnosis.logits)) if diagnosis.repair else None
+    covered = completeness(network, bank, seen, seed=seed)
+    return Audit(
+        bank,
+        facts,
+        theory,
+        diagnosis,
+        repaired,
+        covered,
+        held_out,
+        seen,
+        examples,
+        knowledge,
+        conceptnet,
+        settings,
+    )
 
 
 def _held_out(samples: Samples, keep_together: str | None, seed: int) -> Bools:
@@ -175,7 +170,7 @@ def _held_out(samples: Samples, keep_together: str | None, seed: int) -> Bools:
     return held_out
 
 
-def _concepts(
+def find_concepts(
     network: Traced,
     fitting: Samples,
     given: ConceptBank | Examples | None,
@@ -183,6 +178,7 @@ def _concepts(
     layer: str | None,
     seed: int,
 ) -> ConceptBank:
+    """Concepts from examples and from words; with neither, those that are discovered."""
     if isinstance(given, Examples):
         given = learn_concepts(network, given, layer, seed=seed)
     bank = given or ConceptBank(())
@@ -191,7 +187,7 @@ def _concepts(
     return bank or discover_concepts(network, fitting, layer, seed=seed)
 
 
-def _located(source: Any) -> str | None:
+def located(source: Any) -> str | None:
     """Where a file or folder is, so that later commands can find it again."""
     is_path = isinstance(source, str | os.PathLike)
     return str(Path(source).expanduser().absolute()) if is_path else None
