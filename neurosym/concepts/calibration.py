@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from neurosym.concepts.detection import observe
-from neurosym.concepts.word_lists import calibrate_lists
-from neurosym.core.arrays import Floats, Ints
+from neurosym.concepts.detection import detect, observe
+from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import Concept, ConceptBank
+from neurosym.linear.detectors import platt
 from neurosym.linear.mixture import Mixture, fit_mixture
 
 # Scores are measured from 0, the examples without the concept, to 1, those with it.
@@ -30,8 +30,19 @@ _MOST_SAMPLES = 20_000
 def calibrate(model: Any, bank: ConceptBank, data: Any) -> ConceptBank:
     """A bank with thresholds set on `data`. Its labels, if any, take no part."""
     captured = observe(model, bank, data).captured
-    moved = calibrated(bank, bank.scores(captured.activations), captured.logits.argmax(1))
-    return calibrate_lists(moved, captured)
+    found = detect(bank, captured)
+    moved = calibrated(bank, found.scores, captured.logits.argmax(1))
+    each = zip(moved, found.scores.T, found.holds.T, found.exact.T, strict=True)
+    return ConceptBank(tuple(_on_truth(c, s[read], holds[read]) for c, s, holds, read in each))
+
+
+def _on_truth(concept: Concept, scores: Floats, present: Bools) -> Concept:
+    """Where the concept can be read, those samples set its detector's threshold."""
+    if concept.threshold_from == "labels" or not concept.definition or len(set(present)) < 2:
+        return concept
+    marks = present[:, None].astype(float)
+    (threshold,), (scale,) = platt(scores[:, None], marks, np.ones_like(marks))
+    return replace(concept, threshold=float(threshold), scale=float(scale))
 
 
 def settled(model: Any, bank: ConceptBank, data: Any) -> ConceptBank:

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from neurosym.core.arrays import Bools, Floats
+import numpy as np
+
+from neurosym.concepts.reading import read_concepts
+from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.asp import MAX_INTEGER, Atom
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError
@@ -33,6 +36,39 @@ class Observed:
             self.matching, targets=self.matching.targets[rows], labels=self.matching.labels[rows]
         )
         return Observed(self.network, self.captured.take(rows), matching)
+
+
+@dataclass(frozen=True, eq=False)
+class Presence:
+    """Where each concept of a bank is. Every table is (samples, concepts)."""
+
+    scores: Floats
+    """The detectors' scores, which are linear in the activations: all that a repair can read."""
+    probabilities: Floats
+    """0 or 1 where the concept was read."""
+    exact: Bools
+    """Where it was read from the text, a column or an annotation, and not detected."""
+
+    @property
+    def holds(self) -> Bools:
+        return self.probabilities >= 0.5
+
+    @property
+    def values(self) -> Floats:
+        """The best measure of each concept: 0 or 1 if it was read throughout, else its score."""
+        return np.where(self.exact.all(0), self.probabilities, self.scores)
+
+    def take(self, rows: Bools | Ints) -> Presence:
+        """Some of the samples."""
+        return Presence(self.scores[rows], self.probabilities[rows], self.exact[rows])
+
+
+def detect(bank: ConceptBank, captured: Captured) -> Presence:
+    """The one place that decides where concepts are: each is read if it can be, else detected."""
+    marks = read_concepts(bank, captured.samples)
+    exact = np.isfinite(marks)
+    probabilities = np.where(exact, marks, bank.probabilities(captured.activations))
+    return Presence(bank.scores(captured.activations), probabilities, exact)
 
 
 class AnotherModelError(InputError):
@@ -86,7 +122,7 @@ def facts_of(seen: Observed, bank: ConceptBank, logits: Floats | None = None) ->
     """The facts of observed data. `logits` stand in for the network's, such as a repair's."""
     outputs = (seen.captured.logits if logits is None else logits).argmax(1)
     return Facts.of(
-        bank.probabilities(seen.captured.activations),
+        detect(bank, seen.captured).probabilities,
         bank.names,
         samples=seen.captured.samples.names,
         predicted=seen.matching.name(outputs)

@@ -5,18 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
 from torch import nn
 
-from neurosym.concepts.evidence.notes import with_detail
-from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
-from neurosym.data.word_lists import mentions
-from neurosym.linear.detectors import platt
-from neurosym.network.capture import Captured
+from neurosym.core.definitions import WordTest
 from neurosym.network.traced import Traced
-
-_WORDS = "listed_words"
 
 
 def sentence_layer(network: Traced) -> str | None:
@@ -31,25 +24,10 @@ def sentence_layer(network: Traced) -> str | None:
 
 
 def with_words(bank: ConceptBank, words: Mapping[str, Sequence[str]]) -> ConceptBank:
-    """The bank, with each word list kept in its concept."""
-    return with_detail(bank, _WORDS, words)
-
-
-def written(bank: ConceptBank, captured: Captured) -> dict[int, Bools]:
-    """For each word list, by its position in the bank: which of the texts have one of its words."""
-    lists = {at: c.details[_WORDS] for at, c in enumerate(bank) if _WORDS in c.details}
-    texts = captured.samples.texts() if lists else []
-    return {at: np.array(mentions(words, texts)) for at, words in lists.items() if texts}
-
-
-def calibrate_lists(bank: ConceptBank, captured: Captured) -> ConceptBank:
-    """Set each word list's threshold on the texts that have its words, and those that do not."""
-    concepts = list(bank)
-    for at, present in written(bank, captured).items():
-        concept = concepts[at]
-        if present.any() and not present.all():
-            scores = (captured.activations[concept.tap] @ concept.weights)[:, None]
-            marks = present[:, None].astype(float)
-            (threshold,), (scale,) = platt(scores, marks, np.ones_like(marks))
-            concepts[at] = replace(concept, threshold=float(threshold), scale=float(scale))
-    return ConceptBank(tuple(concepts))
+    """The bank, with each word list as its concept's definition."""
+    return ConceptBank(
+        tuple(
+            replace(c, definition=WordTest(tuple(words[c.name]))) if c.name in words else c
+            for c in bank
+        )
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -10,8 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 import neurosym
-from neurosym.core.arrays import Floats
+from neurosym.core.arrays import Array, Floats
 from neurosym.core.asp import Atom
+from neurosym.core.definitions import (
+    Annotations,
+    Definition,
+    definition_from_json,
+    definition_to_json,
+)
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.files import PathLike, load_arrays, save_arrays
 from neurosym.core.stats import Interval
@@ -20,6 +27,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
+_ARRAYS = "weights", "direction", "examples", "pattern"
+_CITING = "confounded", "inseparable"
+"""The evidence facts that name another concept."""
 
 
 class Tap(NamedTuple):
@@ -55,6 +65,21 @@ class Evidence:
             tuple(map(tuple, stored["atoms"])),
         )
 
+    def renamed(self, names: Mapping[str, str]) -> Evidence:
+        """With the other concepts that it cites under their new names."""
+        cited = {str(a[1]) for a in self.atoms if a[0] in _CITING} & names.keys()
+        if not cited:
+            return self
+        quoted = {repr(old): repr(names[old]) for old in cited}
+        any_name = re.compile("|".join(map(re.escape, quoted)))
+        return replace(
+            self,
+            notes=tuple(any_name.sub(lambda old: quoted[old[0]], note) for note in self.notes),
+            atoms=tuple(
+                (a[0], names.get(str(a[1]), a[1])) if a[0] in _CITING else a for a in self.atoms
+            ),
+        )
+
 
 def _interval(stored: Mapping[str, float | None]) -> Interval:
     return Interval(**{key: np.nan if value is None else value for key, value in stored.items()})
@@ -62,7 +87,11 @@ def _interval(stored: Mapping[str, float | None]) -> Interval:
 
 @dataclass(frozen=True, eq=False)
 class Concept:
-    """A concept holds where `activations @ weights >= threshold`."""
+    """A concept holds where `activations @ weights >= threshold`, unless it can be read.
+
+    An exact concept is read from its `annotations`, or else by its `definition`. Its detector
+    serves the samples that have neither, and repairs, which see activations alone.
+    """
 
     name: str
     tap: Tap
@@ -90,6 +119,12 @@ class Concept:
     """The score is itself the concept's probability, as a bottleneck's unit is."""
     pattern: Floats | None = None
     """(channels,): how the layer differs where the concept is present, other things being equal."""
+    definition: Definition | None = None
+    """The words, or the test on a column, that the concept stands for."""
+    annotations: Annotations | None = None
+    """The samples of which a person has said whether they show it."""
+    intervened: bool = False
+    """`pattern` is the mean change that taking the concept out of real inputs made, even if 0."""
 
     def __repr__(self) -> str:
         return f"<Concept {self.name!r} at {self.tap.layer}, from {self.source}>"
@@ -102,6 +137,8 @@ class Concept:
         """The concept's evidence, as facts."""
         evidence = self.evidence
         yield "layer", self.name, self.layer
+        if self.definition:
+            yield "exact", self.name
         if evidence.auc and np.isfinite(evidence.auc.value):
             yield "auc", self.name, round(100 * evidence.auc.value)
         for verdict, passed in ("readable", evidence.readable), ("used", evidence.used):
@@ -157,9 +194,11 @@ class ConceptBank:
         return ConceptBank(tuple(self[name] for name in names))
 
     def rename(self, names: Mapping[str, str]) -> ConceptBank:
-        """A bank in which each key of `names` goes by its value."""
+        """A bank in which each key of `names` goes by its value, in evidence too."""
         renamed = {old: replace(self[old], name=new) for old, new in names.items()}
-        return ConceptBank(tuple(renamed.get(c.name, c) for c in self.concepts))
+        return ConceptBank(
+            tuple(replace(renamed.get(c.name, c), evidence=c.evidence.renamed(names)) for c in self)
+        )
 
     def scores(self, activations: Mapping[Tap, Floats]) -> Floats:
         """(samples, concepts): the detectors' raw scores, from (samples, channels) for each tap."""
@@ -176,7 +215,7 @@ class ConceptBank:
         return scores
 
     def log_odds(self, activations: Mapping[Tap, Floats]) -> Floats:
-        """(samples, concepts): 0 or more just where the concept holds."""
+        """(samples, concepts): 0 or more just where the detector finds the concept."""
         thresholds, scales = np.array([(c.threshold, c.scale) for c in self.concepts]).T
         scores = self.scores(activations)
         odds: Floats = (scores - thresholds) / scales
@@ -186,7 +225,7 @@ class ConceptBank:
         return odds
 
     def probabilities(self, activations: Mapping[Tap, Floats]) -> Floats:
-        """(samples, concepts): 0.5 or more just where the concept holds."""
+        """(samples, concepts): 0.5 or more just where the detector finds the concept."""
         chances: Floats = (1 + np.tanh(self.log_odds(activations) / 2)) / 2
         return chances
 
@@ -221,12 +260,19 @@ class ConceptBank:
 
     def save(self, path: PathLike) -> None:
         """Write the bank as safetensors."""
-        arrays, records = {}, []
+        arrays: dict[str, Array] = {}
+        records = []
+        stored_at: dict[bytes, int] = {}  # Concepts of one table annotate the same samples.
         for index, concept in enumerate(self.concepts):
-            record = asdict(concept)
-            for part in "weights", "direction", "examples", "pattern":
+            record = {**vars(concept), "evidence": asdict(concept.evidence)}
+            for part in _ARRAYS:
                 if (array := record.pop(part)) is not None:
                     arrays[f"{index}.{part}"] = array
+            if concept.definition:
+                record["definition"] = definition_to_json(concept.definition)
+            if (stated := concept.annotations) is not None:
+                at = record["annotations"] = stored_at.setdefault(stated.samples.tobytes(), index)
+                arrays |= {f"{at}.annotated": stated.samples, f"{index}.present": stated.present}
             records.append(record)
         save_arrays(path, "bank", FORMAT, arrays, {"concepts": records})
 
@@ -236,12 +282,16 @@ class ConceptBank:
         arrays, about = load_arrays(path, "bank", FORMAT)
         for index, record in enumerate(about["concepts"]):
             record.update(
+                {part: arrays.get(f"{index}.{part}") for part in _ARRAYS},
                 tap=Tap(*record["tap"]),
                 levels=record["levels"] and tuple(record["levels"]),
-                weights=arrays[f"{index}.weights"],
-                direction=arrays.get(f"{index}.direction"),
-                pattern=arrays.get(f"{index}.pattern"),
-                examples=arrays.get(f"{index}.examples"),
                 evidence=Evidence.from_json(record["evidence"]),
             )
+            if words := record["details"].pop("listed_words", None):  # As 0.1 kept a word list.
+                record["definition"] = {"words": words}
+            if definition := record.get("definition"):
+                record["definition"] = definition_from_json(definition)
+            if (at := record.get("annotations")) is not None:
+                stated = arrays[f"{at}.annotated"], arrays[f"{index}.present"]
+                record["annotations"] = Annotations(*stated)
         return cls(tuple(Concept(**record) for record in about["concepts"]))

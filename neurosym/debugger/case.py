@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurosym.concepts.detection import Observed
+from neurosym.concepts.detection import Observed, Presence, detect
 from neurosym.core.arrays import Array, Bools, Floats, Ints
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError
@@ -70,14 +70,18 @@ class Case:
         return head if head and head.layer.name == self.site.layer else None
 
     @cached_property
+    def presence(self) -> Presence:
+        return detect(self.bank, self.captured)
+
+    @cached_property
     def scores(self) -> Floats:
         """(samples, concepts)."""
-        return self.bank.scores(self.activations)
+        return self.presence.scores
 
     @cached_property
     def holds(self) -> Bools:
         """(samples, concepts)."""
-        return self.bank.log_odds(self.activations) >= 0
+        return self.presence.holds
 
     def repaired(self, additions: Additions, captured: Captured) -> Floats:
         """The network's logits on any captured samples, with the additions in place."""

@@ -12,7 +12,6 @@ from functools import cache
 import numpy as np
 
 from neurosym.concepts.calibration import SMALLEST_GAP
-from neurosym.concepts.word_lists import written
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import Concept, Tap
 from neurosym.debugger.case import Case
@@ -67,9 +66,7 @@ def presence(case: Case) -> Bools:
         groups = retrained(concept.tap, tuple(labels[rates > (rates.max() + rates.min()) / 2]))
         if _confirms(concept, scores, groups, case.targets):
             present[:, at] = groups
-    for at, exact in written(case.bank, case.captured).items():
-        present[:, at] = exact
-    return present
+    return np.where(case.presence.exact, case.holds, present)
 
 
 def _gap(scores: Floats, groups: Bools, strata: Ints | None = None) -> float:

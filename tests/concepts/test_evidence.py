@@ -8,7 +8,6 @@ from torch import nn
 
 import neurosym as ns
 from neurosym.concepts.detection import observe
-from neurosym.concepts.evidence.notes import renamed
 from neurosym.core.bank import Tap
 
 
@@ -80,7 +79,7 @@ def test_a_unit_is_judged_by_what_it_does_and_not_by_what_it_goes_with():
     bank = ns.assess(model, ns.ConceptBank(tuple(units)), x)
     assert verdicts(bank) == {"unit 0": (None, True), "unit 1": (None, False)}
     assert ("inseparable", "unit 0", "unit 1") in bank.atoms()
-    assert ("inseparable", "a", "b") in renamed(bank, {"unit 0": "a", "unit 1": "b"}).atoms()
+    assert ("inseparable", "a", "b") in bank.rename({"unit 0": "a", "unit 1": "b"}).atoms()
 
 
 def test_under_a_head_observed_data_needs_no_pass_and_assessing_twice_changes_nothing(trains):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosym.concepts.detection import observe
+from neurosym.concepts.detection import detect, observe
 from neurosym.concepts.evidence import cautions
 from neurosym.concepts.evidence.notes import with_cautions
 from neurosym.concepts.evidence.patterns import contrasts
@@ -56,7 +56,7 @@ def assess(
             data_rows = captured.activations[tap][:: -(-len(captured) // _DATA_ROWS)]
             behind |= _contrasts(own, loaded, table, data_rows, seed)
             concepts |= {c.name: c for c in _examined(network, own, loaded, table, data_rows)}
-    holds = bank.log_odds(captured.activations) >= 0
+    holds = detect(bank, captured).holds
     common = np.minimum(holds.sum(0), (~holds).sum(0)) >= 10
     together = cautions.twins(holds.astype(float)) & np.outer(common, common)
     tests = {
@@ -65,10 +65,10 @@ def assess(
     }
     tested = []
     with step("Testing which concepts are used", len(bank)) as advance:
-        for concept, alike in zip(concepts.values(), together, strict=True):
+        for concept, where, alike in zip(concepts.values(), holds.T, together, strict=True):
             found = (("inseparable", bank.names[at]) for at in np.flatnonzero(alike))
             concept = with_cautions(concept, ["inseparable"], found)
-            tested.append(tests[concept.tap](concept, behind.get(concept.name)))
+            tested.append(tests[concept.tap](concept, where, behind.get(concept.name)))
             advance(1)
     return ConceptBank(tuple(tested))
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurosym.concepts.detection import Observed, observe
+from neurosym.concepts.detection import Observed, detect, observe
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import ConceptBank
@@ -87,7 +87,7 @@ def completeness(model: Any, bank: ConceptBank, data: Any, *, seed: int = 0) -> 
     """
     seen = observe(model, bank, data)
     decoder, activations = _Decoder(seen, seed), seen.captured.activations
-    agrees = decoder.agrees(bank.scores(activations))
+    agrees = decoder.agrees(detect(bank, seen.captured).values)
     agreement = stats.proportion(agrees.sum(), len(agrees))
     rng = np.random.default_rng(seed)
 
@@ -117,7 +117,7 @@ def concept_shap(
     decoder, count = _Decoder(seen, seed), len(bank)
     if decoder.majority == 1:
         raise InputError("The network gives all of this data one class: there is nothing to share.")
-    scores = bank.scores(seen.captured.activations)
+    scores = detect(bank, seen.captured).values
 
     @cache
     def worth(subset: frozenset[int]) -> float:

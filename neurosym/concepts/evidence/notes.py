@@ -46,15 +46,3 @@ def with_detail(bank: ConceptBank, key: str, lists: Mapping[str, Sequence[str]])
             for c in bank
         )
     )
-
-
-def renamed(bank: ConceptBank, names: Mapping[str, str]) -> ConceptBank:
-    """As `bank.rename`, and cautions that cite another concept follow its name."""
-    citing = "confounded", "inseparable"
-
-    def followed(concept: Concept) -> Concept:
-        cited = [atom for atom in concept.evidence.atoms if atom[0] in citing]
-        found = ((kind, names.get(str(other), other)) for kind, other in cited)
-        return with_cautions(concept, citing, found)
-
-    return ConceptBank(tuple(map(followed, bank.rename(names))))

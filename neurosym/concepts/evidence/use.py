@@ -14,7 +14,7 @@ from neurosym.concepts.evidence.notes import with_cautions
 from neurosym.concepts.evidence.patterns import spread
 from neurosym.concepts.evidence.removal import Response, ThroughNetwork, UnderHead
 from neurosym.core import stats
-from neurosym.core.arrays import Floats, Ints
+from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.asp import Atom
 from neurosym.core.bank import Concept
 from neurosym.data.samples import Samples
@@ -58,11 +58,10 @@ class UseTest:
         self.draws = np.random.default_rng(seed).standard_normal(shape)
 
     @torch.inference_mode(False)
-    def __call__(self, concept: Concept, contrast: Contrast | None = None) -> Concept:
-        """The concept, with its verdict on use, the figures behind it, and cautions."""
+    def __call__(self, concept: Concept, holds: Bools, contrast: Contrast | None = None) -> Concept:
+        """The concept, with its verdict on use in the samples where it `holds`, and cautions."""
         rng = np.random.default_rng([self.seed, zlib.crc32(concept.name.encode())])
         scores = self.activations @ concept.weights
-        holds = scores >= concept.threshold
         cautions: list[Atom] = []
         if holds.sum() < _FEWEST_HOLDING:
             cautions.append(("rare",))
@@ -72,8 +71,11 @@ class UseTest:
         else:
             absent = float(scores[~holds].mean())
         rows, response = self._response(concept, rng.permutation(np.flatnonzero(holds)), absent)
-        vector = _vector(concept, contrast)
-        amounts = (scores[rows] - absent) / max(float(concept.weights @ vector), 1e-30)
+        if concept.intervened and concept.pattern is not None:
+            vector, amounts, contrast = concept.pattern, np.ones(len(rows)), None
+        else:
+            vector = _vector(concept, contrast)
+            amounts = (scores[rows] - absent) / max(float(concept.weights @ vector), 1e-30)
         estimate = partial(_first_order, response, amounts)
 
         def real(direction: Floats) -> Floats:

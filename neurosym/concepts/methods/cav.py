@@ -10,6 +10,7 @@ from neurosym.concepts.evidence import cautions
 from neurosym.concepts.evidence.notes import with_cautions, with_detail
 from neurosym.concepts.evidence.patterns import contrasts
 from neurosym.concepts.evidence.use import Contrast, UseTest, contrast_noise
+from neurosym.concepts.reading import annotated
 from neurosym.concepts.word_lists import sentence_layer, with_words
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats, evenly
@@ -89,13 +90,14 @@ def learn_concepts(
         table, loaded.marks, loaded.names, tap, loaded.labelled, digest, seed, method=method
     )
     bank = with_detail(with_words(bank, loaded.words), UNREADABLE, loaded.unreadable)
+    if loaded.labelled:
+        bank = annotated(bank, loaded.sets[0], loaded.marks[: len(loaded.sets[0])])
     if network.layer(tap.layer) != network.head_layer or (loaded.marks == 1).all():
         return bank
     test, noise = UseTest(network, table, None, seed), contrast_noise(table, seed)
     weights = contrasts(table, loaded.marks, loaded.labelled)
-    return ConceptBank(
-        tuple(test(c, Contrast(w, table, noise)) for c, w in zip(bank, weights, strict=True))
-    )
+    each = zip(bank, (bank.log_odds(tables) >= 0).T, weights, strict=True)
+    return ConceptBank(tuple(test(c, holds, Contrast(w, table, noise)) for c, holds, w in each))
 
 
 def read_examples(

@@ -122,7 +122,6 @@ def rename(
     as_json: Json = False,
 ) -> None:
     """Name concepts, in place or into --out. Give the bank to `audit` as --concepts."""
-    from neurosym.concepts.evidence.notes import renamed
 
     if out is None and (bank.is_dir() or only):
         raise InputError(
@@ -136,7 +135,7 @@ def rename(
         if not (new := text[len(old) + 1 :].strip()):
             raise InputError(f"Write each renaming as OLD=NEW, not {text!r}.")
         pairs[old] = new
-    concepts = renamed(concepts.select(pairs) if only else concepts, pairs)
+    concepts = (concepts.select(pairs) if only else concepts).rename(pairs)
     concepts.save(out or bank)
     emit(as_json, {"concepts": concepts.names}, f"Wrote {len(concepts)} concepts to {out or bank}.")
 

@@ -1,0 +1,54 @@
+"""Read exact concepts off the samples themselves, with no network."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from neurosym.core.arrays import Floats
+from neurosym.core.bank import ConceptBank
+from neurosym.core.columns import Column, ColumnTest, match_name
+from neurosym.core.definitions import Annotations, Definition, WordTest
+from neurosym.data.fingerprints import fingerprints
+from neurosym.data.samples import Samples
+from neurosym.data.word_lists import mentions
+
+
+def read_concepts(bank: ConceptBank, samples: Samples) -> Floats:
+    """(samples, concepts): 1 or 0 where the samples say so, and NaN where a detector has to."""
+    marks = read_definitions([concept.definition for concept in bank], samples)
+    for at, concept in enumerate(bank):
+        if concept.annotations:
+            stated = concept.annotations.marks(fingerprints(samples))
+            marks[:, at] = np.where(np.isnan(stated), marks[:, at], stated)
+    return marks
+
+
+def read_definitions(definitions: Sequence[Definition | None], samples: Samples) -> Floats:
+    """(samples, definitions): NaN where the samples lack the text or the column."""
+    marks = np.full((len(samples), len(definitions)), np.nan, np.float32)
+    texts = samples.texts() if any(isinstance(d, WordTest) for d in definitions) else []
+    columns: dict[str, Column] = {}
+    for at, definition in enumerate(definitions):
+        if isinstance(definition, WordTest) and texts:
+            marks[:, at] = mentions(definition.words, texts)
+        elif isinstance(definition, ColumnTest) and samples.columns is not None:
+            name = definition.column
+            if name not in columns and (found := match_name(samples.columns.columns, name)):
+                columns[name] = Column(name, samples.columns[found[0]])
+            if name in columns:
+                marks[:, at] = definition.passes(columns[name])
+    return marks
+
+
+def annotated(bank: ConceptBank, samples: Samples, marks: Floats) -> ConceptBank:
+    """The bank, to be read on these samples from (samples, concepts) of 1, 0 and NaN."""
+    known = fingerprints(samples)
+    return ConceptBank(
+        tuple(
+            replace(concept, annotations=Annotations.of(known, column).over(concept.annotations))
+            for concept, column in zip(bank, marks.T, strict=True)
+        )
+    )

@@ -1,0 +1,63 @@
+"""Concepts that are read from the samples, and not detected."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch import nn
+
+import neurosym as ns
+from neurosym.concepts.detection import detect, observe
+from neurosym.core.columns import ColumnTest
+from neurosym.data.samples import Samples
+
+
+@pytest.fixture(scope="module")
+def annotated():
+    """A model, its inputs, and two annotations that its layer shows only faintly."""
+    torch.manual_seed(0)
+    x = torch.randn(300, 6)
+    table = pd.DataFrame((x[:, :2] + torch.randn(300, 2) > 0).numpy(), columns=["a", "b"])
+    model = nn.Sequential(nn.Linear(6, 8), nn.ReLU(), nn.Linear(8, 2))
+    return model, x, table, ns.learn_concepts(model, (x, table))
+
+
+def test_an_audit_of_the_examples_themselves_has_their_annotations_as_facts(annotated):
+    model, x, table, _ = annotated
+    result = ns.audit(model, (x, (x[:, 0] > 0).long()), (x, table), show_progress=False)
+    assert (result.facts.to_frame()[["a", "b"]].to_numpy() == table.to_numpy()).all()
+
+
+def test_annotations_follow_their_samples_and_reach_no_others(annotated, tmp_path):
+    model, x, table, bank = annotated
+    bank.save(tmp_path / "bank.safetensors")
+    bank = ns.ConceptBank.load(tmp_path / "bank.safetensors")
+    mixed = torch.cat([torch.randn(50, 6), x[100:200].flip(0)])
+    captured = observe(model, bank, mixed).captured
+    found = detect(bank, captured)
+    assert found.exact[50:].all()
+    assert not found.exact[:50].any()
+    assert (found.holds[50:] == table.to_numpy()[100:200][::-1]).all()
+    detected = bank.log_odds(captured.activations) >= 0
+    assert (found.holds[:50] == detected[:50]).all()
+    assert (found.holds != detected).any()
+
+
+def test_copies_of_one_input_keep_their_own_annotations(annotated):
+    model, x, table, _ = annotated
+    copies = x[:10].repeat(30, 1)
+    bank = ns.learn_concepts(model, (copies, table))
+    assert (ns.extract_facts(model, bank, copies).table() == table.to_numpy()).all()
+
+
+def test_a_column_is_read_where_the_data_has_it_and_detected_elsewhere(annotated, tmp_path):
+    model, x, _, bank = annotated
+    test = ColumnTest("a", "Age", ">", "40")
+    ns.ConceptBank((replace(bank["a"], annotations=None, definition=test),)).save(tmp_path / "b")
+    bank, ages = ns.ConceptBank.load(tmp_path / "b"), np.arange(300) % 80
+    facts = ns.extract_facts(model, bank, Samples.of(x, columns=pd.DataFrame({"age": ages})))
+    assert (facts.column("a") == (ages > 40)).all()
+    assert ("exact", "a") in facts.atoms
+    assert not detect(bank, observe(model, bank, x).captured).exact.any()
