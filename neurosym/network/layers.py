@@ -15,6 +15,8 @@ INPUT = ":input"
 WRAPPED = "wrapped_model"
 """A submodule of this name adds nothing to the names of the layers inside it."""
 POOLINGS = ("mean", "max", "first", "last", "flat")
+CELLS, CELLS_A_SIDE = "cells", 7
+"""A pooling for pictures that keeps a coarse grid, as (rows, columns, channels) flattened."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,9 @@ def pool(maps: Tensor, pooling: str = "mean", mask: Tensor | None = None) -> Ten
     `mask` is (samples, tokens), 0 on padding, which then takes no part. `flat` keeps every
     position as a channel of its own.
     """
+    if pooling == CELLS:
+        cells = torch.nn.functional.adaptive_avg_pool2d(as_grid(maps.float()), CELLS_A_SIDE)
+        return cells.movedim(1, -1).flatten(1)
     if pooling not in POOLINGS:
         raise unknown("pooling", pooling, POOLINGS)
     maps = maps.float()

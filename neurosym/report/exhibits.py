@@ -15,7 +15,7 @@ from PIL import Image
 from torch import Tensor
 
 from neurosym.concepts.localisation import heat_maps
-from neurosym.concepts.methods.superpixels import as_seen, patch_photos
+from neurosym.concepts.patches import as_seen, patch_photos
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept
 from neurosym.core.errors import NeurosymError

@@ -6,7 +6,7 @@ from torchvision import transforms
 
 import neurosym as ns
 from neurosym.concepts.methods.ace import ranking
-from neurosym.concepts.methods.superpixels import as_seen, patch_photos
+from neurosym.concepts.patches import as_seen, patch_photos
 from neurosym.data.scenes import draw_scenes
 from neurosym.network.model import Network
 

@@ -98,7 +98,7 @@ def discover(
 ) -> None:
     """Find concepts with no examples (ACE). The figure shows each cluster's patches."""
     from neurosym.concepts.methods.ace import ranking
-    from neurosym.concepts.methods.superpixels import patch_photos
+    from neurosym.concepts.patches import patch_photos
     from neurosym.data.samples import load_inputs
 
     network, samples = ns.load_model(model, weights, classes), load_inputs(data)

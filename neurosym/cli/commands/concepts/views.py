@@ -34,7 +34,7 @@ def show(
     import pandas as pd
 
     from neurosym.concepts.detection import observe
-    from neurosym.concepts.methods.superpixels import as_seen
+    from neurosym.concepts.patches import as_seen
     from neurosym.data.samples import load_inputs
 
     if heat and figure is None:
@@ -68,7 +68,7 @@ def similar(
     as_json: Json = False,
 ) -> None:
     """List the samples that a layer finds most like one of them."""
-    from neurosym.concepts.methods.superpixels import as_seen
+    from neurosym.concepts.patches import as_seen
     from neurosym.data.samples import load_inputs
 
     network, samples = ns.load_model(model, weights), load_inputs(data)

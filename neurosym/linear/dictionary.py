@@ -1,0 +1,63 @@
+"""Non-negative matrix factorisation: each row as a sum of a few of a dictionary's atoms."""
+
+import numpy as np
+
+from neurosym.core.arrays import Floats
+
+_CLUSTERING_STEPS = 4
+_ENCODING_SWEEPS = 8
+_MOST_STEPS = 60
+_SETTLED = 2e-4
+"""Fitting stops once a step explains less than this share of the rows' sum of squares."""
+
+
+def fit_dictionary(rows: Floats, count: int, seed: int = 0) -> Floats:
+    """(atoms, channels): up to `count` non-negative unit vectors, from non-negative `rows`.
+
+    Codes and atoms take turns, each by coordinate descent (HALS; Cichocki and Phan 2009). The
+    start is a clustering, which is sparse already, and so needs few steps.
+    """
+    rows = np.ascontiguousarray(rows[rows.any(1)], np.float32)
+    if not len(rows):
+        return np.zeros((0, rows.shape[1]), np.float32)
+    atoms = _clustered(rows, count, np.random.default_rng(seed))
+    likeness = atoms @ rows.T
+    codes = np.where(likeness == likeness.max(0), likeness, 0)
+    total, explained = float(np.einsum("nc,nc->", rows, rows)), -np.inf
+    for _ in range(_MOST_STEPS):
+        _sweep(codes, atoms @ atoms.T, atoms @ rows.T, 2)
+        gram, moments = codes @ codes.T, codes @ rows
+        _sweep(atoms, gram, moments, 2)
+        before, explained = explained, float((atoms * (2 * moments - gram @ atoms)).sum()) / total
+        if explained - before < _SETTLED:
+            break
+    return _unit(atoms[atoms.any(1) & codes.any(1)])
+
+
+def encode(rows: Floats, atoms: Floats) -> Floats:
+    """(rows, atoms): the non-negative amounts of the atoms that come nearest to each row."""
+    gram, moments = atoms @ atoms.T, atoms @ rows.T
+    codes = (np.linalg.pinv(gram, 1e-4, hermitian=True) @ moments).clip(0)
+    _sweep(codes, gram, moments, _ENCODING_SWEEPS)
+    return codes.T
+
+
+def _sweep(values: Floats, gram: Floats, moments: Floats, sweeps: int) -> None:
+    """Move `values` towards the least-squares solution that is not negative, a row at a time."""
+    for at in [*np.flatnonzero(gram.diagonal() > 0)] * sweeps:
+        step = (moments[at] - gram[at] @ values) / gram[at, at]
+        np.maximum(values[at] + step, 0, out=values[at])
+
+
+def _clustered(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """The centres of a few steps of k-means by cosine."""
+    atoms = _unit(rows[rng.permutation(len(rows))[:count]])
+    for _ in range(_CLUSTERING_STEPS):
+        nearest = (rows @ atoms.T).argmax(1)
+        atoms = _unit((np.unique(nearest)[:, None] == nearest).astype(np.float32) @ rows)
+    return atoms
+
+
+def _unit(rows: Floats) -> Floats:
+    scaled: Floats = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    return scaled
