@@ -14,12 +14,12 @@ from neurosym.core.arrays import Floats, Ints
 from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
 from neurosym.data.samples import Samples
-from neurosym.network.ablation import ablate, choose_ablation
 from neurosym.network.capture import allocate, warn_of_skipped
 from neurosym.network.layers import Layer, as_grid, pool
 from neurosym.network.mapping import map_batches
 from neurosym.network.model import Batch
 from neurosym.network.traced import Traced, padding_mask
+from neurosym.units.ablation import ablate, choose_ablation
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,12 @@ from torch import nn
 
 import neurosym as ns
 from neurosym.language.engine.transformer import as_transformer
-from neurosym.network.ablation import choose_ablation
 from neurosym.network.cache import fingerprint
 from neurosym.network.cluster import _packed, _unpacked
 from neurosym.network.image_text import load_image_text
 from neurosym.network.language_model import as_language_model, load_language_model
 from neurosym.network.tracing import trace
+from neurosym.units.ablation import choose_ablation
 
 if not torch.accelerator.is_available():
     pytest.skip("no GPU; test_simulator.py runs these on a simulated one", allow_module_level=True)

@@ -11,13 +11,14 @@ import torch
 from scipy.special import expit
 
 from neurosym.concepts.evidence.notes import with_cautions
+from neurosym.concepts.evidence.odds import Odds
 from neurosym.concepts.evidence.patterns import spread
-from neurosym.concepts.evidence.removal import Response, ThroughNetwork, UnderHead
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.asp import Atom
 from neurosym.core.bank import Concept
 from neurosym.data.samples import Samples
+from neurosym.network.response import LinearResponse, Response, linear_weight, responses
 from neurosym.network.traced import Traced
 
 RANDOM_DIRECTIONS = 200
@@ -70,16 +71,16 @@ class UseTest:
             absent = concept.levels[0] if concept.levels else concept.threshold - concept.scale
         else:
             absent = float(scores[~holds].mean())
-        rows, response = self._response(concept, rng.permutation(np.flatnonzero(holds)), absent)
+        rows, odds = self._odds(concept, rng.permutation(np.flatnonzero(holds)), absent)
         if concept.intervened and concept.pattern is not None:
             vector, amounts, contrast = concept.pattern, np.ones(len(rows)), None
         else:
             vector = _vector(concept, contrast)
             amounts = (scores[rows] - absent) / max(float(concept.weights @ vector), 1e-30)
-        estimate = partial(_first_order, response, amounts)
+        estimate = partial(_first_order, odds, amounts)
 
         def real(direction: Floats) -> Floats:
-            return _moved(response.odds, response.after(amounts, direction))
+            return _moved(odds.before, odds.after(amounts, direction))
 
         # The gradient ranks all the random directions, and those that set the bar are really run.
         randoms = self._matched(vector)
@@ -103,7 +104,7 @@ class UseTest:
                 used = False
                 cautions.append(("few_examples",))
             limit = max(chance, np.quantile(estimates, 0.95))
-            for change, variants in self._variants(contrast, response, rng).items():
+            for change, variants in self._variants(contrast, odds, rng).items():
                 agree = (estimate(variants) > limit) == (own > limit)
                 measures[f"stable_under_{change}"] = stats.proportion(agree.sum(), len(agree))
                 if agree.mean() < 0.8:
@@ -113,14 +114,21 @@ class UseTest:
         kinds = "rare", "few_examples", "unstable"
         return with_cautions(replace(concept, evidence=evidence), kinds, cautions)
 
-    def _response(self, concept: Concept, rows: Ints, absent: float) -> tuple[Ints, Response]:
-        if self.head and self.head.layer.name == concept.layer:
+    def _odds(self, concept: Concept, rows: Ints, absent: float) -> tuple[Ints, Odds]:
+        """As many of the rows as are affordable, and their response."""
+        layer, head = self.network.layer(concept.layer), self.head
+        means = head and (head.layer == layer or concept.tap.pooling == "mean")
+        batches: list[tuple[list[int], Response]]
+        if head and means and linear_weight(self.network, layer) is not None:
             rows = np.sort(rows[:_MOST_UNDER_HEAD])
-            return rows, UnderHead(self.head, self.activations[rows])
-        if self.samples is None:
+            logits = self.activations[rows] @ head.weight.T + head.bias
+            batches = [(list(range(len(rows))), LinearResponse(head.weight, logits))]
+        elif self.samples is None:
             raise ValueError("Away from a linear head, the samples themselves are needed.")
-        rows = np.sort(rows[:_MOST_THROUGH_NETWORK])
-        return rows, ThroughNetwork(self.network, self.samples.take(rows), concept, absent)
+        else:
+            rows = np.sort(rows[:_MOST_THROUGH_NETWORK])
+            batches = list(responses(self.network, self.samples.take(rows), [concept.layer]))
+        return rows, Odds(batches, concept, absent)
 
     def _matched(self, vector: Floats) -> Floats:
         """Directions at right angles to `vector` and as long, with channels in their deviations."""
@@ -132,7 +140,7 @@ class UseTest:
         return matched
 
     def _variants(
-        self, contrast: Contrast, response: Response, rng: np.random.Generator
+        self, contrast: Contrast, odds: Odds, rng: np.random.Generator
     ) -> dict[str, Floats]:
         """The patterns that slightly different examples would have given."""
         weights, activations = contrast.weights, contrast.activations
@@ -142,7 +150,7 @@ class UseTest:
             if side.any():
                 resampled[:, side] *= weights[side].sum() / resampled[:, side].sum(1, keepdims=True)
         noise = self.draws[:RESAMPLES] * self.deviations * np.linalg.norm(weights)
-        uphill = np.sign(response.slopes @ pattern) @ response.slopes * self.deviations
+        uphill = np.sign(odds.gradients @ pattern) @ odds.gradients * self.deviations
         step = uphill / max(float(np.linalg.norm(uphill)), 1e-30) * self.deviations
         return {
             "resampling": resampled.astype(np.float32) @ activations,
@@ -164,8 +172,8 @@ def _moved(before: Floats, after: Floats) -> Floats:
     return change
 
 
-def _first_order(response: Response, amounts: Floats, vectors: Floats) -> Floats:
+def _first_order(odds: Odds, amounts: Floats, vectors: Floats) -> Floats:
     """(vectors,): the mean effect of taking out each, were the log-odds linear."""
-    after = response.odds - amounts * (vectors.astype(np.float32) @ response.slopes.T)
-    effects: Floats = _moved(response.odds, after).mean(1)
+    after = odds.before - amounts * (vectors.astype(np.float32) @ odds.gradients.T)
+    effects: Floats = _moved(odds.before, after).mean(1)
     return effects

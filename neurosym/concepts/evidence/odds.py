@@ -1,0 +1,74 @@
+"""The log-odds of the network's own predictions, as a concept is taken out of a layer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from neurosym.core.arrays import Floats
+from neurosym.core.bank import Concept
+from neurosym.network.response import ReplayedResponse, Response, log_odds
+from neurosym.network.shifts import NoGradientError, Shift, as_tensor, gradient
+from neurosym.network.traced import padding_mask, to_numpy
+
+
+class _Part(NamedTuple):
+    rows: list[int]
+    respond: Response
+    shares: Tensor | None
+
+
+class Odds:
+    """Of each sample's predicted class. `absent` is the concept's typical score where it is not."""
+
+    def __init__(
+        self, batches: Sequence[tuple[list[int], Response]], concept: Concept, absent: float
+    ) -> None:
+        self._layer = concept.layer
+        self._parts = [_Part(rows, one, _shares(one, concept, absent)) for rows, one in batches]
+        odds, gradients = [], []
+        for part in self._parts:
+            nothing = torch.zeros(len(part.rows), len(concept.weights), requires_grad=True)
+            odds.append(self._shifted(part, nothing))
+            gradients += gradient(odds[-1], [nothing])
+        self.before = to_numpy(torch.cat(odds))
+        """(samples,)."""
+        self.gradients = to_numpy(torch.cat(gradients))
+        """(samples, channels)."""
+        if not self.gradients.any():
+            raise NoGradientError
+
+    def after(self, amounts: Floats, vector: Floats) -> Floats:
+        """(samples,): the real log-odds once `amounts[i] * vector` is taken from sample i."""
+        taken = torch.tensor(-np.asarray(amounts)[:, None], dtype=torch.float32)
+        parts = [self._shifted(part, taken[part.rows], vector[None]) for part in self._parts]
+        return to_numpy(torch.cat(parts))
+
+    @torch.enable_grad()
+    def _shifted(self, part: _Part, amounts: Tensor, vectors: Floats | None = None) -> Tensor:
+        if part.shares is not None:
+            amounts = torch.einsum("nk,n...->nk...", amounts, part.shares)
+        logits = part.respond(Shift(self._layer, amounts, vectors))
+        return log_odds(logits.flatten(1), part.respond.logits.flatten(1).argmax(1))
+
+
+def _shares(response: Response, concept: Concept, absent: float) -> Tensor | None:
+    """(samples, *positions), with a mean of 1: how much of the concept each position has.
+
+    The rest of a picture or a text has none of it to lose. Under a linear head only the mean
+    counts, so no shares are needed.
+    """
+    if not isinstance(response, ReplayedResponse) or concept.tap.pooling != "mean":
+        return None
+    if (maps := response.maps).ndim == 2:
+        return None
+    excess = (as_tensor(concept.weights, maps) @ maps.flatten(2).float() - absent).relu() + 1e-12
+    mask = padding_mask(response.batch)
+    real = mask if mask is not None and mask.shape == excess.shape else torch.ones_like(excess)
+    excess = excess * real
+    shares = excess / excess.sum(1, keepdim=True) * real.sum(1, keepdim=True)
+    return shares.reshape(len(maps), *maps.shape[2:]).cpu()
