@@ -36,6 +36,8 @@ from .data.arguments import Concepts as Concepts
 from .data.arguments import Data as Data
 from .data.arguments import Inputs as Inputs
 from .data.arguments import Model as Model
+from .data.sample_set import Samples as Samples
+from .data.samples import load_data as load_data
 from .data.tables import read_table as read_table
 from .data.text import load_sentences as load_sentences
 from .data.word_lists import Words as Words

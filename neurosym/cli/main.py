@@ -12,6 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from neurosym.cli import commands
+from neurosym.cli.data_options import add_data_options
 from neurosym.core import progress
 from neurosym.core.errors import NeurosymError
 
@@ -55,6 +56,7 @@ def build() -> typer.Typer:
     )
     for module in pkgutil.iter_modules(commands.__path__):
         app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+    add_data_options(app)
     return app
 
 

@@ -71,6 +71,6 @@ def chosen_model(
 
 def chosen_data(run: RunFolder, data: Path | None) -> Any:
     """The data that the option names, or else the run's own."""
-    if (found := data or run.summary["data"]) is None:
-        raise InputError(f"{run.path} was made from data in memory. Give it with --data.")
-    return found
+    from neurosym.data.samples import load_as_audited
+
+    return load_as_audited(run.summary, data)

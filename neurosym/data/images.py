@@ -1,11 +1,15 @@
 """Photos as people keep them, opened as upright 8-bit RGB."""
 
+import io
 import os
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from neurosym.core.errors import InputError, LimitError
 
@@ -15,6 +19,15 @@ MAX_ASPECT = 1000
 _NOT_PHOTOS = {"BUFR", "EPS", "GRIB", "HDF5", "ICNS", "ICO", "MPEG", "WMF"}
 _NEED_PLUGIN = {".heic", ".heif", ".jxl", ".dcm", ".dng"}
 """These are photos all the same, so one that cannot be opened is counted and named."""
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class UnreadablePhotoError(InputError):
@@ -72,33 +85,76 @@ def _photos_under(folder: Path, above: set[Path]) -> list[Path]:
 
 
 def to_rgb(image: Image.Image) -> Image.Image:
-    """8-bit RGB: 16-bit values and floats from 0 to 1 are scaled, and transparency is white."""
-    if image.mode.startswith("I"):
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
-    elif image.mode == "F" and (values := np.nan_to_num(np.asarray(image))).max() <= 1:
-        image = Image.fromarray(np.rint(values.clip(0) * 255).astype(np.uint8))
+    """8-bit RGB, in which transparency is white."""
+    return to_mode(image, "RGB")
+
+
+def to_mode(image: Image.Image, mode: str | None) -> Image.Image:
+    """An image as "RGB" or "L", with 8 bits, or with None as it is stored."""
+    if mode is None:
+        return image
+    if image.mode.startswith(("I", "F")):
+        image = _eight_bits(image)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+    return image if image.mode == mode else image.convert(mode)
 
 
-def open_photo(path: Path) -> Image.Image:
-    """Decode a photo and turn it as its EXIF tag says."""
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Values up to 255 stay, as `convert` leaves them. It would clip deeper ones to white.
+
+    No file says how many of its 16 bits are used, so the depth is the least of 8, 12 and 16 that
+    holds the values. Floats up to 1 are shares of white.
+    """
+    values = np.nan_to_num(np.asarray(image)).clip(0, 65535)
+    if image.mode == "F" and values.max() <= 1:
+        return Image.fromarray(np.rint(values * 255).astype(np.uint8))
+    unused = next(bits - 8 for bits in (8, 12, 16) if values.max() < 2**bits)
+    return Image.fromarray((values.astype(np.uint16) >> unused).astype(np.uint8))
+
+
+def open_photo(photo: Path | bytes, mode: str | None = "RGB", name: object = None) -> Image.Image:
+    """Decode a file or its bytes, and turn it as its EXIF tag says. `name` is for errors."""
+    name = printable(name or (photo if isinstance(photo, Path) else "A photo in the table"))
+    source = io.BytesIO(photo) if isinstance(photo, bytes) else photo
     try:
-        with Image.open(path, formats=_formats()) as image:
+        with Image.open(source, formats=_formats()) as image:
             short, long = sorted(image.size)
             if short * long > MAX_PIXELS or long > short * MAX_ASPECT:
                 raise Image.DecompressionBombError
-            ImageOps.exif_transpose(image, in_place=True)
-            return to_rgb(image)
+            image.load()
+            return to_mode(_upright(image), mode)
     except Image.DecompressionBombError:
         raise OversizedPhotoError(
-            f"{printable(path)} is too large: the limit is {MAX_PIXELS:,} pixels, with one side "
-            f"at most {MAX_ASPECT:,} times the other."
+            f"{name} is too large: the limit is {MAX_PIXELS:,} pixels, with one side at most "
+            f"{MAX_ASPECT:,} times the other."
         ) from None
     except MemoryError:
         raise
+    except UnidentifiedImageError as error:
+        raise UnreadablePhotoError(f"{name} cannot be read as a photo: unknown format") from error
     except Exception as error:  # Pillow's decoders raise many kinds on damaged files.
-        raise UnreadablePhotoError(
-            printable(f"{path} cannot be read as a photo: {error}")
-        ) from error
+        reason = printable(error)
+        raise UnreadablePhotoError(f"{name} cannot be read as a photo: {reason}") from error
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """`exif_transpose` would also write the other tags back, and fails on a mistyped one."""
+    try:
+        turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, ValueError, TypeError, struct.error):
+        return image
+    return image if turn is None else image.transpose(turn)
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedPhotos:
+    """Photos whose files' bytes are in memory. Each is decoded when it is asked for."""
+
+    contents: Sequence[bytes]
+
+    def __len__(self) -> int:
+        return len(self.contents)
+
+    def __getitem__(self, row: int) -> Image.Image:
+        return open_photo(self.contents[row], None, f"The photo in row {row}")

@@ -23,7 +23,7 @@ from neurosym.core.files import PathLike
 from neurosym.core.run import RunFolder
 from neurosym.core.stats import Interval
 from neurosym.data.examples import Examples
-from neurosym.data.samples import Samples, load_labelled
+from neurosym.data.samples import Samples, load_as_audited, load_labelled
 from neurosym.debugger.case import Case
 from neurosym.debugger.groups import presence
 from neurosym.debugger.repair.model_repair import Repair
@@ -112,7 +112,8 @@ def check(run: PathLike, data: Any, model: Any = None, *, examples: Any = None) 
     concepts are learnt again from `examples`, by default those of the audit. That may also
     be a bank of the same concepts for this model.
     """
-    folder, samples = RunFolder.open(run), load_labelled(data)
+    folder = RunFolder.open(run)
+    samples = load_labelled(load_as_audited(folder.summary, data))
     network = trace(audited_model(folder) if model is None else model, samples)
     network = _named(network, folder.summary["classes"], samples)
     bank, notes = _bank_for(network, folder, samples, examples)

@@ -79,7 +79,7 @@ def audit(
         held_out = held_out[seen.captured.kept]
         bank = assessed(bank, seen.take(~held_out), shown, seed)
         settings = {
-            "data": located(data),
+            **samples.origin.summary(),
             "examples": located(examples),
             "conceptnet": located(conceptnet),
             "corrections": corrections,

@@ -64,7 +64,7 @@ def test_damage_anywhere_gives_a_photo_or_a_message(tmp_path, kind):
 
 def test_postscript_under_a_photos_name_is_not_opened(tmp_path):
     PHOTO.save(tmp_path / "a.jpg", "EPS")
-    with pytest.raises(UnreadablePhotoError, match="cannot identify"):
+    with pytest.raises(UnreadablePhotoError, match="unknown format"):
         open_photo(tmp_path / "a.jpg")
 
 

@@ -73,7 +73,7 @@ def test_a_manifest_as_spreadsheets_save_it(root, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("name,label\ncat/007.png,cat", "needs a `path`.* has 'name', 'label'"),
+        ("name,label\nFelix,cat", "needs a `path`.* has 'name', 'label'"),
         ("path,kind\ncat/007.png,cat", "has no labels"),
         ("path,label\ncat/007.png,cat\n,dog", "1 rows of the manifest have no path"),
         ("path,label\ncat/007.png,cat\ndog/1.png,", "1 of the 2 samples have no label"),
@@ -137,7 +137,7 @@ def test_one_missing_file_does_not_turn_paths_into_texts(root):
         (iter([]), "cannot be used"),
         (torch.zeros(3, 2), "has no labels"),
         ((torch.zeros(3, 2), [0, 1]), "2 labels for 3 inputs"),
-        ((torch.zeros(3, 2), torch.eye(3)), "one label a sample"),
+        ((torch.zeros(3, 2), torch.ones(3, 4, 4)), "Masks for segmentation"),
     ],
 )
 def test_wrong_data_names_the_cause(data, message):
