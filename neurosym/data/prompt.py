@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from neurosym.core.errors import InputError
-
-if TYPE_CHECKING:
-    from neurosym.data.text import Span
+from neurosym.data.text import Span, space_between
 
 _SLOTS = re.compile(r"(\{\}|\[X\]|\[Y\])")
 
@@ -37,7 +34,11 @@ class Prompt:
 
     def written(self, causal: bool) -> tuple[str, Span, Span]:
         """The text, and where the subject and the answer are. A decoder's ends with the answer."""
-        template = self.template if "[Y]" in self.template else f"{self.template.rstrip()} [Y]."
+        template = self.template
+        if "[Y]" not in template:
+            start = _SLOTS.sub(lambda _: self.subject, template).rstrip()
+            spaced = space_between(start, start[-1])
+            template = template.rstrip() + (" [Y]." if spaced else "[Y]\u3002")
         text, spans = "", {}
         for at, part in enumerate(_SLOTS.split(template)):
             if at % 2:
