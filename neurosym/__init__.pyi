@@ -30,6 +30,9 @@ from .core.errors import LimitError as LimitError
 from .core.errors import NeurosymError as NeurosymError
 from .core.explanation import Explanation as Explanation
 from .core.facts import Facts as Facts
+from .core.rules import Rule as Rule
+from .core.rules import Score as Score
+from .core.rules import Term as Term
 from .core.theory import Theory as Theory
 from .data.arguments import ConceptExamples as ConceptExamples
 from .data.arguments import Concepts as Concepts

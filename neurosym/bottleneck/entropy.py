@@ -14,7 +14,7 @@ from torch.nn.functional import cross_entropy, leaky_relu
 from neurosym.bottleneck.linear_heads import original_labels
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.facts import Facts
-from neurosym.core.theory import Rule, Score, Search, Term, Theory
+from neurosym.core.theory import Provenance, Rule, Score, Term, Theory
 from neurosym.network.traced import to_numpy
 
 OPEN = 0.05
@@ -115,7 +115,7 @@ def read_formulas(
     names, counts = np.unique(
         predicted if claimed.all() else predicted[~claimed], return_counts=True
     )
-    search = Search("dnf", len(facts), tested=len(held_out or ()))
+    search = Provenance("dnf", len(facts), tested=len(held_out or ()))
     default = Score(str(names[counts.argmax()]))
     theory = Theory(tuple(rules), (default,), labels=original_labels(classes), search=search)
     if held_out is None:

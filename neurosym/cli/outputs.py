@@ -35,12 +35,11 @@ def check_out(path: Path | None, kind: str | None = None, used: Iterable[Path | 
 def _is_result(path: Path, kind: str) -> bool:
     """A theory whose rules were edited is the user's own work."""
     from neurosym.core.files import kind_of
-    from neurosym.core.theory_asp import digest
     from neurosym.logic.theory_file import load_theory
 
     if kind != "theory":
         return kind_of(path) == kind
     try:
-        return digest(load_theory(path)).encode() in path.read_bytes()
+        return load_theory(path).digest.encode() in path.read_bytes()
     except InputError:
         return False

@@ -3,93 +3,32 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from neurosym.core import theory_asp
 from neurosym.core.arrays import Array, Bools, Ints
 from neurosym.core.columns import ColumnTest, as_frame, match_name, table_facts
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike, write_text
+from neurosym.core.rules import DecisionList, Rule, Score, Term, total
+from neurosym.core.stats import Interval, proportion
+from neurosym.display.theory import remarks, rule_text, theory_html, theory_text
 
 if TYPE_CHECKING:
     import pandas as pd
+
+__all__ = ["CurvePoint", "Provenance", "Rule", "Score", "Table", "Term", "Theory"]
 
 Table: TypeAlias = "Facts | pd.DataFrame | pd.Series[Any] | Mapping[Any, Any]"
 """Facts, a raw table, or one row of it."""
 
 
-class Term(NamedTuple):
-    """A literal and what it adds to a sum when it is true. Weights are positive."""
-
-    concept: str
-    value: bool = True
-    weight: int = 1
-
-
-def total(terms: tuple[Term, ...], column: Callable[[str], Bools], rows: int) -> Ints:
-    """The weighted count of true literals in each row."""
-    count = np.zeros(rows, np.int32)
-    for concept, value, weight in terms:
-        true = column(concept) if value else ~column(concept)
-        count += true if weight == 1 else true * np.int32(weight)
-    return count
-
-
 @dataclass(frozen=True)
-class Rule:
-    """`head` follows when the weights of the true terms sum to between `low` and `high`.
-
-    A conjunction has `low` equal to the sum of its weights; "exactly two of" has `low == high`.
-    """
-
-    head: str
-    terms: tuple[Term, ...]
-    low: int
-    high: int | None = None
-    support: int | None = None
-    precision: float | None = None
-
-    def __str__(self) -> str:
-        from neurosym.core.theory_text import rule_text
-
-        return rule_text(self)
-
-    @property
-    def is_conjunction(self) -> bool:
-        whole = sum(term.weight for term in self.terms)
-        return self.low == whole and (self.high is None or self.high >= whole)
-
-    def fires(self, column: Callable[[str], Bools], rows: int) -> Bools:
-        if self.is_conjunction:
-            fires = np.ones(rows, bool)
-            for concept, value, _ in self.terms:
-                fires &= column(concept) if value else ~column(concept)
-            return fires
-        count = total(self.terms, column, rows)
-        return (count >= self.low) & (True if self.high is None else count <= self.high)
-
-
-@dataclass(frozen=True)
-class Score:
-    """A class's points: `bias` plus the weights of its true terms."""
-
-    head: str
-    terms: tuple[Term, ...] = ()
-    bias: int = 0
-    support: int | None = None
-    precision: float | None = None
-
-    def __str__(self) -> str:
-        from neurosym.core.theory_text import score_text
-
-        return score_text(self)
-
-
-@dataclass(frozen=True)
-class Search:
+class Provenance:
     """How a theory was found."""
 
     form: str
@@ -103,6 +42,8 @@ class Search:
     """The rows on which fidelity was measured."""
     notes: tuple[str, ...] = ()
     """Cautions, as sentences."""
+    interval: tuple[float, float] | None = None
+    """Of fidelity, where the tested rows are not one independent sample for the final rules."""
 
 
 class CurvePoint(NamedTuple):
@@ -114,58 +55,42 @@ class CurvePoint(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Theory:
-    """The first rule that fires decides. If none does, the first of the highest scores decides.
+class Theory(DecisionList):
+    """Rules and scores, with how to read a table for them and how well they did."""
 
-    A plain default class is one score with no terms.
-    """
-
-    rules: tuple[Rule, ...]
-    scores: tuple[Score, ...]
-    definitions: tuple[Rule, ...] = ()
-    """Rules whose heads are derived concepts, in the order in which to apply them."""
     labels: Mapping[str, Hashable] | None = None
     """The original label behind each class name, where it is not that text itself."""
     fidelity: float | None = None
     """Agreement with the target on rows that took no part in the induction."""
     tests: tuple[ColumnTest, ...] = ()
     """How to read the concepts that are not plain Boolean columns from a raw table."""
-    search: Search | None = None
+    search: Provenance | None = None
     curve: tuple[CurvePoint, ...] = ()
     """Fidelity against size, where `induce` was asked for it."""
     observed: tuple[str, ...] = ()
     """Heads of definitions that are also read from the sample."""
 
     def __str__(self) -> str:
-        from neurosym.core.theory_text import theory_text
-
-        return theory_text(self)
+        return theory_text(self.summary())
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from neurosym.core.theory_text import theory_html
-
-        return theory_html(self)
+        return theory_html(self.summary())
 
     @property
-    def heads(self) -> tuple[str, ...]:
-        """The class of each of `rules + scores`."""
-        return (*(rule.head for rule in self.rules), *(score.head for score in self.scores))
+    def fidelity_interval(self) -> Interval | None:
+        """Fidelity with its 95% interval, where it is known how it was measured."""
+        if self.fidelity is None or not (self.search and self.search.tested):
+            return None
+        if self.search.interval:
+            return Interval(self.fidelity, *self.search.interval)
+        return proportion(self.fidelity * self.search.tested, self.search.tested)
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.heads))
-
-    @property
-    def default(self) -> str | None:
-        """The class when no rule fires, or None where scores decide."""
-        return self.scores[0].head if len(self.scores) == 1 else None
-
-    @property
-    def size(self) -> int:
-        """Every mention of a concept in a body, inside counts and weights too."""
-        return sum(1 for _ in self._terms())
+    def digest(self) -> str:
+        """Changes with the rules, so that an edited file does not keep the old rules' figures."""
+        return theory_asp.digest(self, self.tests)
 
     @property
     def concepts(self) -> tuple[str, ...]:
@@ -178,10 +103,6 @@ class Theory:
         """The columns to read verbatim from a file, since their categories are not numbers."""
         named = (t for t in self.tests if t.relation in ("=", "=="))
         return tuple({t.column: 0 for t in named if not re.fullmatch(r"0|-?[1-9]\d*", t.value)})
-
-    def _terms(self) -> Iterable[Term]:
-        parts: tuple[Rule | Score, ...] = (*self.rules, *self.scores, *self.definitions)
-        return (term for part in parts for term in part.terms)
 
     def facts(self, table: Table) -> Facts:
         """The theory's concepts in each row of a raw table. Facts are returned as they are."""
@@ -230,21 +151,49 @@ class Theory:
 
     def summary(self) -> dict[str, Any]:
         """The theory as JSON values: each rule's text and figures, the default, size, fidelity."""
-        from neurosym.core.theory_text import theory_summary
-
-        return theory_summary(self)
+        texts = list(map(str, self.parts))
+        if self.default is not None:
+            texts[-1] = rule_text(self.default, "otherwise")
+        described = [
+            {
+                "class": part.head,
+                "text": text,
+                "concepts": [term.concept for term in part.terms],
+                "support": part.support,
+                "precision": part.precision,
+            }
+            for text, part in zip(texts, self.parts, strict=True)
+        ]
+        summary = {
+            "rules": described[: len(self.rules)],
+            "scores": described[len(self.rules) :],
+            "default": self.default,
+            "definitions": list(map(str, self.definitions)),
+            "size": self.size,
+            "fidelity": self.fidelity,
+            "fidelity_interval": self.fidelity_interval and asdict(self.fidelity_interval),
+            "search": self.search and asdict(self.search),
+            "curve": [point._asdict() for point in self.curve],
+        }
+        return summary | {"remarks": remarks(summary)}
 
     def to_asp(self) -> str:
         """The text of `theory.lp`, from which stock clingo derives what `predict` returns."""
-        from neurosym.core.theory_asp import program
-
-        return program(self)
+        about = {
+            "labels": self.labels,
+            **({"observed": self.observed} if self.observed else {}),
+            "fidelity": self.fidelity,
+            "search": self.search and asdict(self.search),
+            "curve": self.curve,
+        }
+        return theory_asp.program(self, self.tests, about)
 
     def to_sympy(self) -> dict[Hashable, Any]:
         """For each class, by its original label, the formula that holds just where it is given."""
-        from neurosym.core.theory_sympy import formulas
+        from neurosym.core.theory_sympy import formulas  # sympy is slow to import.
 
-        return formulas(self)
+        given = formulas(self, self.observed)
+        return {(self.labels or {}).get(head, head): formula for head, formula in given.items()}
 
     def save(self, path: PathLike) -> None:
         """Write `theory.lp`. `neurosym.load_theory` reads it back."""

@@ -1,14 +1,15 @@
 """A theory as an ASP program, one rule a line. `logic.theory_file` reads it back."""
 
 import json
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from itertools import groupby
 
 from neurosym.core.asp import fact, term
+from neurosym.core.columns import ColumnTest
 from neurosym.core.files import to_json
-from neurosym.core.theory import Rule, Score, Term, Theory
-from neurosym.core.theory_text import figures_text
+from neurosym.core.rules import DecisionList, Rule, Score, Term
+from neurosym.display.theory import with_figures
 
 FORMAT = 1
 HEADER = "% neurosym "
@@ -38,7 +39,7 @@ def body(rule: Rule) -> str:
     return f"sample(S), {term(rule.low)} <= {_sum(rule.terms)}{high}"
 
 
-def _decisions(theory: Theory) -> list[tuple[str, Rule | Score | None]]:
+def _decisions(theory: DecisionList) -> list[tuple[str, Rule | Score | None]]:
     """The statements that derive class/2, each with the rule or score that it stands for.
 
     A few classes, each with its rules together, are written directly. Otherwise the rules are
@@ -67,32 +68,31 @@ def _decisions(theory: Theory) -> list[tuple[str, Rule | Score | None]]:
     return [*lines, (FIRST_DECIDES, None)]
 
 
-def _statements(theory: Theory) -> list[tuple[str, Rule | Score | None]]:
-    premises = [fact(("column_test", *test)) for test in theory.tests]
+def _statements(
+    theory: DecisionList, tests: Sequence[ColumnTest]
+) -> list[tuple[str, Rule | Score | None]]:
+    premises = [fact(("column_test", *test)) for test in tests]
     premises += [f"holds(S,{term(rule.head)}) :- {body(rule)}." for rule in theory.definitions]
     return [*((line, None) for line in premises), *_decisions(theory), ("#show class/2.", None)]
 
 
-def digest(theory: Theory) -> str:
-    """Changes with the rules, so that an edited file does not keep the old rules' figures."""
-    return sha256("\n".join(sorted({s for s, _ in _statements(theory)})).encode()).hexdigest()[:16]
+def digest(theory: DecisionList, tests: Sequence[ColumnTest]) -> str:
+    """A hash of the statements, whatever their order and comments."""
+    lines = sorted({line for line, _ in _statements(theory, tests)})
+    return sha256("\n".join(lines).encode()).hexdigest()[:16]
 
 
-def program(theory: Theory) -> str:
-    parts: tuple[Rule | Score, ...] = (*theory.rules, *theory.scores)
-    about = {
+def program(theory: DecisionList, tests: Sequence[ColumnTest], about: Mapping[str, object]) -> str:
+    """The statements, then a comment that holds `about` and each rule's figures."""
+    header = {
         "format": "neurosym.theory",
         "version": FORMAT,
-        "digest": digest(theory),
-        "labels": theory.labels,
-        **({"observed": theory.observed} if theory.observed else {}),
-        "fidelity": theory.fidelity,
-        "search": theory.search and asdict(theory.search),
-        "curve": theory.curve,
-        "figures": [(part.support, part.precision) for part in parts],
+        "digest": digest(theory, tests),
+        **about,
+        "figures": [(part.support, part.precision) for part in theory.parts],
     }
     lines = [
-        f"{line}  % {figures_text(part)}" if part and figures_text(part) else line
-        for line, part in _statements(theory)
+        with_figures(line, part.support, part.precision) if part else line
+        for line, part in _statements(theory, tests)
     ]
-    return "\n".join([*lines, HEADER + json.dumps(json.loads(to_json(about))), ""])
+    return "\n".join([*lines, HEADER + json.dumps(json.loads(to_json(header))), ""])

@@ -1,19 +1,19 @@
 """A theory as sympy formulas, to simplify, compare or typeset."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import groupby
 from typing import Any
 
 import sympy
 
-from neurosym.core.theory import Rule, Term, Theory
+from neurosym.core.rules import DecisionList, Rule, Term
 
 
-def formulas(theory: Theory) -> dict[Hashable, Any]:
+def formulas(theory: DecisionList, observed: Iterable[str]) -> dict[str, Any]:
     """Symbols are named after the concepts. Derived concepts are replaced by their definitions."""
     derived: dict[str, Any] = dict.fromkeys((r.head for r in theory.definitions), sympy.false)
-    derived |= {name: sympy.Symbol(name) for name in theory.observed}
+    derived |= {name: sympy.Symbol(name) for name in observed}
 
     def literal(term: Term) -> Any:
         atom = derived.get(term.concept, sympy.Symbol(term.concept))
@@ -46,7 +46,7 @@ def formulas(theory: Theory) -> dict[Hashable, Any]:
         # Even `true & wins` would walk through every score, to sort its arguments.
         wins = wins if undecided is sympy.true else undecided & wins
         given[score.head] = wins if given[score.head] is sympy.false else given[score.head] | wins
-    return {(theory.labels or {}).get(head, head): formula for head, formula in given.items()}
+    return given
 
 
 def _compare(relation: Any, left: Any, right: Any) -> Any:

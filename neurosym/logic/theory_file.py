@@ -12,7 +12,7 @@ from neurosym.core import theory_asp
 from neurosym.core.columns import ColumnTest, Relation
 from neurosym.core.errors import InputError, listing
 from neurosym.core.files import PathLike, check_format
-from neurosym.core.theory import CurvePoint, Rule, Score, Search, Term, Theory
+from neurosym.core.theory import CurvePoint, Provenance, Rule, Score, Term, Theory
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _TOKEN = re.compile(rf"%\*.*?\*%|%[^\n]*|\s+|{_STRING}|\w+|.", re.DOTALL)
@@ -46,16 +46,17 @@ def load_theory(path: PathLike) -> Theory:
     theory = replace(
         _parse(source, path), labels=about.get("labels"), observed=tuple(about.get("observed", ()))
     )
-    if about.get("digest") != theory_asp.digest(theory):
+    if about.get("digest") != theory.digest:
         return theory
     figures = iter([{"support": n, "precision": share} for n, share in about["figures"]])
-    search = about["search"]
+    search: dict[str, Any] = about["search"] or {}
+    search = {key: tuple(v) if isinstance(v, list) else v for key, v in search.items()}
     return replace(
         theory,
         rules=tuple(replace(rule, **next(figures)) for rule in theory.rules),
         scores=tuple(replace(score, **next(figures)) for score in theory.scores),
         fidelity=about["fidelity"],
-        search=search and Search(**{**search, "notes": tuple(search["notes"])}),
+        search=Provenance(**search) if search else None,
         curve=tuple(CurvePoint(*point) for point in about["curve"]),
     )
 

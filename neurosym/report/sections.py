@@ -21,7 +21,6 @@ from neurosym.core.bank import Concept
 from neurosym.core.explanation import joined, phrase
 from neurosym.core.facts import OTHER
 from neurosym.core.theory import Rule, Score, Theory
-from neurosym.core.theory_text import body_text
 from neurosym.debugger.causes import Cause, Error
 from neurosym.report.budget import STRIP, Budget, first_distinct, in_turn, spread
 from neurosym.report.subject import Subject
@@ -262,4 +261,4 @@ def _in_words(part: Rule | Score, theory: Theory) -> str:
         return "in every case"
     if part.is_conjunction:
         return f"when {phrase({term.concept: term.value for term in part.terms})}"
-    return f"with {body_text(part)}"
+    return f"with {part.body}"

@@ -6,11 +6,11 @@ import pytest
 
 import neurosym as ns
 from neurosym.core.facts import Facts
-from neurosym.logic.induction.examples import load_examples
 from neurosym.logic.induction.learn import _held_out
 from neurosym.logic.induction.problem import Draft
 from neurosym.logic.induction.selection import select
 from neurosym.logic.induction.task import prepare
+from neurosym.logic.induction.training_set import training_set
 from neurosym.logic.knowledge.base import Knowledge
 
 PLANTED = {
@@ -165,7 +165,7 @@ def test_size_limit_and_curve(flags):
 def test_clingo_finds_the_subset_that_brute_force_finds(flags, noisy, seed):
     table, rng = flags(300, 6, seed), np.random.default_rng(seed)
     table["y"] = noisy(table.c0 & table.c1) + 2 * (table.c2 & ~table.c0)
-    problem = prepare(load_examples(table, "y"), Knowledge(), ()).problem
+    problem = prepare(training_set(table, "y"), Knowledge(), ()).problem
     bodies = [(1, (0, 2)), (2, (1, 4))]
     bodies += [(rng.integers(3), rng.choice(12, 2, replace=False).tolist()) for _ in range(6)]
     clauses = tuple(problem.clause(*bodies[at]) for at in rng.permutation(8))

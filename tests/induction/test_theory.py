@@ -12,7 +12,7 @@ import neurosym as ns
 from neurosym.core.arrays import pack, unpack
 from neurosym.core.columns import ColumnTest, impossible
 from neurosym.core.popcount import overlaps
-from neurosym.core.theory import Rule, Score, Search, Term, Theory
+from neurosym.core.theory import Provenance, Rule, Score, Term, Theory
 
 CONCEPTS = ["striped", 'a "b" \\ %c.', "not é\nx", "S). #show"]
 CLASSES = ["zebra", 'O"ther', "1", "<b>"]
@@ -77,7 +77,7 @@ ZEBRA = Theory(
     (Rule("zebra", (Term("striped"), Term("dotted", False)), 2, None, 10, 0.9),),
     (Score("other"),),
     fidelity=0.75,
-    search=Search("dnf", 20, 3, True, 4, ("A note.",)),
+    search=Provenance("dnf", 20, 3, True, 4, ("A note.",)),
 )
 
 

@@ -14,10 +14,10 @@ from neurosym.core.errors import InputError, LimitError, listing, unknown
 from neurosym.core.explanation import Explanation
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Theory
+from neurosym.logic.abduction.abducer import Abducer
 from neurosym.logic.abduction.circuit import Circuit, Found
 from neurosym.logic.abduction.linear import LinearHead
 from neurosym.logic.abduction.rows import Row, cells, own_keys, read_row
-from neurosym.logic.abduction.search import Search
 from neurosym.logic.knowledge.base import Kb, load_knowledge
 
 SECONDS = 10.0
@@ -86,7 +86,7 @@ class _Prepared:
     def __init__(self, theory: Theory) -> None:
         self.concepts = theory.concepts
         self.readable = (*self.concepts, *(rule.head for rule in theory.definitions))
-        self.searches: dict[Hashable, tuple[Search, LinearHead | None]] = {}
+        self.abducers: dict[Hashable, tuple[Abducer, LinearHead | None]] = {}
 
 
 _prepared: dict[int, _Prepared] = {}
@@ -148,14 +148,14 @@ class _Question:
         observed = tuple(name for name in relevant if name in self.row.values)
         said = knowledge.ground(observed, theory.classes if knowledge else (), self.row.atoms)
         key = (knowledge, observed, self.row.atoms if knowledge else ())
-        if key not in prepared.searches:
-            if len(prepared.searches) >= _KEPT_CIRCUITS:
-                prepared.searches.clear()
+        if key not in prepared.abducers:
+            if len(prepared.abducers) >= _KEPT_CIRCUITS:
+                prepared.abducers.clear()
             tested = replace(theory, tests=(*theory.tests, *self.row.tests))
             made = Circuit(tested, said, self.row.values)
-            prepared.searches[key] = Search(made), _as_head(made)
-        self.search, self.head = prepared.searches[key]
-        circuit = self.search.circuit
+            prepared.abducers[key] = Abducer(made), _as_head(made)
+        self.abducer, self.head = prepared.abducers[key]
+        circuit = self.abducer.circuit
         self.concepts = circuit.inputs
         labels = {name: name for name in circuit.classes} | dict(theory.labels or {})
         self.labels = tuple(labels.values())
@@ -181,21 +181,23 @@ class _Question:
         if self.head:
             return self.head.reason(self.values, self.outcome)
         doubt = -1.0 * self.row.costs(self.concepts)
-        return self.search.reason(self.world, self.outcome, self.waived, doubt)
+        return self.abducer.reason(self.world, self.outcome, self.waived, doubt)
 
     def best_first(self, seconds: float) -> Iterator[Found]:
         if self.target is None:
             if self.head:
                 return self.head.reasons(self.values, self.outcome, seconds)
-            return self.search.reasons(self.world, self.outcome, self.waived, seconds)
-        if self.target >= len(self.head.classes if self.head else self.search.circuit.classes):
+            return self.abducer.reasons(self.world, self.outcome, self.waived, seconds)
+        if self.target >= len(self.head.classes if self.head else self.abducer.circuit.classes):
             return iter(())  # A class of the data that no rule gives.
         costs = self.row.costs(self.concepts)
         if self.best == "smallest" and self.row.probability:
             costs = costs + costs.sum()  # Confidence only breaks ties.
         if self.head:
             return self.head.changes(self.values, self.target, costs, self.fixed, seconds)
-        return self.search.changes(self.world, self.target, self.waived, costs, self.fixed, seconds)
+        return self.abducer.changes(
+            self.world, self.target, self.waived, costs, self.fixed, seconds
+        )
 
     def answer(self, chosen: Sequence[int], guarantee: Any) -> Explanation:
         names, changing = [self.concepts[at] for at in chosen], self.target is not None

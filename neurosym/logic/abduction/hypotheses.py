@@ -20,10 +20,10 @@ from neurosym.core.errors import InputError, LimitError, listing, unknown
 from neurosym.core.explanation import joined, phrase
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Rule, Score, Term, Theory
+from neurosym.logic.abduction.abducer import Abducer
 from neurosym.logic.abduction.circuit import Circuit, Found
 from neurosym.logic.abduction.explain import SECONDS
 from neurosym.logic.abduction.rows import Row, read_row
-from neurosym.logic.abduction.search import Search
 from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
 from neurosym.logic.knowledge.statements import strings
 
@@ -106,7 +106,7 @@ def hypotheses(
     circuit = Circuit(theory, said, values)
     world = np.array([values[name] for name in circuit.inputs], bool)
     fixed = [at for at, name in enumerate(circuit.inputs) if name not in unobserved]
-    search, costs = Search(circuit), np.ones(len(world), int)
+    abducer, costs = Abducer(circuit), np.ones(len(world), int)
     # Rules that the detections break whatever is assumed must not veto every hypothesis.
     broken = circuit.evaluate(world[None])[0]
     waived = [
@@ -114,7 +114,7 @@ def hypotheses(
         for gate, nogood in circuit.nogoods.items()
         if broken[gate] and not nogood.classes and circuit.reads(gate) <= set(fixed)
     ]
-    found = search.changes(world, circuit.classes.index(goal), waived, costs, fixed, SECONDS)
+    found = abducer.changes(world, circuit.classes.index(goal), waived, costs, fixed, SECONDS)
     return tuple(Hypothesis(tuple(sorted(some)), goal) for some in _named(circuit, found, most))
 
 
@@ -128,37 +128,37 @@ def misreadings(
     seen = read_row(row, sample)
     given = seen.label if label is None else label
     classes = () if given is None else (str(given),)
-    search = _checker(load_knowledge(kb), tuple(seen.values), classes, seen.atoms)
-    return _diagnose(search, seen, classes[0] if classes else None, most)
+    abducer = _checker(load_knowledge(kb), tuple(seen.values), classes, seen.atoms)
+    return _diagnose(abducer, seen, classes[0] if classes else None, most)
 
 
 def blame(facts: Facts, kb: Kb) -> tuple[dict[str, int], tuple[Misreading, ...]]:
     """How often each detector is the likely culprit, and each contradictory sample's diagnosis."""
     labels = None if facts.labels is None else facts.labels.astype(str)
     classes = () if labels is None else tuple(np.unique(labels).tolist())
-    search = _checker(load_knowledge(kb), facts.concepts, classes, facts.atoms)
-    circuit = search.circuit
+    abducer = _checker(load_knowledge(kb), facts.concepts, classes, facts.atoms)
+    circuit = abducer.circuit
     table = facts.table()[:, [facts.concepts.index(name) for name in circuit.inputs]]
     found: list[Misreading] = []
     for start in range(0, len(facts), _CHUNK):
         broken = circuit.evaluate(table[start : start + _CHUNK])[:, list(circuit.nogoods)]
         for at in (start + np.flatnonzero(broken.any(axis=1))).tolist():
             found += _diagnose(
-                search, read_row(facts, at), None if labels is None else labels[at], 1
+                abducer, read_row(facts, at), None if labels is None else labels[at], 1
             )
     counts = Counter(name for one in found for name in one.literals)
     return dict(counts.most_common()), tuple(found)
 
 
-def _diagnose(search: Search, seen: Row, label: str | None, most: int) -> tuple[Misreading, ...]:
-    circuit = search.circuit
+def _diagnose(abducer: Abducer, seen: Row, label: str | None, most: int) -> tuple[Misreading, ...]:
+    circuit = abducer.circuit
     world = np.array([seen.values[concept] for concept in circuit.inputs], bool)
     nodes = circuit.evaluate(world[None])[0]
     binding = {gate: n.source for gate, n in circuit.nogoods.items() if n.applies_to(label)}
     if not (broken := tuple(dict.fromkeys(s for gate, s in binding.items() if nodes[gate]))):
         return ()
     waived = list(circuit.nogoods.keys() - binding.keys())
-    found = search.changes(world, None, waived, seen.costs(circuit.inputs), (), SECONDS)
+    found = abducer.changes(world, None, waived, seen.costs(circuit.inputs), (), SECONDS)
     diagnoses = tuple(
         Misreading({n: not seen.values[n] for n in some}, broken, seen.confidence(some), seen.name)
         for some in _named(circuit, found, most)
@@ -174,9 +174,9 @@ def _checker(
     concepts: tuple[str, ...],
     classes: tuple[str, ...],
     atoms: tuple[Atom, ...],
-) -> Search:
+) -> Abducer:
     said = knowledge.ground(concepts, classes, atoms)
-    return Search(Circuit(Theory((), (Score(_NO_CLASS),)), said, set(concepts)))
+    return Abducer(Circuit(Theory((), (Score(_NO_CLASS),)), said, set(concepts)))
 
 
 def _named(circuit: Circuit, found: Iterator[Found], most: int) -> Iterator[list[str]]:

@@ -8,15 +8,15 @@ from neurosym.core.arrays import Floats, Words, pack, unpack
 from neurosym.core.columns import ColumnTest
 from neurosym.logic.induction.features import cut_test
 from neurosym.logic.induction.problem import Draft
-from neurosym.logic.induction.task import Task
+from neurosym.logic.induction.task import LearningTask
 
 _PREFERENCE = 0.01
 """Bits off a fitted cut's price, so that it wins a tie with a cut of the grid."""
 
 
-def with_fitted_cuts(task: Task, draft: Draft) -> Task:
+def with_fitted_cuts(task: LearningTask, draft: Draft) -> LearningTask:
     """The task with further concepts: for each cut in a rule, the best place for it."""
-    problem, features = task.problem, task.examples.features
+    problem, features = task.problem, task.training.features
     if not features.numbers:
         return task
     right = problem.right(draft.clauses, draft.default)
@@ -50,7 +50,7 @@ def with_fitted_cuts(task: Task, draft: Draft) -> Task:
         features, facts=facts, tests=features.tests | dict(zip(names, new, strict=True))
     )
     task = replace(
-        task, examples=replace(task.examples, features=features), concepts=task.concepts + names
+        task, training=replace(task.training, features=features), concepts=task.concepts + names
     )
     return task.changed(
         bits=np.vstack([problem.bits, bits]),

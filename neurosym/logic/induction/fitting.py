@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosym.core.arrays import Words
-from neurosym.core.theory import Search, Theory
+from neurosym.core.theory import Provenance, Theory
 from neurosym.logic.induction.cuts import with_fitted_cuts
 from neurosym.logic.induction.forms import settled, shortest_list
 from neurosym.logic.induction.mining import revise
 from neurosym.logic.induction.problem import Draft, Problem
 from neurosym.logic.induction.selection import select
-from neurosym.logic.induction.task import Task
+from neurosym.logic.induction.task import LearningTask
 from neurosym.logic.induction.weights import Points, fit_points
 
 FORMS = ("dnf", "exceptions", "counts", "weights")
@@ -24,16 +24,16 @@ _MANY_CLASSES = 20
 class Fit(NamedTuple):
     """A solution, and the task whose concepts it cites."""
 
-    task: Task
+    task: LearningTask
     solution: Draft | Points
 
     def theory(self) -> Theory:
         """The theory, once clingo has chosen among the mined rules."""
         task, rows = self.task, self.task.problem.size
         if isinstance(self.solution, Points):
-            return replace(task.theory(self.solution), search=Search("weights", rows))
+            return replace(task.theory(self.solution), search=Provenance("weights", rows))
         draft, candidates, optimal = select(task.problem, self.solution)
-        return replace(task.theory(draft), search=Search(draft.form, rows, candidates, optimal))
+        return replace(task.theory(draft), search=Provenance(draft.form, rows, candidates, optimal))
 
     def resumed(self, rows: Words) -> "Fit":
         """A solution of the same form on more rows, starting from this one."""
@@ -44,7 +44,7 @@ class Fit(NamedTuple):
         return Fit(task, revise(task.problem, self.solution))
 
 
-def fit(task: Task, forms: Collection[str]) -> Fit:
+def fit(task: LearningTask, forms: Collection[str]) -> Fit:
     """The mined list or the weighted rules, whichever describes the labels in fewer bits."""
     draft = shortest_list(task.problem, forms)
     if (finer := with_fitted_cuts(task, draft)) is not task:
@@ -62,13 +62,13 @@ def fit(task: Task, forms: Collection[str]) -> Fit:
     return Fit(task, points if wins else draft)
 
 
-def _points(task: Task) -> Points:
+def _points(task: LearningTask) -> Points:
     """Neighbouring cuts do nearly alike in a sum, so there they cost half."""
     cuts = np.repeat(task.problem.column >= 0, 2)
     return fit_points(task.changed(price=task.problem.price / (1 + cuts)).problem)
 
 
-def _more_measurements_help(task: Task, points: Points, draft: Draft) -> bool:
+def _more_measurements_help(task: LearningTask, points: Points, draft: Draft) -> bool:
     """Whether weights over more numeric columns clearly fit better, at a similar length.
 
     A list rests on a few cuts, each fitted to a handful of rows, which flatters it.

@@ -16,9 +16,9 @@ from neurosym.core.files import PathLike, write_text
 from neurosym.core.popcount import overlaps
 from neurosym.core.theory import Term
 from neurosym.core.theory_asp import literal
-from neurosym.core.theory_text import literal_text
-from neurosym.logic.induction.examples import Data, opened
+from neurosym.display.theory import literal_text
 from neurosym.logic.induction.features import Features, table_features
+from neurosym.logic.induction.training_set import Data, opened
 from neurosym.logic.knowledge.base import Knowledge
 
 MOST_CONCEPTS = 5_000
@@ -37,7 +37,7 @@ class Implication(NamedTuple):
     """Of Fisher's exact test, adjusted by Benjamini and Hochberg for every pair that was tried."""
 
     def __str__(self) -> str:
-        one, other = (literal_text(Term(name)) for name in self[:2])
+        one, other = map(literal_text, self[:2])
         return f"{one} {'excludes' if self.excludes else 'implies'} {other}"
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from neurosym.core.arrays import Bools, Ints, pack
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.stats import folds
-from neurosym.core.theory import CurvePoint, Rule, Score, Search, Theory
-from neurosym.logic.induction.examples import Data, load_examples, opened, target_codes
+from neurosym.core.theory import CurvePoint, Provenance, Rule, Score, Theory
 from neurosym.logic.induction.fitting import FORMS, Fit, fit
-from neurosym.logic.induction.task import Task, prepare
+from neurosym.logic.induction.task import LearningTask, prepare
+from neurosym.logic.induction.training_set import Data, opened, target_codes, training_set
 from neurosym.logic.knowledge.base import Kb, load_knowledge
 
 Part = TypeVar("Part", Rule, Score)
@@ -61,7 +61,7 @@ def induce(
     if not forms or (max_size is not None and max_size < 0):
         raise InputError("`forms` needs at least one form, and `max_size` cannot be negative.")
     knowledge = load_knowledge(kb)
-    task = prepare(load_examples(data, target, forbid, knowledge.text), knowledge, forbid, default)
+    task = prepare(training_set(data, target, forbid, knowledge.text), knowledge, forbid, default)
     if default is not None and len(task.classes) > 2:
         forms = set(forms) - {"weights"} or forms  # Scores have no default.
     trial = _Trial(
@@ -73,13 +73,13 @@ def induce(
     return replace(
         theory,
         fidelity=outcome.fidelity,
-        search=replace(theory.search or Search("dnf", 0), tested=outcome.tested, notes=notes),
+        search=replace(theory.search or Provenance("dnf", 0), tested=outcome.tested, notes=notes),
         curve=trial.curve(outcome) if curve else (),
     )
 
 
 class _Outcome(NamedTuple):
-    task: Task
+    task: LearningTask
     theory: Theory
     fidelity: float | None
     tested: int
@@ -97,7 +97,7 @@ class _Outcome(NamedTuple):
 class _Trial:
     """Fits a task at some price of literals, and tests the result."""
 
-    task: Task
+    task: LearningTask
     forms: Collection[str]
     held_out: Data | None
     target: Hashable
@@ -116,8 +116,8 @@ class _Trial:
         hits = int((given[theory.deciding(table)] == truth).sum())
         return _Outcome(final.task, theory, hits / tested if tested else None, tested)
 
-    def _split_and_run(self, task: Task) -> _Outcome:
-        codes, rows = task.examples.codes, task.problem.rows
+    def _split_and_run(self, task: LearningTask) -> _Outcome:
+        codes, rows = task.training.codes, task.problem.rows
         hits = tested = 0
         tried: list[tuple[Fit, Theory]] = []
         for held in _held_out(codes, self.seed):
@@ -140,7 +140,7 @@ class _Trial:
         """The fullest theory of at most `size` literals that some price of literals gives."""
         cheap, dear, best = 1.0, 1.0, self.run(1.0)
         while best.theory.size > size:
-            if dear > len(self.task.examples.codes) * 64:
+            if dear > len(self.task.training.codes) * 64:
                 raise InputError(f"The knowledge alone takes {best.theory.size} literals.")
             cheap, dear = dear, dear * 4
             best = self.run(dear)
@@ -157,7 +157,7 @@ class _Trial:
         for step in count():
             point = self.run(0.5 * 1.6**step).point
             points.setdefault(point.size, point)
-            if not point.size or 1.6**step > len(self.task.examples.codes) * 64:
+            if not point.size or 1.6**step > len(self.task.training.codes) * 64:
                 break
         return tuple(sorted((points | {chosen.theory.size: chosen.point}).values()))
 
@@ -179,9 +179,9 @@ def _same_rules(one: Theory, other: Theory) -> bool:
     return same and one.scores == other.scores
 
 
-def _with_figures(task: Task, theory: Theory) -> Theory:
+def _with_figures(task: LearningTask, theory: Theory) -> Theory:
     """Support is the rows in which a rule fires and no earlier one gives another class."""
-    facts, codes = task.examples.features.facts, task.examples.codes
+    facts, codes = task.training.features.facts, task.training.codes
     given, column = task.predicted(theory), theory.reader(facts)
     right = given == codes
 
@@ -198,20 +198,20 @@ def _with_figures(task: Task, theory: Theory) -> Theory:
     return replace(theory, rules=tuple(rules), scores=scores)
 
 
-def _gaps(task: Task, theory: Theory, max_size: int | None) -> Iterator[str]:
+def _gaps(task: LearningTask, theory: Theory, max_size: int | None) -> Iterator[str]:
     """Why there is no rule, or which classes have none."""
-    never = [name for name in task.examples.names if name not in theory.classes]
+    never = [name for name in task.training.names if name not in theory.classes]
     if theory.size and never:
         yield f"No rule gives {listing(never)}: none is right often enough to pay for its length."
     elif theory.size:
         return
-    elif len(task.examples.names) == 1:
-        yield f"No rule is needed: every row has the class {task.examples.names[0]!r}."
+    elif len(task.training.names) == 1:
+        yield f"No rule is needed: every row has the class {task.training.names[0]!r}."
     elif not task.concepts:
         yield "No rule was found, because there is no concept that a rule may cite."
     else:
         yield (
-            f"No rule was found: in these {len(task.examples.codes):,} rows, nothing made of the "
+            f"No rule was found: in these {len(task.training.codes):,} rows, nothing made of the "
             f"{len(task.concepts):,} concepts{'' if max_size is None else ', at this size,'} beats "
             "the commonest class by more than chance would. More rows or other concepts may help."
         )

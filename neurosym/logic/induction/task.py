@@ -15,8 +15,8 @@ from neurosym.core.columns import TRUTH, match_name, spelled
 from neurosym.core.errors import listing, unknown
 from neurosym.core.facts import OTHER, Facts
 from neurosym.core.theory import Rule, Score, Term, Theory
-from neurosym.logic.induction.examples import Examples
 from neurosym.logic.induction.problem import RULE_BITS, Clause, Draft, Problem
+from neurosym.logic.induction.training_set import TrainingSet
 from neurosym.logic.induction.weights import Points
 from neurosym.logic.knowledge.base import Knowledge, closed
 from neurosym.logic.knowledge.propositions import Propositions
@@ -31,10 +31,10 @@ _UNUSED_FACTOR = 2.0
 
 
 @dataclass(frozen=True)
-class Task:
+class LearningTask:
     """A problem, with the names and knowledge that turn its numbers back into a theory."""
 
-    examples: Examples
+    training: TrainingSet
     problem: Problem
     concepts: tuple[str, ...]
     classes: tuple[str, ...]
@@ -45,7 +45,7 @@ class Task:
     """For each class, the conjunctions under which a constraint rules it out."""
     notes: tuple[str, ...]
 
-    def changed(self, **fields: Any) -> Task:
+    def changed(self, **fields: Any) -> LearningTask:
         """The task with some fields of its problem replaced."""
         return replace(self, problem=replace(self.problem, **fields))
 
@@ -53,7 +53,7 @@ class Task:
         """The number of the class that a theory gives to each example."""
         number = {name: k for k, name in enumerate(self.classes)}
         heads = np.array([number[name] for name in theory.heads])
-        return heads[theory.deciding(self.examples.features.facts)]
+        return heads[theory.deciding(self.training.features.facts)]
 
     def theory(self, solution: Draft | Points) -> Theory:
         """The user's rules, then the solution's, each guarded so that no constraint can break."""
@@ -65,7 +65,7 @@ class Task:
         parts: list[Rule | Score] = [*rules, *scores]
         cited = {term.concept for part in parts for term in part.terms}
         cited = _reached(cited, self.definitions)
-        labels: dict[str, Hashable] = dict(zip(self.classes, self.examples.labels, strict=False))
+        labels: dict[str, Hashable] = dict(zip(self.classes, self.training.labels, strict=False))
         definitions = tuple(rule for rule in self.definitions if rule.head in cited)
         heads = dict.fromkeys(rule.head for rule in definitions)
         return Theory(
@@ -73,8 +73,8 @@ class Task:
             tuple(scores),
             definitions,
             {name: label for name, label in labels.items() if label != name} or None,
-            tests=tuple(t for name, t in self.examples.features.tests.items() if name in cited),
-            observed=tuple(h for h in heads if h in self.examples.features.facts.concepts),
+            tests=tuple(t for name, t in self.training.features.tests.items() if name in cited),
+            observed=tuple(h for h in heads if h in self.training.features.facts.concepts),
         )
 
     def _list(self, draft: Draft) -> tuple[list[Rule], list[Score]]:
@@ -141,11 +141,11 @@ def _reached(names: set[str], definitions: tuple[Rule, ...]) -> set[str]:
 
 
 def prepare(
-    examples: Examples, knowledge: Knowledge, forbid: Collection[str], default: Hashable = None
-) -> Task:
-    facts, tests = examples.features.facts, examples.features.tests
-    said = knowledge.ground(facts.concepts, examples.names, facts.atoms)
-    classes = tuple(dict.fromkeys([*examples.names, *(rule.head for rule in said.rules)]))
+    training: TrainingSet, knowledge: Knowledge, forbid: Collection[str], default: Hashable = None
+) -> LearningTask:
+    facts, tests = training.features.facts, training.features.tests
+    said = knowledge.ground(facts.concepts, training.names, facts.atoms)
+    classes = tuple(dict.fromkeys([*training.names, *(rule.head for rule in said.rules)]))
     bars = {
         k: found
         for k, name in enumerate(classes)
@@ -158,13 +158,13 @@ def prepare(
     for k in bars:
         allowed[k] = ~whole.column(_barred(classes[k]))
     if bars:  # No theory may get a row right whose own class is ruled out.
-        open_ &= allowed[examples.codes, np.arange(rows)]
+        open_ &= allowed[training.codes, np.arange(rows)]
     for rule in said.rules:
         open_ &= ~rule.fires(whole.column, rows)
 
     columns = {name: tests[name].column if name in tests else name for name in whole.concepts}
     hidden = (
-        _forbidden(columns, forbid, said, examples.unread)
+        _forbidden(columns, forbid, said, training.unread)
         | said.helpers
         | {rule.head for rule in vetoes}
     )
@@ -181,23 +181,23 @@ def prepare(
         price=np.add.outer(price, [0, _NEGATION_BITS]).ravel(),
         column=np.array(
             [
-                place[columns[n]] if columns[n] in examples.features.numbers else -1 - at
+                place[columns[n]] if columns[n] in training.features.numbers else -1 - at
                 for at, n in enumerate(concepts)
             ],
             np.int64,
         ),
-        labels=examples.codes,
-        members=np.concatenate([pack((examples.codes == k)[:, None]) for k in range(len(classes))]),
+        labels=training.codes,
+        members=np.concatenate([pack((training.codes == k)[:, None]) for k in range(len(classes))]),
         allowed=pack(allowed.T),
         bound=frozenset(bars),
         default_price=_default_price(classes, default),
         rows=pack(open_[:, None])[0],
     )
-    notes = (*examples.features.notes, *_cautions(said, whole, allowed))
+    notes = (*training.features.notes, *_cautions(said, whole, allowed))
     if strangers := _strangers(knowledge, columns, classes):
         notes += (f"The knowledge names {listing(strangers)}, which the data does not have.",)
-    return Task(
-        examples, problem, concepts, classes, (*said.definitions, *vetoes), said.rules, bars, notes
+    return LearningTask(
+        training, problem, concepts, classes, (*said.definitions, *vetoes), said.rules, bars, notes
     )
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from neurosym.core.arrays import Array, Bools
 from neurosym.core.asp import Atom
-from neurosym.core.theory import Rule, Term, total
+from neurosym.core.rules import Rule, Term, total
 from neurosym.logic.knowledge.grounding import SAMPLE
 from neurosym.logic.knowledge.statements import TAG
 

@@ -29,7 +29,7 @@ MOST_CLASSES = 5000
 
 
 @dataclass(frozen=True)
-class Examples:
+class TrainingSet:
     features: Features
     codes: Ints
     """(rows,): each row's class."""
@@ -93,9 +93,9 @@ def target_codes(data: Facts | pd.DataFrame, target: Hashable, classes: Sequence
     return np.array([*(number.get(name, len(classes)) for name in names), -1])[codes]
 
 
-def load_examples(
+def training_set(
     data: Data, target: Hashable, forbid: Collection[str] = (), knowledge: str = ""
-) -> Examples:
+) -> TrainingSet:
     """A table also gets the tests that the text of the knowledge names, such as "age > 65"."""
     table = opened(data, target)
     codes, labels, names = classes_of(target_of(table, target))
@@ -130,4 +130,4 @@ def load_examples(
         features = replace(
             features, notes=(*features.notes, f"Rows left out, with no class: {gaps}.")
         )
-    return Examples(features, codes, tuple(labels), tuple(names), tuple(map(str, unread)))
+    return TrainingSet(features, codes, tuple(labels), tuple(names), tuple(map(str, unread)))

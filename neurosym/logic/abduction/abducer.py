@@ -66,7 +66,7 @@ class _Worlds:
                 assumed += (-self.changed[node] for node in found[-1])
 
 
-class Search:
+class Abducer:
     """Answers questions about any sample under one circuit, and keeps its solvers."""
 
     def __init__(self, circuit: Circuit) -> None:
