@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +11,11 @@ import numpy as np
 from neurosym.concepts.reading import read_concepts
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.asp import MAX_INTEGER, Atom
-from neurosym.core.bank import ConceptBank
+from neurosym.core.bank import ConceptBank, Tap
+from neurosym.core.columns import ColumnTest
 from neurosym.core.errors import InputError
 from neurosym.core.facts import Facts
+from neurosym.data.frames import Table
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.capture import Captured, capture
 from neurosym.network.classes import Matching, match_classes, name_outputs
@@ -82,15 +84,26 @@ def observe(model: Any, bank: ConceptBank, data: Any) -> Observed:
     if isinstance(data, Observed):
         return data
     samples = load_inputs(data)
-    network = trace(model, samples)
+    return observe_at(trace(model, samples), bank, samples)
+
+
+def observe_at(
+    network: Traced, bank: ConceptBank, samples: Samples, more: Sequence[Tap] = ()
+) -> Observed:
+    """As `observe`, with further layers, and for a bank that may still be empty."""
     check_bank(network, bank)
     head = [network.head_layer.name] if network.head_layer else []
-    captured = capture(network, samples, [*bank.taps, *head], "Reading the data")
+    taps = [*bank.taps, *more, *head]
+    return observed(network, capture(network, samples, taps, "Reading the data"))
+
+
+def observed(network: Traced, captured: Captured) -> Observed:
+    """What a pass captured, with its labels matched to the network's outputs."""
     if captured.samples.labels is None:
         return Observed(network, captured, None)
     predicted, outputs = captured.logits.argmax(1), captured.logits.shape[1]
     matching = match_classes(
-        captured.samples.labels, predicted, outputs, network.classes, samples.class_order
+        captured.samples.labels, predicted, outputs, network.classes, captured.samples.class_order
     )
     return Observed(network, captured, matching)
 
@@ -121,21 +134,25 @@ def extract_facts(model: Any, bank: ConceptBank, data: Any) -> Facts:
 def facts_of(seen: Observed, bank: ConceptBank, logits: Floats | None = None) -> Facts:
     """The facts of observed data. `logits` stand in for the network's, such as a repair's."""
     outputs = (seen.captured.logits if logits is None else logits).argmax(1)
+    found = detect(bank, seen.captured)
     return Facts.of(
-        detect(bank, seen.captured).probabilities,
+        found.holds if found.exact.all() else found.probabilities,
         bank.names,
         samples=seen.captured.samples.names,
         predicted=seen.matching.name(outputs)
         if seen.matching
         else name_outputs(outputs, seen.network.classes),
         labels=seen.matching.labels if seen.matching else None,
-        atoms=(*bank.atoms(), *_column_atoms(seen.captured.samples)),
+        atoms=(*bank.atoms(), *_column_atoms(seen.captured.samples, bank)),
     )
 
 
-def _column_atoms(samples: Samples) -> Iterator[Atom]:
+def _column_atoms(samples: Samples, bank: ConceptBank) -> Iterator[Atom]:
     """A manifest's further columns: `column("img_17","camera","B")`. Whole numbers stay numbers."""
+    flags = {c.name for c in bank if isinstance(c.definition, ColumnTest)}
     for name, cells in () if samples.columns is None else samples.columns.items():
+        if name in flags and isinstance(samples.source, Table):
+            continue  # A one-hot table has hundreds, and `holds` says the same.
         for sample, cell, known in zip(samples.names, cells.tolist(), cells.notna(), strict=True):
             if known:
                 whole = (

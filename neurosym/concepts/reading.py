@@ -13,7 +13,7 @@ from neurosym.core.columns import Column, ColumnTest, match_name
 from neurosym.core.definitions import Annotations, Definition, WordTest
 from neurosym.data.fingerprints import fingerprints
 from neurosym.data.samples import Samples
-from neurosym.data.word_lists import mentions
+from neurosym.data.word_lists import folded, mentions, text_sides
 
 
 def read_concepts(bank: ConceptBank, samples: Samples) -> Floats:
@@ -29,11 +29,14 @@ def read_concepts(bank: ConceptBank, samples: Samples) -> Floats:
 def read_definitions(definitions: Sequence[Definition | None], samples: Samples) -> Floats:
     """(samples, definitions): NaN where the samples lack the text or the column."""
     marks = np.full((len(samples), len(definitions)), np.nan, np.float32)
-    texts = samples.texts() if any(isinstance(d, WordTest) for d in definitions) else []
+    has_words = any(isinstance(definition, WordTest) for definition in definitions)
+    sides = list(map(folded, text_sides(samples))) if has_words else []
     columns: dict[str, Column] = {}
     for at, definition in enumerate(definitions):
-        if isinstance(definition, WordTest) and texts:
-            marks[:, at] = mentions(definition.words, texts)
+        if isinstance(definition, WordTest) and (definition.side or 0) < len(sides):
+            searched = sides if definition.side is None else [sides[definition.side]]
+            hits = [mentions(definition.words, texts, are_folded=True) for texts in searched]
+            marks[:, at] = np.any(hits, 0)
         elif isinstance(definition, ColumnTest) and samples.columns is not None:
             name = definition.column
             if name not in columns and (found := match_name(samples.columns.columns, name)):

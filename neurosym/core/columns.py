@@ -24,7 +24,7 @@ TRUTH = {
 }
 MISSING = frozenset(("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"))
 PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "image", "image_path")
-Relation = Literal["=", "==", ">", "<=", "false", "missing"]
+Relation = Literal["=", "==", ">", "<=", "true", "false", "missing"]
 
 
 class ColumnTest(NamedTuple):
@@ -42,6 +42,8 @@ class ColumnTest(NamedTuple):
     def passes(self, column: Column) -> Bools:
         if self.relation == "missing":
             return column.missing()
+        if self.relation == "true":
+            return column.truth()
         if self.relation == "false":
             return ~column.truth() & ~column.missing()
         if self.relation in ("=", "=="):

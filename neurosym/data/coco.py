@@ -46,6 +46,10 @@ class CocoFile:
                 "%d regions in %s have no outline, so their boxes stand in.", boxes, path
             )
 
+    def shown(self, at: int) -> set[str]:
+        """The concepts that have a region in the photo `files[at]`."""
+        return {name for name, _ in self._regions[self._photos[at]["id"]]}
+
     def masks(self, at: int) -> dict[str, Bools]:
         """{concept: (height, width)} for the photo `files[at]`, at the size stated for it."""
         photo = self._photos[at]

@@ -19,7 +19,7 @@ from neurosym.core.errors import InputError, listing
 from neurosym.data.images import is_hidden
 from neurosym.data.samples import Samples, load_inputs, subfolders
 from neurosym.data.text import load_texts, text_files
-from neurosym.data.word_lists import choose_carriers, is_word_list, mentions, planted
+from neurosym.data.word_lists import choose_carriers, is_word_list, mentions, planted, text_sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +49,7 @@ def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> 
         return examples
     if isinstance(examples, str | os.PathLike) and Path(examples).suffix == ".safetensors":
         raise InputError(f"{examples} holds concepts that are already learnt. Give their examples.")
-    if isinstance(examples, str | os.PathLike) and Path(examples).expanduser().is_dir():
-        folder = Path(examples).expanduser().absolute()
-        if not (examples := subfolders(folder) or _text_concepts(folder)):
-            raise InputError(
-                f"{folder} needs, for each concept, a subfolder of photos or a text file."
-            )
+    examples = concept_sets(examples) or examples
     lists: dict[int, Any] = {}
     if isinstance(examples, Mapping):
         by_name = {str(name): _opened(inputs) for name, inputs in examples.items()}
@@ -63,7 +58,7 @@ def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> 
         names = tuple(sorted(by_name))
         lists = {at: by_name[name] for at, name in enumerate(names) if is_word_list(by_name[name])}
         if lists:
-            texts = [] if context is None else load_inputs(context).texts()
+            texts = [] if context is None else list(chain(*text_sides(load_inputs(context))))
             carriers = choose_carriers(texts, chain(*lists.values()))
             by_name |= {names[at]: planted(words, carriers) for at, words in lists.items()}
         sets = [_concept_set(name, by_name[name]) for name in names]
@@ -88,6 +83,16 @@ def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> 
         marks = _with_word_lists(marks, sets, lists)
     listed = {names[at]: sorted(words) for at, words in lists.items()}
     return Examples(names, tuple(sets), marks, not isinstance(examples, Mapping), listed)
+
+
+def concept_sets(examples: Any) -> Mapping[str, Any] | None:
+    """`{name: inputs}`, where the concepts are given as sets, in that form or as a folder."""
+    if not isinstance(examples, str | os.PathLike) or not Path(examples).expanduser().is_dir():
+        return examples if isinstance(examples, Mapping) else None
+    folder = Path(examples).expanduser().absolute()
+    if not (sets := subfolders(folder) or _text_concepts(folder)):
+        raise InputError(f"{folder} needs, for each concept, a subfolder of photos or a text file.")
+    return sets
 
 
 def _text_concepts(folder: Path) -> dict[str, list[str]]:

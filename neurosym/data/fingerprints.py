@@ -13,6 +13,7 @@ import numpy as np
 from torch import Tensor
 
 from neurosym.core.definitions import Fingerprints
+from neurosym.data.frames import Row
 from neurosym.data.samples import Samples
 
 _known: WeakKeyDictionary[Samples, Fingerprints] = WeakKeyDictionary()
@@ -37,6 +38,8 @@ def _content(item: object) -> Iterator[bytes]:
     if isinstance(item, Path):
         with suppress(OSError):  # Capture names what cannot be read.
             yield item.read_bytes()
+    elif isinstance(item, Row):
+        yield item.table.hashes[item.at].tobytes()
     elif isinstance(item, str):
         yield item.encode(errors="replace") + b"\0"
     elif isinstance(item, Mapping | tuple | list):

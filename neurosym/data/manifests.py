@@ -15,6 +15,7 @@ import pandas as pd
 from neurosym.core.columns import PATH_COLUMNS, find_column, match_name
 from neurosym.core.errors import InputError, listing
 from neurosym.data.filters import matching_rows
+from neurosym.data.frames import Table
 from neurosym.data.images import EncodedPhotos, is_photo_name
 from neurosym.data.photo_index import PhotoIndex, spread
 from neurosym.data.sample_set import Origin, Samples, as_labels, named_labels
@@ -82,6 +83,7 @@ def from_table(table: pd.DataFrame, selection: Selection, file: Path | None = No
     texts = [find_column(table, name) for name in selection.text_column]
     if len(texts) > 2 or (texts and selection.path_column):
         raise InputError("Give one path column, one text column, or two for a pair of texts.")
+    labels = [find_column(table, name) for name in selection.label_column] or _label_column(table)
     path = None
     if not texts and not selection.path_column and _first(table, PATH_COLUMNS) is None:
         texts = _text_columns(table)
@@ -89,8 +91,8 @@ def from_table(table: pd.DataFrame, selection: Selection, file: Path | None = No
         cells = [_cells(table, column) for column in texts]
         samples = Samples.of(list(zip(*cells, strict=True)) if len(cells) == 2 else cells[0])
     else:
-        path, samples = _photos(table, selection, PhotoIndex(root, bool(selection.root)))
-    labels = [find_column(table, name) for name in selection.label_column] or _label_column(table)
+        photos = _photos(table, selection, PhotoIndex(root, bool(selection.root)))
+        path, samples = photos or (None, _rows(table.drop(columns=labels)))
     taken = replace(
         selection,
         path_column=None if path is None else str(path),
@@ -103,7 +105,7 @@ def from_table(table: pd.DataFrame, selection: Selection, file: Path | None = No
         samples,
         labels=_labels(table, labels) if labels else None,
         label_names=taken.label_column if len(labels) > 1 else None,
-        columns=table.drop(columns=[*(texts or [path]), *labels]),
+        columns=table.drop(columns=[*texts, *([] if path is None else [path]), *labels]),
         origin=Origin(file, taken.stated()),
     )
 
@@ -158,7 +160,9 @@ def _cells(table: pd.DataFrame, column: Any) -> list[str]:
     return [str(cell) for cell in table[column].tolist()]
 
 
-def _photos(table: pd.DataFrame, selection: Selection, index: PhotoIndex) -> tuple[Any, Samples]:
+def _photos(
+    table: pd.DataFrame, selection: Selection, index: PhotoIndex
+) -> tuple[Any, Samples] | None:
     """The column that has the photos, and them. Failing a known name, its cells show which."""
     stated = selection.path_column
     named = find_column(table, stated) if stated else _first(table, PATH_COLUMNS)
@@ -182,10 +186,17 @@ def _photos(table: pd.DataFrame, selection: Selection, index: PhotoIndex) -> tup
             )
     if files:
         return _photos(table, replace(selection, path_column=str(files[0])), index)
-    raise InputError(
-        f"A manifest needs a `path` or a `text` column; this one has {listing(table.columns, 20)}. "
-        "Name one of them with --path-column or --text-column."
-    )
+    return None
+
+
+def _rows(table: pd.DataFrame) -> Samples:
+    """A table with no photos and no texts holds the model's inputs, and perhaps whose they are."""
+    group = Samples.of(table, columns=table).cluster_column()
+    inputs = table if group is None else table.drop(columns=[group])
+    if inputs.columns.empty:
+        raise InputError("The table has no column of photos, of texts or of a model's inputs.")
+    named = table.index.inferred_type == "string" and table.index.is_unique
+    return Samples.of(Table(inputs), table.index.tolist() if named else None)
 
 
 def _looks_like_photos(cells: pd.Series[Any]) -> bool:

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -24,11 +24,13 @@ from neurosym.data.coco import CocoFile, read_json
 from neurosym.data.images import find_photos, is_hidden
 from neurosym.data.pairing import pair_by_name
 from neurosym.data.samples import Samples
-from neurosym.data.views import View
+from neurosym.data.views import WHOLE, View
 from neurosym.data.words import read_lines
 
 Regions = dict[str | None, Bools]
 """A mask on a view's grid for each concept that is there. None marks the unlabelled pixels."""
+Masks: TypeAlias = PathLike | Mapping[str, Any] | Sequence[PathLike | Mapping[str, Any]]
+"""COCO JSON, a folder of PNGs, `{name: masks}`, or a list of these."""
 NAME_FILES = ("classes.txt", "class_names.txt", "labels.txt")
 VOID_NAMES = ("unlabelled", "unlabeled", "void", "ignore", "__ignore__")
 VOID_INDEX = 255
@@ -44,6 +46,22 @@ class Source:
     """From a sample's position and view. None where the sample is unlabelled."""
     shape: tuple[int, int] | None = None
     """The (height, width) that all its masks have, where that is known."""
+    listed: Callable[[int], Collection[str] | None] | None = None
+    """`shown`, where that takes no look at the pixels."""
+
+    def shown(self, at: int) -> Collection[str | None] | None:
+        """The concepts anywhere in a sample's photo. None where it is unlabelled."""
+        if self.listed:
+            return self.listed(at)
+        regions = self.read(at, _Uncut("", WHOLE, (0, 0), None))
+        return None if regions is None else {name for name in regions if regions[name].any()}
+
+
+class _Uncut(View):
+    """Every pixel of a mask, however many it has."""
+
+    def take(self, array: Array) -> Array:
+        return array
 
 
 def load_masks(
@@ -95,7 +113,9 @@ def _from_coco(path: Path, samples: Samples) -> list[Source]:
                 return None
             return {name: view.take(mask) for name, mask in coco.masks(pairs[at]).items()}
 
-        return Source(coco.names, read)
+        return Source(
+            coco.names, read, listed=lambda at: coco.shown(pairs[at]) if at in pairs else None
+        )
 
     found = [path] if path.is_file() else sorted(path.rglob("*.[jJ][sS][oO][nN]"))
     sources, names = [], []

@@ -9,10 +9,15 @@ from __future__ import annotations
 import random
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import cycle, islice
 from typing import Any
 
-from neurosym.data.text import Sentence
+import regex
+
+from neurosym.core.columns import composed
+from neurosym.data.sample_set import Samples
+from neurosym.data.text import LETTER, Sentence, Span, ends_sentence, space_between
 
 CARRIERS = 200
 """How many sentences each list's words are put into."""
@@ -40,18 +45,65 @@ def is_word_list(examples: Any) -> bool:
         and all(
             isinstance(entry, str)
             and 0 < len(entry.split()) <= 3
-            and not re.search(r"\w\s*[.!?]\s*$|\.\w{2,4}$", entry)
+            and not ends_sentence(entry)
+            and not re.search(r"\.\w{2,4}$", entry)
             for entry in examples
         )
     )
 
 
-def mentions(words: Iterable[str], texts: Iterable[str]) -> list[bool]:
+def text_sides(samples: Samples) -> list[list[str]]:
+    """One list for single texts, two for pairs of texts, and none for other inputs."""
+    if texts := samples.texts():
+        return [texts]
+    first = None if samples.encoded(0) else samples[0]
+    if not (isinstance(first, tuple) and all(isinstance(part, str) for part in first)):
+        return []
+    return [list(side) for side in zip(*map(samples.__getitem__, range(len(samples))), strict=True)]
+
+
+@lru_cache(1024)
+def _pattern(words: tuple[str, ...]) -> regex.Pattern[str]:
+    """A word ends where letters do. Marks, and scripts with no spaces, may stand anywhere."""
+
+    def whole(word: str) -> str:
+        before = rf"(?<!{LETTER})" if regex.match(LETTER, word[0]) else ""
+        after = rf"(?!{LETTER})" if regex.match(LETTER, word[-1]) else r"(?!\p{M})"
+        return before + r"\s+".join(map(regex.escape, word.split())) + after
+
+    longest_first = sorted(filter(None, (composed(w).strip() for w in words)), key=len)[::-1]
+    return regex.compile("|".join(map(whole, longest_first)), regex.IGNORECASE)
+
+
+def folded(texts: Iterable[str]) -> list[str]:
+    """The texts in the form in which words are looked for."""
+    return [composed(text).lower() for text in texts]
+
+
+def mentions(words: Iterable[str], texts: Iterable[str], *, are_folded: bool = False) -> list[bool]:
     """Whether each text has one of the words, whole and in any letter case."""
-    choices = "|".join(r"\s+".join(map(re.escape, word.split())) for word in words)
-    edge = "[^\\W\u3040-\u30ff\u3400-\u9fff]"
-    pattern = re.compile(rf"(?<!{edge})(?:{choices})(?!{edge})", re.IGNORECASE)
-    return [bool(pattern.search(text)) for text in texts]
+    listed = tuple(folded(words))
+    starts = {start for word in listed for start in word.split()[:1]}
+    return [
+        any(start in text for start in starts) and bool(_pattern(listed).search(text))
+        for text in (texts if are_folded else folded(texts))
+    ]
+
+
+def spans(words: Iterable[str], text: str) -> list[Span]:
+    """Where the words are in a text."""
+    return [found.span() for found in _pattern(tuple(words)).finditer(text)]
+
+
+def erased(words: Iterable[str], text: str) -> str:
+    """The text without the words."""
+    text = composed(text)
+    for start, end in reversed(spans(words, text)):
+        left, right = text[:start], text[end:]
+        if left[-1:].isspace() or not left:
+            left, right = (left, right.lstrip()) if right[:1].isspace() else (left.rstrip(), right)
+        text = left + space_between(left, right) * (left[-1:] + right[:1]).isalnum() + right
+    return text
 
 
 def choose_carriers(context: Sequence[str], words: Iterable[str]) -> list[str]:
@@ -69,9 +121,14 @@ def planted(words: Iterable[str], carriers: Sequence[str]) -> list[str]:
     listed = _shuffled(sorted(words))
     count = min(max(len(carriers), len(listed)), MOST_WORDS)
     for text, word in islice(zip(cycle(carriers), cycle(listed), strict=False), count):
-        starts = [a for a, _ in Sentence.of(text).spans if text[a - 1 : a].isspace()]
+        starts = [
+            a
+            for a, _ in Sentence.of(text).spans
+            if not space_between(text[a - 1], text[a]) or text[a - 1].isspace()
+        ]
         at = chance.choice([0, len(text), *chance.choices(starts or [0], k=3)])
-        texts.append(f"{text[:at].rstrip()} {word.strip()} {text[at:]}".strip())
+        left, own, right = text[:at].rstrip(), word.strip(), text[at:]
+        texts.append(left + space_between(left, own) + own + space_between(own, right) + right)
     return texts
 
 

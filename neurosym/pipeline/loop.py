@@ -10,13 +10,11 @@ from typing import Any
 import torch
 
 from neurosym.concepts.calibration import settled
-from neurosym.concepts.detection import Observed, facts_of, observe
+from neurosym.concepts.detection import Observed, facts_of
 from neurosym.concepts.evidence.assessment import assess
 from neurosym.concepts.evidence.completeness import completeness
-from neurosym.concepts.methods.ace import discover_concepts
-from neurosym.concepts.methods.cav import learn_concepts
 from neurosym.concepts.methods.from_words import concepts_from_words
-from neurosym.concepts.sources import load_concepts
+from neurosym.concepts.sources import learnt, load_concepts
 from neurosym.core import progress, run, stats
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
@@ -24,8 +22,11 @@ from neurosym.core.errors import InputError
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
 from neurosym.core.theory import Theory
+from neurosym.data.arguments import Concepts, Data, Model
 from neurosym.data.examples import Examples
+from neurosym.data.masks import Masks
 from neurosym.data.samples import Samples, load_labelled
+from neurosym.data.words import Words
 from neurosym.debugger.diagnose import debug
 from neurosym.logic.induction import induce
 from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
@@ -33,6 +34,7 @@ from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
 from neurosym.network.cluster import on_ray
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
+from neurosym.pipeline.concepts import observe_concepts, wanted
 from neurosym.pipeline.result import Audit
 
 FEWEST_SAMPLES = 6
@@ -40,16 +42,18 @@ FEWEST_SAMPLES = 6
 
 @torch.inference_mode(False)
 def audit(
-    model: Any,
-    data: Any,
-    examples: Any = None,
+    model: Model,
+    data: Data,
+    examples: Concepts | list[Concepts] | None = None,
     out: PathLike | None = None,
     *,
     layer: str | None = None,
-    words: Any = None,
+    words: Words | None = None,
+    masks: Masks | None = None,
+    columns: str | Sequence[str] | None = None,
     bank: ConceptBank | None = None,
     kb: Kb = None,
-    conceptnet: Any = None,
+    conceptnet: ConceptNet | PathLike | None = None,
     corrections: Sequence[str] = (),
     keep_together: str | None = None,
     ray: str | None = None,
@@ -58,8 +62,10 @@ def audit(
 ) -> Audit:
     """Explain a model on labelled data, look for shortcuts, and write the run folder `out`.
 
-    The concepts are learnt from `examples`, which may also be a `ConceptBank` or its file, or
-    from `words`. With neither, they are discovered in the data. See `debug` for the other options.
+    `data` is pictures, texts, or a table of the model's input columns. Concepts are learnt from
+    `examples` (which may also be a `ConceptBank` or its file, or a list of such sources) and from
+    `words`. They are read from the data's own `masks` or COCO annotations, and from its `columns`.
+    With none of these, they are discovered in the data. See `debug` for the other options.
     With a `bank` that is already learnt, `examples` serve only as its evidence and pictures.
     A third of the data is held out from the concepts, their thresholds and the rules.
     With `ray`, an address or "local", the network reads the data on Ray: see `on_ray`.
@@ -68,14 +74,18 @@ def audit(
         run.check_destination(out)
     corrections = [corrections] if isinstance(corrections, str) else list(corrections)
     with progress.shown(show_progress), on_ray(ray):
-        knowledge, graph = load_knowledge(kb), conceptnet and load_conceptnet(conceptnet)
+        knowledge, graph = load_knowledge(kb), load_conceptnet(conceptnet) if conceptnet else None
         network, samples, held_out = prepare(model, data, keep_together, seed)
+        nothing_given = examples is None and words is None and bank is None
+        more = wanted(samples, columns, masks, nothing_given, keep_together)
         rest = samples.take(~held_out)
-        given = None if examples is None else load_concepts(network, examples, rest)
+        given = None if examples is None else load_concepts(network, examples, rest, layer, seed)
         shown = given if isinstance(given, Examples) else None
         bank = bank or find_concepts(network, rest, given, words, layer, seed)
 
-        seen = observe(network, bank, samples)
+        seen, bank = observe_concepts(
+            network, bank, samples, held_out, more, layer, knowledge.text, seed
+        )
         held_out = held_out[seen.captured.kept]
         bank = assessed(bank, seen.take(~held_out), shown, seed)
         settings = {
@@ -178,16 +188,18 @@ def find_concepts(
     layer: str | None,
     seed: int,
 ) -> ConceptBank:
-    """Concepts from examples and from words; with neither, those that are discovered."""
-    if isinstance(given, Examples):
-        given = learn_concepts(network, given, layer, seed=seed)
-    bank = given or ConceptBank(())
+    """The concepts that the user gave as examples, as a bank or as words."""
+    bank = learnt(network, given, layer, seed)
     if words is not None:
         bank += concepts_from_words(network, fitting, words, layer, seed=seed)
-    return bank or discover_concepts(network, fitting, layer, seed=seed)
+    return bank
 
 
-def located(source: Any) -> str | None:
-    """Where a file or folder is, so that later commands can find it again."""
-    is_path = isinstance(source, str | os.PathLike)
-    return str(Path(source).expanduser().absolute()) if is_path else None
+def located(source: object) -> str | list[str] | None:
+    """Where a file or folder is, or each of several, so that later commands can find it again."""
+    if isinstance(source, list):
+        paths = [path for path in map(located, source) if isinstance(path, str)]
+        return None if len(paths) < len(source) else paths[0] if len(paths) == 1 else paths
+    if isinstance(source, str | os.PathLike):
+        return str(Path(source).expanduser().absolute())
+    return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +10,6 @@ import typer
 from neurosym.cli import options
 from neurosym.cli.runs import (
     ConceptNet,
-    Concepts,
     Corrections,
     Out,
     finish,
@@ -23,9 +23,23 @@ def audit(
     model: options.Model,
     data: options.Data,
     out: Out,
-    concepts: Concepts = None,
+    concepts: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="A folder with a subfolder of examples a concept, a table, or a saved bank; may "
+            "be repeated."
+        ),
+    ] = None,
     words: Annotated[
         str | None, typer.Option(help="Concepts as words: a list with commas, or a file.")
+    ] = None,
+    masks: Annotated[
+        list[Path] | None,
+        typer.Option(help="The data's own COCO JSON, or a folder of its masks; may be repeated."),
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option("--column", help="A column of the data to make concepts of; may be repeated."),
     ] = None,
     layer: options.Layer = None,
     weights: options.Weights = None,
@@ -42,17 +56,20 @@ def audit(
 ) -> None:
     """Explain a model with rules, look for shortcuts, and write a report.
 
-    With neither --concepts nor --words, concepts are discovered in the data.
+    The data is pictures, texts, or a table of the model's input columns. With no concepts given,
+    they are discovered in it.
     """
     import neurosym as ns
 
     ns.audit(
         ns.load_model(model, weights, classes),
         data,
-        concepts,
+        list(concepts) if concepts else None,
         out,
         layer=layer,
         words=words,
+        masks=masks or None,
+        columns=columns or None,
         kb=kb,
         conceptnet=conceptnet,
         corrections=corrections or (),

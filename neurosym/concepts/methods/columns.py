@@ -1,0 +1,93 @@
+"""Concepts from a table's columns: flags and categories as they are, and numbers at cut points."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import mutual_info_score
+
+from neurosym.concepts.detection import Observed
+from neurosym.concepts.methods.defined import defined_concepts
+from neurosym.core.arrays import Ints, evenly
+from neurosym.core.bank import ConceptBank, Tap
+from neurosym.core.columns import ColumnTest, quoted_tests
+from neurosym.data.frames import Table
+from neurosym.data.samples import Samples
+from neurosym.logic.induction import induce
+from neurosym.logic.induction.features import Features, table_features
+
+MOST_VALUES = 12
+"""A manifest's column with more values than this becomes concepts only when it is asked for."""
+_MOST_ROWS = 5000
+_BOOKKEEPING = {"split", "fold", "set", "subset", "partition"}
+
+
+def input_columns(samples: Samples) -> list[Hashable]:
+    """The columns that the model reads, if it is a model of a table."""
+    return list(samples.source.frame) if isinstance(samples.source, Table) else []
+
+
+def describing_columns(samples: Samples, keep_together: str | None) -> list[Hashable]:
+    """A manifest's flags and categories, but for those that give the label away."""
+    if samples.columns is None or samples.labels is None or samples.labels.ndim > 1:
+        return []
+    found, labels = [], pd.factorize(samples.labels)[0]
+    for name, cells in samples.columns.items():
+        if str(name).casefold() in _BOOKKEEPING or name == samples.cluster_column(keep_together):
+            continue
+        with suppress(TypeError):  # Its cells are lists.
+            codes = pd.factorize(cells)[0]
+            values, pairs = len(set(codes)), len(set(zip(codes, labels, strict=True)))
+            if 1 < values <= MOST_VALUES and pairs > max(values, labels.max() + 1):
+                found.append(name)
+    return found
+
+
+def column_concepts(
+    seen: Observed, columns: Sequence[Hashable], tap: Tap, seed: int, knowledge: str = ""
+) -> ConceptBank:
+    """Exact concepts for these columns of the data, and for any tests that `knowledge` quotes."""
+    if not columns or (table := seen.captured.samples.columns) is None:
+        return ConceptBank(())
+    frame, predicted = table[list(columns)], seen.captured.logits.argmax(1)
+    features = table_features(frame, range(len(columns)), knowledge)
+    tests = {
+        name: features.tests.get(name) or ColumnTest(name, name, "true")
+        for name in features.facts.concepts
+        if name not in features.tests or features.tests[name].relation not in (">", "<=")
+    }
+    cuts = _cuts(frame, features, predicted, seed)
+    cuts += [test for name in frame for test in quoted_tests(str(name), knowledge)]
+    tests |= {_name(test, frame): test for test in cuts}
+    place = {str(name): at for at, name in enumerate(frame)}
+    ordered = sorted(tests.items(), key=lambda entry: place[entry[1].column])
+    return defined_concepts(seen, dict(ordered), tap, seed)
+
+
+def _name(test: ColumnTest, frame: pd.DataFrame) -> str:
+    """A flag that was standardised, or written as -1 and 1, still goes by its own name."""
+    cells = frame[next(name for name in frame if str(name) == test.column)]
+    flag = cells.dtype.kind in "if" and cells.nunique() == 2 and cells.min() < 0 < cells.max()
+    return test.column if flag and test.relation == ">" else test.concept
+
+
+def _cuts(frame: pd.DataFrame, features: Features, predicted: Ints, seed: int) -> list[ColumnTest]:
+    """The cuts that rules for the predictions need, and one for each column that they leave out."""
+    if not features.numbers:
+        return []
+    rows, cuts = evenly(np.arange(len(frame)), _MOST_ROWS), []
+    if len(set(predicted[rows])) > 1:
+        target = max(map(str, frame), key=len) + " predicted"
+        table = frame.iloc[rows].assign(**{target: predicted[rows]})
+        theory = induce(table, target, held_out=table, seed=seed)
+        cuts = [test for test in theory.tests if test.relation in (">", "<=")]
+    for column in features.numbers.keys() - {test.column for test in cuts}:
+        own = [t for t in features.tests.values() if t.column == column and t.relation == ">"]
+        holds = [features.facts.column(test.concept)[rows] for test in own]
+        # Where no cut tells anything about the predictions, the evenest wins.
+        worth = [mutual_info_score(h, predicted[rows]) + 10 * h.var() / len(rows) for h in holds]
+        cuts.append(own[int(np.argmax(worth))])
+    return sorted(cuts, key=lambda test: (len(test.value), test.value))

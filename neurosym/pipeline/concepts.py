@@ -1,0 +1,94 @@
+"""An audit's concepts: those that the user gave, and those that are found in the data."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from neurosym.concepts.detection import Observed, observe_at
+from neurosym.concepts.methods.ace import discover_concepts
+from neurosym.concepts.methods.annotated import annotated_concepts
+from neurosym.concepts.methods.columns import column_concepts, describing_columns, input_columns
+from neurosym.concepts.methods.defined import regrounded
+from neurosym.concepts.methods.phrases import text_concepts
+from neurosym.core.arrays import Bools
+from neurosym.core.bank import ConceptBank
+from neurosym.core.columns import ColumnTest, find_column
+from neurosym.core.errors import InputError
+from neurosym.data.annotations import load_annotations
+from neurosym.data.masks import Masks
+from neurosym.data.samples import Samples
+from neurosym.data.word_lists import text_sides
+from neurosym.logic.induction.features import table_features
+from neurosym.network.capture import resolve
+from neurosym.network.traced import Traced
+
+
+@dataclass(frozen=True, eq=False)
+class Wanted:
+    """What to make concepts of once the network has read the data. It has all been checked."""
+
+    columns: Sequence[Hashable] = ()
+    annotations: pd.DataFrame | None = None
+    discover: bool = False
+
+
+def wanted(
+    samples: Samples,
+    columns: str | Sequence[str] | None,
+    masks: Masks | None,
+    nothing_given: bool,
+    keep_together: str | None,
+) -> Wanted:
+    """A table's inputs always become concepts; a manifest's columns, if nothing else is given."""
+    table = pd.DataFrame() if samples.columns is None else samples.columns
+    discover = nothing_given and masks is None and not columns
+    if columns is not None:
+        chosen = [
+            find_column(table, c) for c in ([columns] if isinstance(columns, str) else columns)
+        ]
+    else:
+        chosen = input_columns(samples) or describing_columns(samples, keep_together) * discover
+    if chosen:
+        table_features(table[chosen], range(len(chosen)), "")  # Refuses what it cannot read.
+    annotations = None if masks is None else load_annotations(masks, samples)
+    return Wanted(chosen, annotations, discover and not input_columns(samples))
+
+
+def observe_concepts(
+    network: Traced,
+    bank: ConceptBank,
+    samples: Samples,
+    held_out: Bools,
+    more: Wanted,
+    layer: str | None,
+    knowledge: str,
+    seed: int,
+) -> tuple[Observed, ConceptBank]:
+    """The audit's one pass over the data, and the bank with the concepts that the data adds."""
+    tap, is_text = resolve(network, layer), bool(text_sides(samples.take([0])))
+    if more.discover and not is_text:
+        bank += discover_concepts(network, samples.take(~held_out), layer, seed=seed)
+    seen = observe_at(network, bank, samples, [tap])
+    fits = ~held_out[seen.captured.kept]
+    fitting = seen.take(fits)
+
+    bank = regrounded(fitting, bank, seed)
+    if more.annotations is not None:
+        marks = more.annotations.iloc[seen.captured.kept]
+        bank += annotated_concepts(seen, marks, fits, tap, seed)
+    read = {c.definition.column for c in bank if isinstance(c.definition, ColumnTest)}
+    columns = [column for column in more.columns if str(column) not in read]
+    bank = _with_new(bank, column_concepts(fitting, columns, tap, seed, knowledge))
+    if more.discover and is_text:
+        names = samples.origin.options.get("text_column", ())
+        bank = _with_new(bank, text_concepts(fitting, tap, seed, names))
+    if not len(bank):
+        raise InputError("No concept holds of some of the samples and not of others.")
+    return seen, bank
+
+
+def _with_new(bank: ConceptBank, found: ConceptBank) -> ConceptBank:
+    return bank + found.select(name for name in found.names if name not in bank)
