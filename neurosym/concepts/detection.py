@@ -93,7 +93,7 @@ def observe_at(
     """As `observe`, with further layers, and for a bank that may still be empty."""
     check_bank(network, bank)
     head = [network.head_layer.name] if network.head_layer else []
-    taps = [*bank.taps, *more, *head]
+    taps: list[Tap | str] = [*bank.taps, *more, *head]
     return observed(network, capture(network, samples, taps, "Reading the data"))
 
 

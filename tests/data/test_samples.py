@@ -73,7 +73,7 @@ def test_a_manifest_as_spreadsheets_save_it(root, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("name,label\nFelix,cat", "needs a `path`.* has 'name', 'label'"),
+        ("label\ncat", "no column of photos, of texts or of a model's inputs"),
         ("path,kind\ncat/007.png,cat", "has no labels"),
         ("path,label\ncat/007.png,cat\n,dog", "1 rows of the manifest have no path"),
         ("path,label\ncat/007.png,cat\ndog/1.png,", "1 of the 2 samples have no label"),
