@@ -21,7 +21,8 @@ import neurosym as ns
 from neurosym.concepts.evidence.permutation import permutation_test
 from neurosym.data.scenes import draw_scenes
 from neurosym.demo.model import QUICK, train_model
-from neurosym.linear.detectors import balanced, fit_logistic
+from neurosym.linear.detectors import balanced
+from neurosym.linear.logistic import fit_logistic
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))
 DRAWS, SIZE, SETS = 500, 30, 10

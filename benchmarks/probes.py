@@ -17,7 +17,8 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from neurosym.core.stats import auc
-from neurosym.linear.detectors import PENALTY, balanced, fit_logistic
+from neurosym.linear.detectors import balanced
+from neurosym.linear.logistic import PENALTY, fit_logistic
 
 PROBES, HELD_OUT = 200, 2000
 

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from neurosym.bottleneck.cases import Case, Reasoner
+from neurosym.bottleneck.cases import Case, CaseContext
 from neurosym.bottleneck.entropy import EntropyHead, read_formulas
 from neurosym.bottleneck.layers import RuleHead
 from neurosym.bottleneck.leakage import Evaluation, evaluate
 from neurosym.bottleneck.linear_heads import head_theory
-from neurosym.core.arrays import Array, Floats
-from neurosym.core.bank import Concept, ConceptBank, Evidence, Tap
+from neurosym.bottleneck.stages import Reading, Stages
+from neurosym.core.arrays import Array
+from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.errors import InputError, listing
 from neurosym.core.explanation import Explanation
 from neurosym.core.facts import Facts
@@ -28,49 +28,8 @@ from neurosym.data.words import Words
 from neurosym.logic.knowledge.base import Kb
 
 
-class Reading(NamedTuple):
-    """What a bottleneck made of the samples that could be read."""
-
-    samples: Samples
-    features: Floats
-    """(samples, features): what the detectors read."""
-    probabilities: Floats
-    """(samples, concepts)."""
-    residual: Floats
-    """(samples, outputs), or (samples, 1) of zeros: what reaches the output past the concepts."""
-
-
-class Bottleneck(nn.Module):
+class Bottleneck(Stages):
     """Inputs -> named concepts -> (samples, classes) logits, or (samples, 1) numbers."""
-
-    names: tuple[str, ...]
-    """Of the concepts, in order."""
-    classes: tuple[Hashable, ...] | None
-    """The original label of each output; None for regression."""
-    groups: tuple[tuple[str, ...], ...]
-    """Of each, at most one concept holds."""
-    boolean: bool
-    """Whether the head sees only if each concept holds, and not its probability."""
-    evidence: tuple[Evidence, ...]
-    source: str
-    """How the concepts were made."""
-    tap: Tap
-    """The concept layer."""
-    logits: bool = False
-    """Whether the concept layer holds log-odds, as opposed to values from 0 to 1."""
-    answer_rates: Floats | None = None
-    """(classes, concepts): how often people said yes, kept where their labels were noisy."""
-
-    def read(self, samples: Samples) -> Reading:
-        raise NotImplementedError
-
-    def decide(self, probabilities: Floats) -> Floats:
-        """The head alone: (samples, concepts) -> (samples, outputs)."""
-        raise NotImplementedError
-
-    def whole_head(self) -> nn.Module | None:
-        """The module that gives the output from concept values alone, if there is one."""
-        raise NotImplementedError
 
     @property
     def bank(self) -> ConceptBank:
@@ -108,10 +67,6 @@ class Bottleneck(nn.Module):
             raise InputError(f"These photos cannot be read: {listing(files)}.")
         return reading
 
-    def name_outputs(self, outputs: Floats) -> Array:
-        """(samples, outputs) -> each sample's class as its original label, or its number."""
-        return outputs[:, 0] if self.classes is None else np.array(self.classes)[outputs.argmax(1)]
-
     def concepts(self, inputs: Any) -> Tensor:
         """(samples, concepts): the probability of each of `names`, on the CPU."""
         return torch.from_numpy(self._read_all(inputs).probabilities)
@@ -135,9 +90,9 @@ class Bottleneck(nn.Module):
 
     def cases(self, inputs: Any, kb: Kb = None) -> list[Case]:
         """A prediction for each sample that can be explained, corrected and asked about."""
-        reading, reasoner = self._read_all(inputs), Reasoner(self, kb)
+        reading, context = self._read_all(inputs), CaseContext(self, kb)
         rows = zip(reading.samples.names, reading.probabilities, reading.residual, strict=True)
-        return [Case(reasoner, *row) for row in rows]
+        return [Case(context, *row) for row in rows]
 
     def explain(self, inputs: Any, **options: Any) -> list[Explanation]:
         """For each sample, an exact reason for its class. Takes the options of `ns.explain`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from torch import nn
 
 from neurosym.bottleneck.entropy import EntropyHead, minterm
 from neurosym.bottleneck.layers import RuleHead
+from neurosym.bottleneck.stages import Stages
 from neurosym.core.arrays import Floats
 from neurosym.core.errors import InputError
 from neurosym.core.explanation import Explanation
@@ -24,18 +25,15 @@ from neurosym.logic.abduction.linear import LinearHead
 from neurosym.logic.knowledge.base import Kb
 from neurosym.network.traced import to_numpy
 
-if TYPE_CHECKING:
-    from neurosym.bottleneck.base import Bottleneck
-
 _TRUST, _ALIKE = 0.5, 0.05
 """The weight of a lone noisy answer, and the correlation that is assumed between two of them."""
 _WEIGHED = "The answers count as evidence beside this reason, which cites the detectors' values."
 
 
-class Reasoner:
+class CaseContext:
     """What the cases of one model and one knowledge base share."""
 
-    def __init__(self, model: Bottleneck, kb: Kb) -> None:
+    def __init__(self, model: Stages, kb: Kb) -> None:
         self.model, self.kb = model, kb
         self.position = {name: at for at, name in enumerate(model.names)}
         self.rates = None if model.boolean else model.answer_rates
@@ -71,7 +69,7 @@ class Reasoner:
 class Case:
     """One sample's concepts and prediction, after any corrections."""
 
-    reasoner: Reasoner
+    context: CaseContext
     sample: str
     detected: Floats
     """(concepts,): the detectors' own probabilities."""
@@ -88,12 +86,12 @@ class Case:
 
     @cached_property
     def _known(self) -> Floats:
-        return self.reasoner.row(self.settled)
+        return self.context.row(self.settled)
 
     @cached_property
     def _values(self) -> Floats:
         """(concepts,): what the head reads."""
-        forced = self.reasoner.row({c: v for c, v in self.settled.items() if c not in self.weighed})
+        forced = self.context.row({c: v for c, v in self.settled.items() if c not in self.weighed})
         return np.where(np.isnan(forced), self.detected, forced)
 
     @cached_property
@@ -102,31 +100,31 @@ class Case:
 
         One person's answers err together, so each counts for less as they add up.
         """
-        if (rates := self.reasoner.rates) is None:
+        if (rates := self.context.rates) is None:
             return np.zeros(1)
-        at = [self.reasoner.position[name] for name in sorted(self.weighed)]
+        at = [self.context.position[name] for name in sorted(self.weighed)]
         chances = np.where(self._known[at], rates[:, at], 1 - rates[:, at])
         return np.asarray(np.log(chances).sum(1) * _TRUST / (1 + _ALIKE * (len(at) - 1)))
 
     def _outputs(self, values: Floats) -> Floats:
-        return self.reasoner.model.decide(values) + self.residual + self._evidence
+        return self.context.model.decide(values) + self.residual + self._evidence
 
     @property
     def concepts(self) -> dict[str, float]:
         """The probability of each concept; 0 or 1 for those that are settled."""
-        detected = dict(zip(self.reasoner.model.names, self.detected.tolist(), strict=True))
+        detected = dict(zip(self.context.model.names, self.detected.tolist(), strict=True))
         return detected | {name: float(value) for name, value in self.settled.items()}
 
     @property
     def prediction(self) -> Any:
         """The class as its original label, or the number."""
-        return self.reasoner.model.name_outputs(self._outputs(self._values[None])).item(0)
+        return self.context.model.name_outputs(self._outputs(self._values[None])).item(0)
 
     @property
     def probabilities(self) -> dict[Hashable, float]:
         """Of each class, most likely first. Empty for regression."""
         chances = softmax(self._outputs(self._values[None])[0]).tolist()
-        pairs = zip(self.reasoner.model.classes or (), chances, strict=False)
+        pairs = zip(self.context.model.classes or (), chances, strict=False)
         return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
     def set(self, values: Mapping[str, bool]) -> Case:
@@ -138,7 +136,7 @@ class Case:
             if value not in (True, False):
                 raise InputError(f"Set {name!r} to True or False, not {value!r}.")
         corrections = {**self.corrections, **{name: bool(v) for name, v in values.items()}}
-        settled = self.reasoner.consequences.require(corrections)
+        settled = self.context.consequences.require(corrections)
         weighed = self.weighed.intersection(settled).difference(values)
         return replace(self, corrections=corrections, settled=settled, weighed=weighed)
 
@@ -149,22 +147,22 @@ class Case:
         a detector would do harm. It then counts as evidence for the classes that tend to get it.
         """
         new = self.set(values)
-        if self.reasoner.rates is None:
+        if self.context.rates is None:
             return new
         forced = self.settled.keys() - self.weighed - values.keys()
         return replace(new, weighed=frozenset(new.settled.keys() - forced))
 
     def _worth(self) -> Floats:
         """(concepts,): how much each answer is expected to tell about the output."""
-        if (rates := self.reasoner.rates) is not None:
+        if (rates := self.context.rates) is not None:
             joint = np.stack([1 - rates.T, rates.T]) * softmax(self._outputs(self._values[None]))
             return _information(joint.astype(float))
-        answers = self.reasoner.answers
+        answers = self.context.answers
         worlds = np.where(np.isnan(answers) | ~np.isnan(self._known), self._values, answers)
         outputs = self._outputs(worlds.reshape(-1, len(self._values))).astype(float)
         outputs = outputs.reshape(2, len(self._values), -1)
         chances = np.stack([1 - self._values, self._values]).astype(float)
-        if self.reasoner.model.classes is None:
+        if self.context.model.classes is None:
             return np.asarray(chances.prod(0) * (outputs[1, :, 0] - outputs[0, :, 0]) ** 2)
         return _information(chances[..., None] * softmax(outputs, axis=2))
 
@@ -180,18 +178,18 @@ class Case:
         to give about the class; for regression, the variance that it would explain.
         """
         order, worth = self._ranked()
-        names = [self.reasoner.model.names[at] for at in order]
+        names = [self.context.model.names[at] for at in order]
         return pd.DataFrame(
             {"concept": names, "probability": self._values[order], "worth": worth[order]}
         )
 
     def ask(self) -> str | None:
         """The first of `questions`, or None when every concept is settled."""
-        return next((self.reasoner.model.names[at] for at in self._ranked()[0]), None)
+        return next((self.context.model.names[at] for at in self._ranked()[0]), None)
 
     def explain(self, **options: Any) -> Explanation:
         """Concept values that force the class, exactly. Takes the options of `ns.explain`."""
-        head, model = self.reasoner.head, self.reasoner.model
+        head, model = self.context.head, self.context.model
         if head is None:
             raise InputError(
                 "Exact reasons need classes, and a linear or rule head with no residual. For this "
@@ -200,7 +198,7 @@ class Case:
         read = dict(zip(model.names, self._values.tolist(), strict=True))
         row = {name: value >= 0.5 for name, value in read.items()} if model.boolean else read
         if isinstance(head, Theory):
-            options.setdefault("kb", self.reasoner.kb)
+            options.setdefault("kb", self.context.kb)
         elif self.weighed:
             head = LinearHead(head.weights, head.bias + self._evidence, head.concepts, head.classes)
         options.setdefault("fixed", self.settled)
@@ -223,12 +221,12 @@ class Case:
             "concepts": self.concepts,
             "settled": self.settled,
             "ask": self.ask(),
-            "explanation": self.reasoner.head and self.explain().summary(),
+            "explanation": self.context.head and self.explain().summary(),
         }
 
     def formula(self) -> Rule:
         """The conjunction that an entropy head reads for this sample's class."""
-        model = self.reasoner.model
+        model = self.context.model
         if not isinstance(head := model.whole_head(), EntropyHead) or model.classes is None:
             raise InputError('Formulas are read off an entropy head: fit with head="entropy".')
         gates = head.gate_table()[model.classes.index(self.prediction)]

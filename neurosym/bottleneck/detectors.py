@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neurosym.bottleneck.labels import is_regression
-from neurosym.concepts.methods.cav import cross_fit, fitter, readability
+from neurosym.concepts.evidence.readability import readability
 from neurosym.core import stats
 from neurosym.core.arrays import Array, Floats, Ints
 from neurosym.core.bank import Evidence
 from neurosym.core.errors import InputError, listing
-from neurosym.linear.detectors import platt
+from neurosym.linear.detectors import cross_fit, cut_at_share, fitter, platt
+from neurosym.linear.fit import is_regression
 from neurosym.linear.ridge import RidgePath
 
 CLASS_SHARE = 0.9
@@ -120,7 +120,9 @@ def from_labels(
         taught = np.where(better, denoised(marks, targets), marks)
     even, scale = platt(scores, marks, known.astype(float))
     share = np.nanmean(marks, axis=0)
-    cut = np.array([_cut(s[k], p) for s, k, p in zip(scores.T, known.T, share, strict=True)])
+    cut = np.array(
+        [cut_at_share(s[k], p) for s, k, p in zip(scores.T, known.T, share, strict=True)]
+    )
     # Labels that never vary teach nothing but their value.
     varies, constant = (share > 0) & (share < 1), _CERTAIN * (2 * share - 1)
     return Detectors(
@@ -132,12 +134,6 @@ def from_labels(
         taught,
         np.where(varies, (cut - even) / scale, 0),
     )
-
-
-def _cut(scores: Floats, share: float) -> float:
-    """Midway between the highest `share` of the scores and the rest."""
-    ordered, at = np.sort(scores), round((1 - share) * len(scores))
-    return float(ordered[max(at - 1, 0) : at + 1].mean())
 
 
 def aucs(scores: Floats, marks: Floats) -> list[stats.Interval]:

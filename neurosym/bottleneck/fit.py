@@ -13,7 +13,7 @@ import pandas as pd
 from neurosym.bottleneck import detectors, label_free
 from neurosym.bottleneck.concept_sets import ConceptSet, as_concept_set
 from neurosym.bottleneck.detectors import Detectors
-from neurosym.bottleneck.heads import HeadOptions, fit_head
+from neurosym.bottleneck.heads import HeadOptions
 from neurosym.bottleneck.labels import (
     Groups,
     check_enough,
@@ -22,18 +22,19 @@ from neurosym.bottleneck.labels import (
     find_classes,
     read_labels,
 )
-from neurosym.bottleneck.linear_heads import PER_CLASS, as_linear
+from neurosym.bottleneck.linear_heads import PER_CLASS, as_module
 from neurosym.bottleneck.model import ConceptBottleneck
 from neurosym.bottleneck.post_hoc import from_bank
 from neurosym.bottleneck.selection import select_concepts
 from neurosym.bottleneck.supervised import TRAININGS, fit_supervised
-from neurosym.bottleneck.training import Lesson, Schedule
+from neurosym.bottleneck.training import Schedule, TrainingData
 from neurosym.concepts.calibration import settled
 from neurosym.concepts.detection import check_bank
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError, unknown
 from neurosym.core.progress import step
 from neurosym.data.samples import Samples, load_inputs, load_labelled
+from neurosym.linear.fit import Linear
 from neurosym.logic.knowledge.base import Kb
 from neurosym.network.encoder import Encoder
 from neurosym.network.tracing import trace
@@ -107,14 +108,14 @@ def fit_bottleneck(
 
     def assemble(found: Detectors, source: str) -> ConceptBottleneck:
         units, exclusive = (
-            as_linear(found.weight.T, found.bias),
+            as_module(Linear(found.weight, found.bias)),
             checked_groups(groups, found.names),
         )
         return ConceptBottleneck(
             encoder, units, found.names, classes, exclusive, found.evidence, source
         )
 
-    def start(part: Lesson) -> tuple[ConceptBottleneck, Detectors]:
+    def start(part: TrainingData) -> tuple[ConceptBottleneck, Detectors]:
         with step("Fitting the concept detectors"):
             found = detectors.from_labels(
                 part.features, part.marks, labels.names, part.targets, denoise, seed
@@ -122,8 +123,8 @@ def fit_bottleneck(
         return assemble(found, "supervised"), found
 
     if supervised:
-        lesson = Lesson(samples, features, labels.marks[kept], targets)
-        return fit_supervised(start, lesson, training, finetune, options, schedule or Schedule())
+        data = TrainingData(samples, features, labels.marks[kept], targets)
+        return fit_supervised(start, data, training, finetune, options, schedule or Schedule())
     if post_hoc:
         found = from_bank(concepts, features)
         model = assemble(found, "post-hoc")
@@ -133,7 +134,7 @@ def fit_bottleneck(
         found = label_free.from_similarities(features, scores, chosen.names, targets, denoise)
         model = assemble(found := label_free.readable(found), "label-free")
         model.concept_set = chosen.only(found.names, "the backbone cannot see it")
-    fit_head(model, model.squash(found.log_odds), features, targets, options)
+    model.fit_head(model.squash(found.log_odds), features, targets, options)
     return model
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from torch import nn
@@ -13,24 +13,19 @@ from neurosym.bottleneck.entropy import fit_entropy
 from neurosym.bottleneck.layers import RuleHead
 from neurosym.bottleneck.linear_heads import (
     PER_CLASS,
-    as_linear,
+    as_module,
     fit_dense,
-    fit_sparse,
     on_grid,
     original_labels,
 )
-from neurosym.bottleneck.post_hoc import harder
 from neurosym.core.arrays import Array, Floats
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.facts import Facts
-from neurosym.core.progress import step
 from neurosym.core.theory import Theory
+from neurosym.linear.elastic_net import fit_sparse
 from neurosym.linear.ridge import RidgePath
 from neurosym.logic.induction import induce
 from neurosym.logic.knowledge.base import Kb
-
-if TYPE_CHECKING:
-    from neurosym.bottleneck.model import ConceptBottleneck
 
 HEADS = ("linear", "sparse", "entropy", "rules")
 
@@ -58,39 +53,28 @@ class HeadOptions(NamedTuple):
 
 
 def fit_head(
-    model: ConceptBottleneck,
     probabilities: Floats,
-    features: Floats,
     targets: Array,
+    names: Sequence[str],
+    classes: Sequence[Hashable],
     options: HeadOptions,
-) -> None:
-    """Give the model a new head, fitted to (samples, concepts) and positions of classes."""
-    classes = model.classes or ()
+) -> nn.Module:
+    """From (samples, concepts) and positions of classes; for regression, numbers and no classes."""
     outputs, seed = len(classes) or 1, options.seed
-    values, wanted = probabilities, targets
-    if model.source == "post-hoc" and classes and options.kind in ("linear", "sparse"):
-        values, wanted = harder(model, features, targets, seed)
-    values = (values >= 0.5).astype(np.float32) if options.boolean else values
-    head: nn.Module
-    with step("Fitting the head"):
-        if options.kind == "rules":
-            facts = Facts.of(values >= 0.5, model.names, predicted=np.array(classes)[wanted])
-            head = rule_head(induce(facts, kb=options.kb, seed=seed), model.names, classes)
-        elif options.kind == "entropy":
-            head = fit_entropy(values, wanted, outputs, seed)
-        elif options.kind == "sparse":
-            head = fit_sparse(values, wanted, outputs, options.per_class, seed)
-        else:
-            head = fit_dense(values, wanted, outputs, seed)
-        if options.boolean and classes and isinstance(head, nn.Linear):
-            head = on_grid(head, values)
-        model.set_head(head, options.boolean)
-        if options.residual:
-            residual = _residual(model.decide(probabilities), features, targets, seed)
-            model.set_head(head, options.boolean, residual)
+    values = (probabilities >= 0.5).astype(np.float32) if options.boolean else probabilities
+    if options.kind == "rules":
+        facts = Facts.of(values >= 0.5, names, predicted=np.array(classes)[targets])
+        return rule_head(induce(facts, kb=options.kb, seed=seed), names, classes)
+    if options.kind == "entropy":
+        return fit_entropy(values, targets, outputs, seed)
+    if options.kind == "sparse":
+        head = as_module(fit_sparse(values, targets, outputs, options.per_class, seed))
+    else:
+        head = as_module(fit_dense(values, targets, outputs, seed))
+    return on_grid(head, values) if options.boolean and classes else head
 
 
-def _residual(given: Floats, features: Floats, targets: Array, seed: int) -> nn.Linear:
+def fit_residual(given: Floats, features: Floats, targets: Array, seed: int) -> nn.Linear:
     """A linear map of the features that makes up what the head's outputs, `given`, lack.
 
     On its own training samples a head errs too seldom to show what it lacks. So the map is fitted
@@ -99,10 +83,8 @@ def _residual(given: Floats, features: Floats, targets: Array, seed: int) -> nn.
     if given.shape[1] == 1:
         wanted = targets[:, None]
     else:
-        probe = fit_dense(features, targets, given.shape[1], seed)
-        wanted = features @ probe.weight.detach().numpy().T + probe.bias.detach().numpy()
-    weight, bias = RidgePath(features).solve(wanted - given)
-    return as_linear(weight.T, bias)
+        wanted = fit_dense(features, targets, given.shape[1], seed)(features)
+    return as_module(RidgePath(features).solve(wanted - given))
 
 
 def rule_head(theory: Theory, names: Sequence[str], classes: Sequence[Hashable] | None) -> RuleHead:

@@ -13,11 +13,12 @@ import numpy as np
 
 from neurosym.bottleneck.concept_sets import plain_name
 from neurosym.bottleneck.detectors import Detectors, evidence_of, fit_denoised
-from neurosym.bottleneck.labels import is_regression
 from neurosym.concepts.methods.from_words import embed_words
 from neurosym.core.arrays import Array, Floats
 from neurosym.core.errors import InputError
 from neurosym.data.samples import Samples
+from neurosym.linear.detectors import otsu
+from neurosym.linear.fit import is_regression
 from neurosym.network.image_text import as_image_text
 
 _NOTE = "Labelled by an image-text model; its AUC is against that model, not against people."
@@ -44,8 +45,8 @@ def from_similarities(
     standard = (scores - scores.mean(0)) / (scores.std(0) + 1e-12)
     classes = targets if denoise and not is_regression(targets) else None
     weight, bias, held_out = fit_denoised(features, standard, classes)
-    cut, scale = _two_groups(held_out), (held_out.std(0) + 1e-6) / _SHARPNESS
-    evidence = evidence_of(held_out, (standard >= _two_groups(standard)).astype(float), _NOTE)
+    cut, scale = otsu(held_out), (held_out.std(0) + 1e-6) / _SHARPNESS
+    evidence = evidence_of(held_out, (standard >= otsu(standard)).astype(float), _NOTE)
     return Detectors(
         tuple(names), weight / scale, (bias - cut) / scale, (held_out - cut) / scale, evidence
     )
@@ -66,13 +67,3 @@ def readable(found: Detectors) -> Detectors:
         found.log_odds[:, kept],
         tuple(found.evidence[at] for at in kept),
     )
-
-
-def _two_groups(scores: Floats) -> Floats:
-    """(columns,): the cut that leaves the least variance on its two sides, as Otsu's does."""
-    ordered = np.sort(scores, axis=0)
-    below = np.arange(1, len(scores))[:, None]
-    sums = np.cumsum(ordered - ordered.mean(0), axis=0)[:-1]
-    at, each = (sums**2 / (below * (len(scores) - below))).argmax(0), np.arange(scores.shape[1])
-    cuts: Floats = (ordered[at, each] + ordered[at + 1, each]) / 2
-    return cuts

@@ -155,14 +155,3 @@ def encode(labels: Array | None, classes: Sequence[Hashable] | None) -> Array:
             f"{listing(classes)}."
         )
     return codes
-
-
-def is_regression(targets: Array) -> bool:
-    return targets.dtype.kind == "f"
-
-
-def strata(targets: Array) -> Array:
-    """What to spread evenly over folds: classes, or the fifths of a number."""
-    return (
-        np.argsort(np.argsort(targets)) * 5 // len(targets) if is_regression(targets) else targets
-    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -12,6 +12,7 @@ from neurosym.bottleneck.detectors import aucs
 from neurosym.bottleneck.label_free import from_similarities, similarities
 from neurosym.bottleneck.labels import encode, read_labels
 from neurosym.bottleneck.linear_heads import fit_dense
+from neurosym.bottleneck.stages import Reading, Stages
 from neurosym.core import stats
 from neurosym.core.arrays import Floats
 from neurosym.core.errors import InputError, listing
@@ -19,10 +20,6 @@ from neurosym.core.progress import step
 from neurosym.core.stats import Interval
 from neurosym.data.samples import load_labelled
 from neurosym.data.words import Words, load_words
-from neurosym.network.traced import to_numpy
-
-if TYPE_CHECKING:
-    from neurosym.bottleneck.base import Bottleneck, Reading
 
 _DRAWS = 3
 _TITLES = {
@@ -87,7 +84,7 @@ class Evaluation:
 
 
 def evaluate(
-    model: Bottleneck,
+    model: Stages,
     test: Any,
     train: Any,
     concepts: Any,
@@ -105,7 +102,7 @@ def evaluate(
     taught, truth = (encode(part.samples.labels, model.classes) for part in (seen, held))
     classifying = model.classes is not None
 
-    def marks(outputs: Floats) -> Floats:
+    def graded(outputs: Floats) -> Floats:
         return outputs.argmax(1) == truth if classifying else np.abs(outputs[:, 0] - truth)
 
     def figure(values: Floats) -> Interval:
@@ -113,7 +110,7 @@ def evaluate(
 
     def control(fitted_on: Floats, tested_on: Floats) -> Floats:
         head = fit_dense(fitted_on, taught, len(model.classes or "1"), seed)
-        return marks(tested_on @ to_numpy(head.weight).T + to_numpy(head.bias))
+        return graded(head(tested_on))
 
     own, rng = model.decide(held.probabilities), np.random.default_rng(seed)
     hard = [(part.probabilities >= 0.5).astype(np.float32) for part in (seen, held)]
@@ -129,13 +126,13 @@ def evaluate(
             "accuracy" if classifying else "mean absolute error",
             len(truth),
             len(model.names),
-            model=figure(marks(own + held.residual)),
-            rounded=figure(marks(model.decide(hard[1]) + held.residual)),
+            model=figure(graded(own + held.residual)),
+            rounded=figure(graded(model.decide(hard[1]) + held.residual)),
             boolean=figure(control(*hard)),
             random=figure(np.mean(random, axis=0)),
             probe=figure(control(seen.features, held.features)),
             unrelated=None if words is None else figure(words),
-            without_residual=figure(marks(own)) if held.residual.any() else None,
+            without_residual=figure(graded(own)) if held.residual.any() else None,
         )
     if labels is None:
         return evaluation

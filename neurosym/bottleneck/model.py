@@ -4,26 +4,33 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Hashable, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from neurosym.bottleneck.base import Bottleneck, Reading
+from neurosym.bottleneck.base import Bottleneck
 from neurosym.bottleneck.concept_sets import ConceptSet
-from neurosym.bottleneck.heads import HeadOptions, fit_head, rule_head
+from neurosym.bottleneck.heads import HeadOptions, fit_head, fit_residual, rule_head
 from neurosym.bottleneck.labels import check_enough, encode
-from neurosym.bottleneck.layers import Probabilities, Step
+from neurosym.bottleneck.layers import Probabilities, RuleHead, Step
 from neurosym.bottleneck.linear_heads import PER_CLASS
-from neurosym.core.arrays import Floats
+from neurosym.bottleneck.post_hoc import harder
+from neurosym.bottleneck.stages import Reading
+from neurosym.core.arrays import Array, Floats
 from neurosym.core.bank import Evidence, Tap
-from neurosym.core.files import PathLike
+from neurosym.core.files import PathLike, save_arrays
+from neurosym.core.progress import step
 from neurosym.core.theory import Theory
 from neurosym.data.samples import Samples, load_labelled
+from neurosym.linear.fit import Linear
 from neurosym.logic.knowledge.base import Kb
 from neurosym.network.encoder import Encoder
 from neurosym.network.layers import INPUT
 from neurosym.network.traced import to_numpy
+
+FORMAT = 1
 
 
 class ConceptBottleneck(Bottleneck):
@@ -66,6 +73,22 @@ class ConceptBottleneck(Bottleneck):
         self.residual = residual
         self.head = head
         self.to(next(self.encoder.parameters(), self.detectors.weight).device).eval()
+
+    def fit_head(
+        self, probabilities: Floats, features: Floats, targets: Array, options: HeadOptions
+    ) -> None:
+        """Put a new head in place, fitted to (samples, concepts) and positions of classes."""
+        values, wanted = probabilities, targets
+        if self.source == "post-hoc" and self.classes and options.kind in ("linear", "sparse"):
+            detectors = Linear(to_numpy(self.detectors.weight).T, to_numpy(self.detectors.bias))
+            log_odds, wanted = harder(detectors, self.evidence, features, targets, options.seed)
+            values = self.squash(log_odds)
+        with step("Fitting the head"):
+            head = fit_head(values, wanted, self.names, self.classes or (), options)
+            self.set_head(head, options.boolean)
+            if options.residual:
+                residual = fit_residual(self.decide(probabilities), features, targets, options.seed)
+                self.set_head(head, options.boolean, residual)
 
     def forward(self, *inputs: Any, **named: Any) -> Tensor:
         features = self.encoder(*inputs, **named).to(self.detectors.weight)
@@ -113,7 +136,7 @@ class ConceptBottleneck(Bottleneck):
         targets = encode(reading.samples.labels, self.classes)
         check_enough(reading.samples, self.classes)
         model = copy.deepcopy(self)
-        fit_head(model, reading.probabilities, reading.features, targets, options)
+        model.fit_head(reading.probabilities, reading.features, targets, options)
         return model
 
     def with_theory(self, theory: Theory) -> ConceptBottleneck:
@@ -125,6 +148,24 @@ class ConceptBottleneck(Bottleneck):
 
     def save(self, path: PathLike) -> None:
         """Write every weight, the backbone's too, as safetensors. See `load_bottleneck`."""
-        from neurosym.bottleneck.storage import save_bottleneck
-
-        save_bottleneck(self, path)
+        arrays = {
+            name: (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).cpu().numpy()
+            for name, tensor in self.state_dict().items()
+        }
+        if self.answer_rates is not None:
+            arrays["answer_rates"] = self.answer_rates
+        about = {
+            "backbone": (self.encoder.reference or {}).get("spec"),
+            "prepared": any(part is not None for part in self.encoder.preprocessing.values()),
+            "taps": self.encoder.describe(),
+            "names": self.names,
+            "classes": self.classes,
+            "groups": self.groups,
+            "evidence": [asdict(evidence) for evidence in self.evidence],
+            "source": self.source,
+            "boolean": self.boolean,
+            "theory": self.head.theory.to_asp() if isinstance(self.head, RuleHead) else None,
+            "concept_set": self.concept_set and asdict(self.concept_set),
+            "losses": self.losses,
+        }
+        save_arrays(path, "bottleneck", FORMAT, arrays, about)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,10 +10,7 @@ from neurosym.bottleneck.detectors import Detectors, class_means
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import ConceptBank, Evidence
 from neurosym.core.errors import InputError
-from neurosym.network.traced import to_numpy
-
-if TYPE_CHECKING:
-    from neurosym.bottleneck.model import ConceptBottleneck
+from neurosym.linear.fit import Linear
 
 _FLAWLESS = 0.985
 _MOST_COPIES, _MOST_ROWS = 8, 5000
@@ -51,23 +47,22 @@ def from_bank(bank: ConceptBank, features: Floats) -> Detectors:
 
 
 def harder(
-    model: ConceptBottleneck, features: Floats, classes: Ints, seed: int
+    detectors: Linear, evidence: Sequence[Evidence], features: Floats, classes: Ints, seed: int
 ) -> tuple[Floats, Ints]:
-    """Concept probabilities and classes of samples that are as hard to read as new ones.
+    """Concept log-odds and classes of samples that are as hard to read as new ones.
 
     A bank is often learnt on the head's own samples, where its errors do not show. So each sample
     is copied, moved up to halfway to another, and shaken by each channel's spread within a class.
     Flawless detectors keep their readings. With thousands of samples there is little to hide.
     """
-    weight = to_numpy(model.detectors.weight).T
-    log_odds = features @ weight + to_numpy(model.detectors.bias)
-    copies, loose = min(_MOST_COPIES, _MOST_ROWS // len(features)), ~_flawless(model.evidence)
+    weight, log_odds = detectors.coefficients, detectors(features)
+    copies, loose = min(_MOST_COPIES, _MOST_ROWS // len(features)), ~_flawless(evidence)
     if copies < 2 or not loose.any():
-        return model.squash(log_odds), classes
+        return log_odds, classes
     rng, log_odds = np.random.default_rng(seed), np.tile(log_odds, (copies, 1))
     own, spread = log_odds[:, loose], (features - class_means(features, classes)).std(0)
     # Noise with the covariance that it would have after the detectors, at their smaller width.
     mixing = np.linalg.qr(weight[:, loose] * spread[:, None], mode="r")
     noise = rng.standard_normal((len(own), len(mixing))) @ mixing
     log_odds[:, loose] += rng.uniform(0, 0.5, (len(own), 1)) * (rng.permutation(own) - own) + noise
-    return model.squash(log_odds), np.tile(classes, copies)
+    return log_odds, np.tile(classes, copies)

@@ -1,8 +1,7 @@
-"""A fitted bottleneck as one safetensors file."""
+"""Read a fitted bottleneck from its safetensors file."""
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,46 +13,20 @@ from torch import Tensor, nn
 from neurosym.bottleneck.concept_sets import ConceptSet
 from neurosym.bottleneck.entropy import EntropyHead
 from neurosym.bottleneck.heads import rule_head
-from neurosym.bottleneck.layers import RuleHead
-from neurosym.bottleneck.linear_heads import as_linear
-from neurosym.bottleneck.model import ConceptBottleneck
+from neurosym.bottleneck.linear_heads import as_module
+from neurosym.bottleneck.model import FORMAT, ConceptBottleneck
 from neurosym.core.bank import Evidence
 from neurosym.core.errors import InputError
-from neurosym.core.files import PathLike, load_arrays, save_arrays, write_text
+from neurosym.core.files import PathLike, load_arrays, write_text
 from neurosym.core.theory import Theory
+from neurosym.linear.fit import Linear
 from neurosym.logic.theory_file import load_theory
 from neurosym.network.encoder import Encoder
 from neurosym.network.loading import as_network, load_model
 from neurosym.network.model import Network
 
-FORMAT = 1
 _HUBS = ("timm:", "hf:", "torchvision:")
 _BACKBONE = "encoder.backbone."
-
-
-def save_bottleneck(model: ConceptBottleneck, path: PathLike) -> None:
-    """See `ConceptBottleneck.save`."""
-    arrays = {
-        name: (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).cpu().numpy()
-        for name, tensor in model.state_dict().items()
-    }
-    if model.answer_rates is not None:
-        arrays["answer_rates"] = model.answer_rates
-    about = {
-        "backbone": (model.encoder.reference or {}).get("spec"),
-        "prepared": any(part is not None for part in model.encoder.preprocessing.values()),
-        "taps": model.encoder.describe(),
-        "names": model.names,
-        "classes": model.classes,
-        "groups": model.groups,
-        "evidence": [asdict(evidence) for evidence in model.evidence],
-        "source": model.source,
-        "boolean": model.boolean,
-        "theory": model.head.theory.to_asp() if isinstance(model.head, RuleHead) else None,
-        "concept_set": model.concept_set and asdict(model.concept_set),
-        "losses": model.losses,
-    }
-    save_arrays(path, "bottleneck", FORMAT, arrays, about)
 
 
 def load_bottleneck(path: PathLike, backbone: Any = None) -> ConceptBottleneck:
@@ -97,7 +70,7 @@ def load_bottleneck(path: PathLike, backbone: Any = None) -> ConceptBottleneck:
 
 
 def _linear(state: dict[str, Tensor], name: str) -> nn.Linear:
-    return as_linear(state[f"{name}.weight"], state[f"{name}.bias"])
+    return as_module(Linear(state[f"{name}.weight"].numpy().T, state[f"{name}.bias"].numpy()))
 
 
 def _theory(text: str) -> Theory:

@@ -14,13 +14,13 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, dropout
 
 from neurosym.bottleneck.detectors import Detectors
-from neurosym.bottleneck.labels import is_regression
 from neurosym.bottleneck.model import ConceptBottleneck
 from neurosym.core.arrays import Array, Floats, Ints
 from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike, load_arrays, save_arrays
 from neurosym.core.progress import step
 from neurosym.data.samples import Samples
+from neurosym.linear.fit import is_regression
 from neurosym.network.cache import key
 from neurosym.network.model import Network
 
@@ -55,7 +55,7 @@ class Schedule:
             raise InputError(f"`validation` is a share up to 0.5, not {self.validation}.")
 
 
-class Lesson(NamedTuple):
+class TrainingData(NamedTuple):
     """Samples with all that is known of them."""
 
     samples: Samples
@@ -63,8 +63,8 @@ class Lesson(NamedTuple):
     marks: Floats
     targets: Array
 
-    def take(self, rows: Ints) -> Lesson:
-        return Lesson(self.samples.take(rows), *(part[rows] for part in self[1:]))
+    def take(self, rows: Ints) -> TrainingData:
+        return TrainingData(self.samples.take(rows), *(part[rows] for part in self[1:]))
 
 
 class Trainer:
@@ -77,7 +77,7 @@ class Trainer:
         self,
         model: ConceptBottleneck,
         start: Detectors,
-        lesson: Lesson,
+        data: TrainingData,
         schedule: Schedule,
         joint: bool,
         finetune: bool,
@@ -85,11 +85,11 @@ class Trainer:
     ) -> None:
         self.model, self.schedule, self.seed = model, schedule, seed
         self.joint, self.finetune = joint, finetune
-        self.lesson = lesson._replace(marks=lesson.marks if start.taught is None else start.taught)
+        self.data = data._replace(marks=data.marks if start.taught is None else start.taught)
         self.shift = self._placed(0.0 if start.shift is None else start.shift)
-        self.variance = float(lesson.targets.var()) or 1.0
+        self.variance = float(data.targets.var()) or 1.0
         # Steps on uncentred features would all move the thresholds, so train a centred copy.
-        self.centre = self._placed(lesson.features.mean(0))
+        self.centre = self._placed(data.features.mean(0))
         self.detectors = copy.deepcopy(model.detectors)
         self.detectors.bias.data += self.detectors.weight.data @ self.centre
         self.parts = nn.ModuleDict({"detectors": self.detectors})
@@ -114,28 +114,28 @@ class Trainer:
     def _placed(self, values: Floats | float) -> Tensor:
         return torch.as_tensor(values).to(self.model.detectors.weight)
 
-    def _batches(self, lesson: Lesson, order: Ints) -> Iterator[tuple[Ints, Tensor]]:
+    def _batches(self, data: TrainingData, order: Ints) -> Iterator[tuple[Ints, Tensor]]:
         """Rows with their features."""
         size = self.schedule.batch_size
         if not self.finetune:
             for rows in np.split(order, range(size, len(order), size)):
-                yield rows, self._placed(lesson.features[rows])
+                yield rows, self._placed(data.features[rows])
             return
         encoder = self.model.encoder
-        for at, batch in encoder.traced(lesson.samples).batches(lesson.samples.take(order), size):
+        for at, batch in encoder.traced(data.samples).batches(data.samples.take(order), size):
             yield order[at], Network(encoder).call(batch)
 
-    def _loss(self, lesson: Lesson, rows: Ints, features: Tensor, noise: float) -> Tensor:
+    def _loss(self, data: TrainingData, rows: Ints, features: Tensor, noise: float) -> Tensor:
         log_odds = self.detectors(dropout(features - self.centre, noise))
-        marks = self._placed(lesson.marks[rows])
+        marks = self._placed(data.marks[rows])
         loss = binary_cross_entropy_with_logits(
             log_odds + self.shift, marks.nan_to_num(), marks.isfinite().float(), reduction="sum"
         ) / len(rows)
         if not self.joint:
             return loss
         outputs = self.model.head(self.model.step(self.model.probabilities(log_odds)))
-        targets = torch.as_tensor(lesson.targets[rows], device=outputs.device)
-        if is_regression(lesson.targets):
+        targets = torch.as_tensor(data.targets[rows], device=outputs.device)
+        if is_regression(data.targets):
             task = (outputs[:, 0] - targets).square().mean() / self.variance
         else:
             task = cross_entropy(outputs, targets)
@@ -148,20 +148,18 @@ class Trainer:
         rng = np.random.default_rng([self.seed, number])
         with torch.random.fork_rng():
             torch.manual_seed(rng.integers(2**62))
-            for rows, features in self._batches(
-                self.lesson, rng.permutation(len(self.lesson.marks))
-            ):
-                self._loss(self.lesson, rows, features, _DROPOUT).backward()
+            for rows, features in self._batches(self.data, rng.permutation(len(self.data.marks))):
+                self._loss(self.data, rows, features, _DROPOUT).backward()
                 self.optimiser.step()
                 self.optimiser.zero_grad()
 
     @torch.no_grad()
-    def _validate(self, held: Lesson) -> float:
+    def _validate(self, held: TrainingData) -> float:
         batches = self._batches(held, np.arange(len(held.marks)))
         total = sum(float(self._loss(held, rows, x, 0)) * len(rows) for rows, x in batches)
         return total / len(held.marks)
 
-    def until_best(self, held: Lesson) -> list[float]:
+    def until_best(self, held: TrainingData) -> list[float]:
         """Stop early, and keep the best weights. Returns the losses on `held`, from epoch 0."""
         path, schedule = self.schedule.checkpoint, self.schedule
         identity = self._identity(held)
@@ -188,14 +186,14 @@ class Trainer:
         self.model.detectors = self.detectors
         self.model.encoder.requires_grad_(False)
 
-    def _identity(self, held: Lesson) -> str:
+    def _identity(self, held: TrainingData) -> str:
         """Of everything that a run depends on, except when it stops."""
         schedule, model = self.schedule, self.model
         return key(
             (model.names, model.classes, model.groups, model.boolean, model.encoder.taps),
-            (self.joint, self.finetune, self.seed, self.lesson.samples.names),
+            (self.joint, self.finetune, self.seed, self.data.samples.names),
             (schedule.batch_size, schedule.learning_rate, schedule.concept_weight),
-            *(part.tobytes() for part in (self.lesson.targets, held.targets, held.marks)),
+            *(part.tobytes() for part in (self.data.targets, held.targets, held.marks)),
             *model.encoder.state_dict().values(),
         ).hex()
 

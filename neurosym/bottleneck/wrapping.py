@@ -12,8 +12,9 @@ import torch
 from scipy.special import expit
 from torch import Tensor, nn
 
-from neurosym.bottleneck.base import Bottleneck, Reading
+from neurosym.bottleneck.base import Bottleneck
 from neurosym.bottleneck.labels import TASKS, Groups, checked_groups
+from neurosym.bottleneck.stages import Reading
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Evidence, Tap
 from neurosym.core.errors import InputError, listing, unknown

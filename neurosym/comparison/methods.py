@@ -30,6 +30,7 @@ from neurosym.data.examples import Examples, load_examples
 from neurosym.data.masks import load_masks
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.data.words import load_words
+from neurosym.linear.detectors import FITTERS
 from neurosym.network.capture import resolve
 from neurosym.network.image_text import as_image_text
 from neurosym.network.traced import to_numpy
@@ -155,7 +156,7 @@ def _detectors(model: ConceptBottleneck, lesson: Lesson) -> ConceptBank:
                 lesson.tap,
                 weight,
                 -float(bias),
-                direction=cav.unit(weight),
+                direction=unit(weight),
                 source=unit.source,
                 model=digest,
                 threshold_from="labels",
@@ -183,7 +184,7 @@ def _complete(lesson: Lesson, _: Given) -> ConceptBank:
 
 
 METHODS: dict[str, Method] = {
-    **{method: partial(_cavs, method) for method in cav.METHODS},
+    **{method: partial(_cavs, method) for method in FITTERS},
     "probe": _probes,
     "elastic-net": _elastic_net,
     "bottleneck": partial(_bottleneck, "sequential"),

@@ -16,7 +16,7 @@ from neurosym.concepts.calibration import settled
 from neurosym.concepts.detection import facts_of
 from neurosym.concepts.evidence.assessment import assess
 from neurosym.concepts.evidence.completeness import completeness
-from neurosym.concepts.methods.cav import readability
+from neurosym.concepts.evidence.readability import readability
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.theory import Theory

@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from neurosym.concepts.detection import AnotherModelError, Observed, check_bank, detect
-from neurosym.concepts.methods.cav import readability, unit
-from neurosym.core.arrays import Floats
+from neurosym.concepts.evidence.readability import readability
+from neurosym.core.arrays import Floats, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step

@@ -20,6 +20,11 @@ def evenly(rows: Array, most: int) -> Array:
     return np.take(rows, np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int), axis=0)
 
 
+def unit(vector: Floats) -> Floats:
+    """The vector at length 1. A zero vector stays zero."""
+    return vector / max(float(np.linalg.norm(vector)), 1e-30)
+
+
 def pack(table: Bools) -> Words:
     """(rows, columns) -> (columns, words). Row i is bit i % 64 of word i // 64; the rest are 0."""
     rows, columns = table.shape

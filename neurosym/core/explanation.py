@@ -2,29 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from neurosym.core.notebook import explanation_html
-
-
-def phrase(literals: Mapping[Any, bool], present: str = "present", absent: str = "absent") -> str:
-    """`a and b are present, and c is absent`. Tests on a table's columns are true or false."""
-    if any(re.search(r" (?:[<>]?=|>|is) ", str(name)) for name in literals):
-        made = "made " * (present != "present")
-        present, absent = f"{made}true", f"{made}false"
-    clauses = []
-    for value, state in (True, present), (False, absent):
-        if names := [str(name) for name, held in literals.items() if held == value]:
-            clauses.append(f"{joined(names)} {'is' if len(names) == 1 else 'are'} {state}")
-    return (", and " if len(literals) > 2 else " and ").join(clauses)
-
-
-def joined(words: list[str]) -> str:
-    """`a, b and c`."""
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+from neurosym.display.explanation import explanation_html, scope_text, sentence_text
+from neurosym.display.words import joined as joined
+from neurosym.display.words import phrase as phrase
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,38 +41,18 @@ class Explanation:
         return None if self.predicted is None else str(self.predicted) == str(self.outcome)
 
     def __str__(self) -> str:
-        subject = "This sample" if self.sample is None else f"Sample {self.sample}"
-        start = f"{subject} is classed as {self.outcome}"
-        if self.why_not is None:
-            cause = f"because {phrase(self.literals)}" if self.literals else "whatever its concepts"
-            return f"{start} {cause}."
-        if not self.literals:
-            return f"{subject} is already classed as {self.outcome}."
-        change = phrase(self.literals, "added", "removed")
-        return f"{start}; it becomes {self.why_not} if {change}."
+        return sentence_text(vars(self))
 
     def __repr__(self) -> str:
         return f"<Explanation: {self}>"
 
     def _repr_html_(self) -> str:
-        return explanation_html(self)
+        return explanation_html(self.summary())
 
     @property
     def scope(self) -> str:
         """What has been proven, in a sentence or two."""
-        if self.about == "head":
-            said = "This is exact for the network's own head."
-        else:
-            fidelity = "" if self.fidelity is None else f" (held-out fidelity {self.fidelity:.1%})"
-            verdict = {
-                None: "",
-                True: ", which agrees with the network on this sample",
-                False: f", not the network, which classes this sample as {self.predicted}",
-            }
-            said = f"This is a proof about the theory{fidelity}{verdict[self.agrees]}."
-        if self.guarantee == "unproven":
-            said += " Time ran out, so a shorter or cheaper one may exist."
-        return said
+        return scope_text({**vars(self), "agrees": self.agrees})
 
     def summary(self) -> dict[str, Any]:
         """The explanation as JSON values."""

@@ -15,7 +15,7 @@ from neurosym.core.arrays import Array, Bools, Words, pack, unpack
 from neurosym.core.asp import Atom, fact, term
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.files import PathLike, load_arrays, replacing, save_arrays
-from neurosym.core.notebook import facts_html
+from neurosym.display.facts import SHOWN_ROWS, facts_html
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,7 +78,8 @@ class Facts:
         return f"<Facts: {len(self)} samples by {len(self.concepts)} concepts>"
 
     def _repr_html_(self) -> str:
-        return facts_html(self)
+        rows = [self.row(at) for at in range(min(len(self), SHOWN_ROWS))]
+        return facts_html(self.samples, {"predicted": self.predicted, "label": self.labels}, rows)
 
     @cached_property
     def _columns(self) -> dict[str, int]:

@@ -12,7 +12,7 @@ import pandas as pd
 import sympy
 from scipy import sparse
 
-from neurosym.concepts.methods.cav import readability
+from neurosym.concepts.evidence.readability import readability
 from neurosym.core.arrays import Bools
 from neurosym.core.asp import Atom
 from neurosym.core.bank import Concept, ConceptBank, Tap

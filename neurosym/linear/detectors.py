@@ -1,62 +1,100 @@
-"""Many linear detectors on one table of activations, solved together."""
+"""Detectors of concepts: the ways to fit them, their held-out scores, and thresholds on those.
+
+`targets` are (samples, concepts): 1 present, 0 absent, NaN unknown.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
-import torch
 
+from neurosym.core import stats
 from neurosym.core.arrays import Floats
-from neurosym.linear.logistic import solve_logistic
+from neurosym.core.errors import unknown
+from neurosym.linear.fit import Linear
+from neurosym.linear.logistic import fit_logistic
 from neurosym.linear.ridge import Ridge
 
-PENALTY = 2e-4
-"""The L2 penalty beside a mean loss, on activations scaled to a mean square length of 1."""
+FOLDS = 5
+Fitter = Callable[[Floats, Floats], Linear]
 
 
-def balanced(marks: Floats) -> Floats:
+def balanced(targets: Floats) -> Floats:
     """Sample weights that give present and absent half each in every column, and NaN none."""
-    present, absent = marks == 1, marks == 0
+    present, absent = targets == 1, targets == 0
     weights: Floats = present / present.sum(0).clip(1) + absent / absent.sum(0).clip(1)
     return weights / 2
 
 
-def fit_logistic(
-    activations: Floats, marks: Floats, weights: Floats, penalty: float = PENALTY
+def fit_balanced(x: Floats, targets: Floats) -> Linear:
+    """Logistic regression in which present and absent weigh alike."""
+    return fit_logistic(x, targets, balanced(targets))
+
+
+def fit_ridge(x: Floats, targets: Floats, penalty: float = 0.01) -> Linear:
+    """As `fit_balanced`, by least squares on 1 and -1."""
+    total, solved = float(x.var(0).sum()), []
+    for column, shares in zip(targets.T, balanced(targets).T, strict=True):
+        rows = shares > 0
+        known, y, shares = x[rows], 2 * column[rows] - 1, shares[rows] / shares.sum()
+        own = float(shares @ np.square(known - shares.astype(x.dtype) @ known).sum(1)) + 1e-12
+        ridge = Ridge(known, penalty * len(known) * total / own, shares)
+        solution = ridge.solve(y[:, None])[:, 0]
+        solved.append((solution, shares @ y - ridge.centre @ solution))
+    coefficients, intercepts = zip(*solved, strict=True)
+    return Linear(np.stack(coefficients, 1), np.array(intercepts, np.float32))
+
+
+def _difference(x: Floats, targets: Floats) -> Linear:
+    weights = balanced(targets)
+    gaps = x.T @ np.where(targets == 1, 2 * weights, -2 * weights)
+    return Linear(gaps, -(x.T @ weights * gaps).sum(0))
+
+
+def _positives(x: Floats, targets: Floats) -> Linear:
+    means = x.T @ ((targets == 1) / (targets == 1).sum(0).clip(1))
+    return Linear(means, -x.mean(0) @ means)
+
+
+FITTERS: dict[str, Fitter] = {
+    "logistic": fit_balanced,
+    "ridge": fit_ridge,
+    "difference": _difference,
+    "positives": _positives,
+}
+
+
+def fitter(method: str) -> Fitter:
+    """The named way to fit detectors."""
+    if method not in FITTERS:
+        raise unknown("CAV method", method, FITTERS)
+    return FITTERS[method]
+
+
+def cross_fit(
+    fit: Fitter, x: Floats, targets: Floats, seed: int, folds: int = FOLDS
 ) -> tuple[Floats, Floats]:
-    """Coefficients (channels, problems) and intercepts (problems,).
+    """Coefficients from all samples, and (samples, concepts) scores from fits that left each out.
 
-    `marks` and `weights` are (samples, problems). All problems share one change of basis, from the
-    Gram matrix, in which their curvature is nearly diagonal.
+    The scores are on the scale of `x @ coefficients`, with no intercept.
     """
-    x = torch.tensor(activations, dtype=torch.float32)
-    centre = x.mean(0)
-    x -= centre
-    length = (torch.linalg.vector_norm(x, dim=1).square().mean()).sqrt().clamp_min(1e-12)
-    x /= length
-    if len(x) < x.shape[1]:
-        sizes, axes = torch.linalg.eigh((x @ x.T).double())
-        real = sizes > 1e-7 * sizes[-1]
-        basis = x.T @ (axes[:, real] / sizes[real].sqrt()).float()
-    else:
-        basis = torch.linalg.eigh(x.T @ x)[1]
-    design = x.new_ones(len(x), basis.shape[1] + 1)
-    torch.mm(x, basis, out=design[:, 1:])
-    del x
-    y, w = (
-        torch.tensor(np.nan_to_num(a.T), dtype=torch.float32).contiguous() for a in (marks, weights)
-    )
-    solution = solve_logistic(design, y, w, penalty)
-    coefficients = basis @ solution[:, 1:].T / length
-    return coefficients.numpy(), (solution[:, 0] - centre @ coefficients).numpy()
+    count = targets.shape[1]
+    fold = np.column_stack([stats.folds(np.nan_to_num(t, nan=-1), folds, seed) for t in targets.T])
+    parts = (np.where(fold == k, np.nan, targets) for k in range(folds))
+    fitted = fit(x, np.hstack([targets, *parts]))
+    scores = fitted(x).reshape(len(targets), folds + 1, count)
+    held_out = np.take_along_axis(scores, fold[:, None] + 1, axis=1)[:, 0]
+    return fitted.coefficients[:, :count], held_out - fitted.intercepts[:count]
 
 
-def platt(scores: Floats, marks: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def platt(scores: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """For each column, the threshold and scale that turn held-out scores into probabilities.
 
     Targets are drawn in from 0 and 1 as Platt's are, so that separable scores give a finite scale.
     """
     known = np.isfinite(scores) & (weights > 0)
     weights = np.where(known, weights, 0) / np.where(known, weights, 0).sum(0)
-    present, absent = (known & (marks == 1)).sum(0), (known & (marks == 0)).sum(0)
-    target = np.where(marks == 1, (present + 1) / (present + 2), 1 / (absent + 2))
+    present, absent = (known & (targets == 1)).sum(0), (known & (targets == 0)).sum(0)
+    goal = np.where(targets == 1, (present + 1) / (present + 2), 1 / (absent + 2))
     scores = np.where(known, scores, 0).astype(float)
     centre = (weights * scores).sum(0)
     spread = np.sqrt((weights * (scores - centre) ** 2).sum(0)) + 1e-12
@@ -64,25 +102,24 @@ def platt(scores: Floats, marks: Floats, weights: Floats) -> tuple[Floats, Float
     fit = np.zeros((2, scores.shape[1]))
     for _ in range(15):
         p = (1 + np.tanh((design * fit[:, None]).sum(0) / 2)) / 2
-        gradient = np.einsum("inc,nc->ci", design, weights * (target - p))
+        gradient = np.einsum("inc,nc->ci", design, weights * (goal - p))
         curvature = np.einsum("inc,jnc->cij", design, design * weights * p * (1 - p))
         fit += np.linalg.solve(curvature + 1e-6 * np.eye(2), gradient[..., None])[..., 0].T
     scale = spread / fit[0].clip(1e-3)
     return centre - fit[1] * scale, scale
 
 
-def fit_ridge(activations: Floats, marks: Floats, penalty: float = 0.01) -> tuple[Floats, Floats]:
-    """As `fit_logistic`, by least squares on targets of 1 and -1, with both sides weighing alike.
+def cut_at_share(scores: Floats, share: float) -> float:
+    """The threshold midway between the highest `share` of the scores and the rest."""
+    ordered, at = np.sort(scores), round((1 - share) * len(scores))
+    return float(ordered[max(at - 1, 0) : at + 1].mean())
 
-    Each problem is solved on its samples or on the channels, whichever are fewer.
-    """
-    total, solved = float(activations.var(0).sum()), []
-    for column, shares in zip(marks.T, balanced(marks).T, strict=True):
-        rows = shares > 0
-        x, y, shares = activations[rows], 2 * column[rows] - 1, shares[rows] / shares.sum()
-        own = float(shares @ np.square(x - shares.astype(x.dtype) @ x).sum(1)) + 1e-12
-        ridge = Ridge(x, penalty * len(x) * total / own, shares)
-        solution = ridge.solve(y[:, None])[:, 0]
-        solved.append((solution, shares @ y - ridge.centre @ solution))
-    coefficients, intercepts = zip(*solved, strict=True)
-    return np.stack(coefficients, 1), np.array(intercepts, np.float32)
+
+def otsu(scores: Floats) -> Floats:
+    """For each column, the threshold that leaves the least variance on its two sides."""
+    ordered = np.sort(scores, axis=0)
+    below = np.arange(1, len(scores))[:, None]
+    sums = np.cumsum(ordered - ordered.mean(0), axis=0)[:-1]
+    at, each = (sums**2 / (below * (len(scores) - below))).argmax(0), np.arange(scores.shape[1])
+    cuts: Floats = (ordered[at, each] + ordered[at + 1, each]) / 2
+    return cuts

@@ -1,79 +1,84 @@
-"""L-BFGS for many logistic regressions on one design matrix.
+"""Logistic regression: many yes-or-no problems on one table, or one choice among classes."""
 
-Every problem has its own history, step and end, but a step of all of them is two matrix products.
-"""
+import warnings
 
+import numpy as np
 import torch
-from torch import Tensor
+from scipy.special import log_softmax
+from threadpoolctl import ThreadpoolController
 
-TOLERANCE = 1e-7
-"""A problem is done when a step lowers its loss by less than this."""
-_HISTORY, _MOST_STEPS = 8, 200
+from neurosym.core.arrays import Bools, Floats, Ints
+from neurosym.linear.fit import Linear, validation_folds
+from neurosym.linear.lbfgs import solve_logistic
+
+PENALTY = 2e-4
 
 
-def solve_logistic(design: Tensor, targets: Tensor, weights: Tensor, penalty: float) -> Tensor:
-    """(problems, columns) from (samples, columns) and (problems, samples) targets and weights.
+def fit_logistic(x: Floats, targets: Floats, weights: Floats, penalty: float = PENALTY) -> Linear:
+    """An output for each column of `targets`, whose samples' `weights` add up to 1.
 
-    The design's columns should be uncorrelated. The first is all ones, and goes unpenalised.
+    All problems share one change of basis, from the Gram matrix, in which their curvature is
+    nearly diagonal.
     """
-    ridge = torch.full((design.shape[1],), float(penalty))
-    ridge[0] = 1e-9
-    squares = torch.linalg.vector_norm(design, dim=0).square() / len(design)
-    solution = design.new_zeros(len(targets), design.shape[1])
-    active, theta, logits = torch.arange(len(targets)), solution.clone(), torch.zeros_like(targets)
-    history: list[tuple[Tensor, Tensor]] = []
-    errors, curvatures = _derivatives(logits, targets, weights)
-    gradient = errors @ design
-    for _ in range(_MOST_STEPS):
-        diagonal = curvatures.sum(1, keepdim=True) * squares + ridge
-        direction = _direction(gradient, diagonal, history)
-        slope, change = _dot(gradient, direction), direction @ design.T
-        bend = _dot(direction * ridge, direction)
-        size = -slope / (_dot(curvatures, change.square()) + bend).clamp_min(1e-30)
-        size = size.clamp(0, 4)
-        errors, curvatures = _derivatives(logits.addcmul(size, change), targets, weights)
-        reached = _dot(errors, change) + _dot(theta * ridge, direction) + size * bend
-        # The loss is convex along the line, so where its slope has turned, a secant steps back.
-        if (over := (reached > -0.5 * slope)[:, 0]).any():
-            size[over] *= (slope / (slope - reached).clamp_max(-1e-30))[over]
-            moved = logits[over].addcmul(size[over], change[over])
-            errors[over], curvatures[over] = _derivatives(moved, targets[over], weights[over])
-        logits.addcmul_(size, change)
-        theta += size * direction
-        previous, gradient = gradient, torch.addmm(theta * ridge, errors, design)
-        history = [*history[1 - _HISTORY :], (size * direction, gradient - previous)]
-        solution[active] = theta
-        going = (-slope * size / 2 > TOLERANCE)[:, 0]
-        if not going.any():
+    table = torch.tensor(x, dtype=torch.float32)
+    centre = table.mean(0)
+    table -= centre
+    length = (torch.linalg.vector_norm(table, dim=1).square().mean()).sqrt().clamp_min(1e-12)
+    table /= length
+    if len(table) < table.shape[1]:
+        sizes, axes = torch.linalg.eigh((table @ table.T).double())
+        real = sizes > 1e-7 * sizes[-1]
+        basis = table.T @ (axes[:, real] / sizes[real].sqrt()).float()
+    else:
+        basis = torch.linalg.eigh(table.T @ table)[1]
+    design = table.new_ones(len(table), basis.shape[1] + 1)
+    torch.mm(table, basis, out=design[:, 1:])
+    del table
+    y, w = (
+        torch.tensor(np.nan_to_num(a.T), dtype=torch.float32).contiguous()
+        for a in (targets, weights)
+    )
+    solution = solve_logistic(design, y, w, penalty)
+    coefficients = basis @ solution[:, 1:].T / length
+    return Linear(coefficients.numpy(), (solution[:, 0] - centre @ coefficients).numpy())
+
+
+def fit_softmax(x: Floats, targets: Ints, classes: int, seed: int = 0) -> Linear:
+    """An output for each class, at the penalty with the lowest held-out cross-entropy."""
+    from sklearn.exceptions import ConvergenceWarning  # Slow to import, and seldom needed.
+    from sklearn.linear_model import LogisticRegression
+
+    # NumPy and SciPy each bring a BLAS. L-BFGS goes back and forth, and their threads collide.
+    pools = ThreadpoolController()
+    centre = x.mean(0)
+    length = float(np.sqrt(np.square(x - centre).sum(1).mean())) or 1.0
+    x = ((x - centre) / length).astype(np.float32)
+
+    def fitted(model: LogisticRegression, rows: Bools, strength: float) -> Linear:
+        # A class that the rows lack can never win.
+        coefficients, intercepts = np.zeros((x.shape[1], classes)), np.full(classes, -30.0)
+        if len(seen := np.unique(targets[rows])) == 1:
+            intercepts[seen] = 0
+            return Linear(coefficients, intercepts)
+        with (
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+            pools.limit(limits=1, user_api="blas"),
+        ):
+            model.set_params(C=strength).fit(x[rows], targets[rows])
+        sides = np.array([-0.5, 0.5]) if len(seen) == 2 else np.ones(1)
+        coefficients[:, seen], intercepts[seen] = sides * model.coef_.T, sides * model.intercept_
+        return Linear(coefficients, intercepts)
+
+    splits = validation_folds(targets, seed)
+    models = [LogisticRegression(warm_start=True, max_iter=200) for _ in splits]
+    losses: dict[float, float] = {}
+    for strength in 4.0 ** np.arange(7):
+        losses[strength] = 0.0
+        for model, held in zip(models, splits, strict=True):
+            chances = log_softmax(fitted(model, ~held, strength)(x[held]), axis=1)
+            losses[strength] -= np.take_along_axis(chances, targets[held, None], 1).mean()
+        if losses[strength] > min(losses.values()):
             break
-        if going.float().mean() < 0.9:
-            active, theta, gradient = active[going], theta[going], gradient[going]
-            logits, curvatures = logits[going], curvatures[going]
-            targets, weights = targets[going], weights[going]
-            history = [(step[going], turn[going]) for step, turn in history]
-    return solution
-
-
-def _derivatives(logits: Tensor, targets: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """Of each sample's loss, by its logit: the first and the second."""
-    p = logits.clamp(-30, 30).sigmoid_()
-    return (p - targets).mul_(weights), p.addcmul_(p, p, value=-1).mul_(weights)
-
-
-def _dot(a: Tensor, b: Tensor) -> Tensor:
-    return torch.linalg.vecdot(a, b)[:, None]  # type: ignore[no-any-return]
-
-
-def _direction(gradient: Tensor, diagonal: Tensor, history: list[tuple[Tensor, Tensor]]) -> Tensor:
-    """The two-loop recursion, from a diagonal guess at the curvature."""
-    direction, undo = -gradient, []
-    for step, turn in reversed(history):
-        agreement = _dot(step, turn)
-        inverse = torch.where(agreement > 1e-12, 1 / agreement, 0)
-        share = inverse * _dot(step, direction)
-        direction.addcmul_(share, turn, value=-1)
-        undo.append((step, turn, inverse, share))
-    direction /= diagonal
-    for step, turn, inverse, share in reversed(undo):
-        direction.addcmul_(share - inverse * _dot(turn, direction), step)
-    return direction
+    best = min(losses, key=losses.__getitem__)
+    coefficients, intercepts = fitted(LogisticRegression(max_iter=200), np.ones(len(x), bool), best)
+    return Linear(coefficients / length, intercepts - centre @ coefficients / length)

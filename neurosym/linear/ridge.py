@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosym.core.arrays import Floats
+from neurosym.linear.fit import Linear
 
 _PENALTIES = 2.0 ** np.arange(-7, 6)
 """To try, as multiples of a sample's mean square length."""
@@ -106,9 +107,9 @@ class RidgePath:
         penalty, errors = min(map(missed, penalties), key=lambda m: float(np.square(m[1]).sum()))
         return Chosen(penalty, targets - errors)
 
-    def solve(self, targets: Floats, penalty: float | None = None) -> tuple[Floats, Floats]:
-        """Coefficients (channels, targets) and intercepts, by default at the chosen penalty."""
+    def solve(self, targets: Floats, penalty: float | None = None) -> Linear:
+        """By default at the chosen penalty."""
         penalty = self.choose(targets).penalty if penalty is None else penalty
         dual = self._basis @ (self._loadings(targets) / (self._power + penalty)[:, None])
         coefficients = self._x.T @ dual
-        return coefficients, targets.mean(0) - self._centre @ coefficients
+        return Linear(coefficients, targets.mean(0) - self._centre @ coefficients)

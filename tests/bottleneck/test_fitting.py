@@ -15,6 +15,7 @@ import neurosym as ns
 from neurosym.bottleneck.detectors import denoised, fit_denoised
 from neurosym.bottleneck.post_hoc import harder
 from neurosym.data.samples import load_inputs
+from neurosym.linear.fit import Linear
 
 
 def accuracy(model, part):
@@ -217,12 +218,18 @@ def test_post_hoc_models_keep_a_bank_s_facts_across_layers(fit, train, test):
         fit(bank, classifier(seed=1))
 
 
+def practised(model, x, y):
+    weight, bias = (part.detach().numpy() for part in model.detectors.parameters())
+    log_odds, classes = harder(Linear(weight.T, bias), model.evidence, x.numpy(), y, seed=0)
+    return model.squash(log_odds), classes
+
+
 def test_a_post_hoc_head_practises_on_errors_of_weak_detectors_only(fit, train, species):
     backbone, known = nn.Sequential(nn.Identity(), nn.Linear(60, 8)), species[0]
     model = ns.fit_bottleneck(
         backbone, known.data, ns.learn_concepts(backbone, (known.x, known.true))
     )
-    values, classes = harder(model, known.x.numpy(), known.y, seed=0)
+    values, classes = practised(model, known.x, known.y)
     truth = known.true.to_numpy()
     own, fresh = (
         np.mean((model.concepts(p.x).numpy() > 0.5) != p.true.to_numpy()) for p in species
@@ -231,7 +238,7 @@ def test_a_post_hoc_head_practises_on_errors_of_weak_detectors_only(fit, train, 
 
     backbone = nn.Sequential(nn.Identity(), nn.Linear(16, 2))
     clean = fit(ns.learn_concepts(backbone, (train.x, train.frame)), backbone)
-    values, _ = harder(clean, train.x.numpy(), (train.y == "miss") * 1, seed=0)
+    values, _ = practised(clean, train.x, (train.y == "miss") * 1)
     assert values == pytest.approx(clean.concepts(train.x).numpy(), abs=1e-4)
 
 

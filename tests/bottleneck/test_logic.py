@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from torch import nn
 
 import neurosym as ns
-from neurosym.bottleneck.linear_heads import as_linear, fit_sparse, head_theory, on_grid
+from neurosym.bottleneck.linear_heads import as_module, head_theory, on_grid
 from neurosym.data.scenes import draw_scenes, hidden_rule
 from neurosym.demo.model import QUICK, train_model
+from neurosym.linear.elastic_net import fit_sparse
+from neurosym.linear.fit import Linear
 from neurosym.logic.abduction.consequences import Consequences
 
 NAMES = list("abcdef")
@@ -39,7 +41,7 @@ def solved(program, facts):
 def test_a_head_s_program_gives_its_class_on_every_input_ties_included(seed, scale):
     rng, values = np.random.default_rng(seed), WORLDS.to_numpy(np.float32)
     weight, bias = scale * rng.integers(-2, 3, (4, 6)), scale * rng.integers(-1, 2, 4)
-    head = on_grid(as_linear(weight, bias), values)
+    head = on_grid(as_module(Linear(weight.T, bias)), values)
     program = head_theory(head, NAMES, list("wxyz")).to_asp()
     expected = np.array(list("wxyz"))[head(torch.tensor(values)).argmax(1)]
     assert solved(program, ns.Facts.of(WORLDS, NAMES)) == expected.tolist()
@@ -61,7 +63,7 @@ def test_a_soft_head_is_not_passed_off_as_a_program(cbm):
 def test_a_sparse_head_keeps_to_its_limit_and_leaves_out_noise(species):
     train, test = species
     noise = np.random.default_rng(0).random((240, 30))
-    head = fit_sparse(np.hstack([train.true, noise]), train.y, 8, most=5)
+    head = as_module(fit_sparse(np.hstack([train.true, noise]), train.y, 8, most=5))
     assert (head.weight != 0).sum(1).max() <= 5 and not head.weight[:, 24:].any()
     logits = torch.tensor(test.true.to_numpy(np.float32)) @ head.weight[:, :24].T + head.bias
     assert (logits.argmax(1).numpy() == test.y).all()

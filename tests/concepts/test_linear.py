@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from neurosym.concepts.methods.neuron_ranking import fit_elastic_net
-from neurosym.linear.detectors import PENALTY, balanced, fit_logistic, fit_ridge
+from neurosym.linear.detectors import balanced, fit_ridge
+from neurosym.linear.elastic_net import fit_elastic_net
+from neurosym.linear.logistic import PENALTY, fit_logistic
 
 
 def problems(rows, channels, noise):

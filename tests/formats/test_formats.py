@@ -153,7 +153,7 @@ def test_a_later_version_another_kind_and_damage_are_refused(tmp_path):
 
 
 def test_every_current_version_has_a_sample():
-    from neurosym.bottleneck import storage, training
+    from neurosym.bottleneck import model, training
     from neurosym.core import bank, facts, run, theory_asp
     from neurosym.debugger.repair import model_repair as repair
     from neurosym.language import findings
@@ -162,7 +162,7 @@ def test_every_current_version_has_a_sample():
 
     current = {
         "bank": bank,
-        "bottleneck": storage,
+        "bottleneck": model,
         "checkpoint": training,
         "dissection": results,
         "edits": records,

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from neurosym.concepts.activations import read_examples
 from neurosym.concepts.detection import detect, observe
 from neurosym.concepts.evidence import cautions
 from neurosym.concepts.evidence.notes import with_cautions
 from neurosym.concepts.evidence.patterns import contrasts
+from neurosym.concepts.evidence.readability import readability
 from neurosym.concepts.evidence.use import Contrast, UseTest, contrast_noise
-from neurosym.concepts.methods.cav import read_examples, readability
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.errors import InputError, listing

@@ -12,14 +12,15 @@ import torch
 
 from neurosym.concepts.detection import check_bank
 from neurosym.concepts.evidence.permutation import permutation_test, shuffles_for
+from neurosym.concepts.evidence.readability import FEWEST_EXAMPLES
 from neurosym.concepts.evidence.sensitivity import class_gradients, class_rows
-from neurosym.concepts.methods.cav import FEWEST_EXAMPLES, fitter, unit
 from neurosym.core import stats
-from neurosym.core.arrays import Bools, Floats
+from neurosym.core.arrays import Bools, Floats, unit
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError
 from neurosym.data.examples import Examples, load_examples
 from neurosym.data.samples import load_inputs
+from neurosym.linear.detectors import fitter
 from neurosym.network.capture import capture_sets, resolve
 from neurosym.network.fusion import quickened
 from neurosym.network.layers import Layer

@@ -15,11 +15,10 @@ from neurosym.concepts.detection import Observed
 from neurosym.concepts.evidence.cautions import twins
 from neurosym.concepts.evidence.permutation import permutation_test, shuffles_for
 from neurosym.concepts.evidence.sensitivity import class_gradients
-from neurosym.concepts.methods.cav import unit
 from neurosym.concepts.methods.superpixels import Patch, superpixels
 from neurosym.concepts.methods.whole_pictures import picture_detectors
 from neurosym.core import stats
-from neurosym.core.arrays import Array, Floats, Ints
+from neurosym.core.arrays import Array, Floats, Ints, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step

@@ -11,8 +11,7 @@ from scipy.optimize import nnls
 
 from neurosym.concepts.detection import observe
 from neurosym.concepts.evidence.sensitivity import class_gradients, class_rows
-from neurosym.concepts.methods.cav import unit
-from neurosym.core.arrays import Floats
+from neurosym.core.arrays import Floats, unit
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError, listing
 

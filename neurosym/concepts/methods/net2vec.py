@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from neurosym.concepts.localisation import grid_layer
-from neurosym.concepts.methods.cav import FOLDS, fit_concepts
+from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import ConceptBank, Tap
@@ -21,7 +21,8 @@ from neurosym.data.masks import Source, load_masks
 from neurosym.data.photos import as_photo, is_photo
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.data.views import WHOLE, Box, View
-from neurosym.linear.detectors import fit_logistic
+from neurosym.linear.detectors import FOLDS
+from neurosym.linear.logistic import fit_logistic
 from neurosym.network.capture import allocate
 from neurosym.network.cropping import box_finder
 from neurosym.network.layers import Layer, as_grid

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
-from neurosym.concepts.methods.cav import fitter, readability, unit
+from neurosym.concepts.evidence.readability import readability
 from neurosym.concepts.methods.probes import Probing, held_out, read_tasks, task_bank
 from neurosym.core import stats
-from neurosym.core.arrays import Bools, Floats, Ints
+from neurosym.core.arrays import Bools, Floats, Ints, unit
 from neurosym.core.bank import ConceptBank, Evidence
 from neurosym.core.errors import InputError
-from neurosym.linear.elastic_net import descend
+from neurosym.linear.detectors import fitter
+from neurosym.linear.elastic_net import fit_elastic_net
 
 SHARES = 0.01, 0.02, 0.05, 0.1, 0.2, 0.5
-_MOST_STEPS, _RANDOM_DRAWS = 500, 10
+_RANDOM_DRAWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,20 +118,3 @@ def _held_out_evidence(
     marks = task.marks()
     scores = x[test] @ fitter("logistic")(x[train], marks[train])[0]
     return dict(zip(task.concepts, map(readability, scores.T, marks[test].T == 1), strict=True))
-
-
-def fit_elastic_net(
-    x: Floats, codes: Ints, classes: int, l1: float, l2: float
-) -> tuple[Floats, Floats]:
-    """Softmax weights (channels, classes) and biases, by accelerated proximal gradient steps."""
-    design = torch.cat([torch.tensor(x).float(), torch.ones(len(x), 1)], dim=1)
-    truth = torch.eye(classes)[:, torch.tensor(codes)]
-    axis = torch.linspace(1, 2, design.shape[1])
-    for _ in range(30):
-        axis = design.T @ (design @ (axis / axis.norm())) / len(x)
-    rate = 1 / (0.55 * float(axis.norm()) + l2)
-    start = torch.zeros(classes, design.shape[1])
-    weights = descend(
-        design, truth, start, rate=rate, l1=l1, l2=l2, steps=_MOST_STEPS, tolerance=1e-4
-    ).T
-    return weights[:-1].numpy(), weights[-1].numpy()

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurosym.concepts.methods.cav import FOLDS, fit_concepts
+from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.core import stats
 from neurosym.core.arrays import Array, Bools, Floats, Ints
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.data.examples import concept_marks
 from neurosym.data.samples import load_inputs
-from neurosym.linear.detectors import PENALTY, fit_logistic
+from neurosym.linear.detectors import FOLDS
+from neurosym.linear.logistic import PENALTY, fit_logistic
 from neurosym.network.capture import capture, resolve
 from neurosym.network.tracing import trace
 

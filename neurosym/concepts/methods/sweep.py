@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurosym.concepts.methods.cav import fit_concepts, read_examples
+from neurosym.concepts.activations import read_examples
+from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.data.examples import load_examples
 from neurosym.network.traced import Traced

@@ -10,10 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from neurosym.concepts.methods.cav import FOLDS, fit_concepts, readability, spaced, unit
-from neurosym.core.arrays import Bools, Floats, Ints
+from neurosym.concepts.evidence.readability import readability
+from neurosym.concepts.methods.cav import fit_concepts, spaced
+from neurosym.core.arrays import Bools, Floats, Ints, unit
 from neurosym.core.bank import Concept
-from neurosym.linear.detectors import balanced, fit_logistic
+from neurosym.linear.detectors import FOLDS, balanced
+from neurosym.linear.logistic import fit_logistic
 from neurosym.linear.mixture import Mixture, fit_mixture
 from neurosym.linear.ridge import Ridge
 
