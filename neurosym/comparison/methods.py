@@ -32,12 +32,12 @@ from neurosym.data.samples import Samples, load_inputs
 from neurosym.data.words import load_words
 from neurosym.linear.detectors import FITTERS
 from neurosym.network.capture import resolve
+from neurosym.network.grids import has_grid
 from neurosym.network.image_text import as_image_text
 from neurosym.network.traced import to_numpy
 from neurosym.network.tracing import trace
 from neurosym.report.comparison import MERGED, Comparison
 from neurosym.units.dissection import dissect_layer
-from neurosym.units.reading import has_map
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _words(given: Given) -> Sequence[str]:
 def _map_layer(lesson: Lesson) -> str | None:
     """The compared layer if it has a map, and else the method's own default."""
     layer = lesson.network.layer(lesson.tap.layer)
-    return layer.name if has_map(lesson.network, layer) else None
+    return layer.name if has_grid(lesson.network, layer) else None
 
 
 def _cavs(method: str, lesson: Lesson, _: Given) -> ConceptBank:

@@ -17,7 +17,8 @@ from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError, unknown
 from neurosym.data.samples import load_inputs
 from neurosym.network.capture import Captured, capture, resolve
-from neurosym.network.layers import Layer, as_grid, pool
+from neurosym.network.grids import as_grid
+from neurosym.network.layers import Layer, pool
 from neurosym.network.model import Batch
 from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
@@ -52,7 +53,10 @@ def heat_grids(network: Traced, concepts: Sequence[Concept], batch: Batch) -> li
         maps, activations = passes[concept.tap]
         weights = torch.tensor(concept.weights).to(activations)
         slopes = torch.autograd.grad(activations, maps, weights.expand_as(activations), True)[0]
-        heat = as_grid((slopes * maps.detach()).sum(1, keepdim=True).float())[:, 0]
+        shares = (slopes * maps.detach()).sum(1, keepdim=True).float()
+        heat = as_grid(network, grid_layer(network, network.layer(concept.layer)), shares, batch)[
+            :, 0
+        ]
         heat = (heat - heat.mean((1, 2), keepdim=True)) * heat[0].numel()
         scores = (activations.detach() @ weights)[:, None, None]
         grids.append((heat + scores - concept.threshold) / concept.scale)

@@ -23,12 +23,13 @@ from neurosym.core.progress import step
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.cache import Cache, fingerprint, key
 from neurosym.network.fusion import quickened
-from neurosym.network.layers import pool
+from neurosym.network.grids import as_grid
+from neurosym.network.layers import CELLS, pool
 from neurosym.network.linear_kernels import apply_linear, is_linear
 from neurosym.network.mapping import map_sets
 from neurosym.network.model import Batch
 from neurosym.network.replay import standing_in
-from neurosym.network.traced import Traced, padding_mask, to_numpy
+from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
 
 SPILL_BYTES = 256 * 2**20
@@ -80,9 +81,12 @@ def resolve(network: Traced, tap: Tap | str | None) -> Tap:
 def pooled(network: Traced, batch: Batch, taps: Sequence[Tap]) -> list[Tensor]:
     """The logits of one batch, then (samples, channels) for each tap."""
     seen: dict[Tap, Tensor] = {}
+    mask = network.padding_mask(batch)
 
     def keep(tap: Tap, maps: Tensor) -> None:
-        seen[tap] = pool(maps, tap.pooling, padding_mask(batch))
+        if tap.pooling == CELLS:
+            maps = as_grid(network, network.layer(tap.layer), maps, batch)
+        seen[tap] = pool(maps, tap.pooling, mask)
 
     logits = network.forward(batch, [(network.layer(t.layer), partial(keep, t)) for t in taps])
     if idle := [tap.layer for tap in taps if tap not in seen]:

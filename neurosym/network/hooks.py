@@ -9,8 +9,10 @@ from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_packed_sequence
 
 from neurosym.network.layers import Layer, first_tensor, map_tensors
+from neurosym.network.padding import packed_in, repacked
 
 Edit = Callable[[Tensor], Tensor | None]
 """Takes maps (samples, channels, *positions), and returns their replacement or None."""
@@ -38,6 +40,10 @@ def watching(
 
     with ExitStack() as hooks:
         hooks.enter_context(model.register_forward_pre_hook(lambda *_: calls.clear()))
+        for part in model.modules() if (names := list(names)) else ():
+            if vars(part).get("use_nested_tensor"):  # Inner layers would be shown ragged tensors.
+                hooks.callback(setattr, part, "use_nested_tensor", True)
+                vars(part)["use_nested_tensor"] = False
         for name in dict.fromkeys(names):
             module = model.get_submodule(name)
             entering = partial(before, name)
@@ -65,10 +71,19 @@ def editing(
         yield
 
 
+def main_tensor(value: Any) -> Tensor | None:
+    """What a layer holds: its first floating-point tensor, or its packed sequence with padding."""
+    packed = packed_in(value)
+    return first_tensor(value if packed is None else pad_packed_sequence(packed, True)[0])
+
+
 def _edited(value: Any, layer: Layer, edit: Edit) -> Any:
-    old = first_tensor(value)
-    if old is None or (maps := edit(layer.maps(old))) is None:
+    shown = main_tensor(value)
+    if shown is None or (maps := edit(layer.maps(shown))) is None:
         return value
-    new = layer.raw(maps)
-    new = new.contiguous() if old.is_contiguous() else new
+    old, new = first_tensor(value), layer.raw(maps)
+    if (packed := packed_in(value)) is not None:
+        new = repacked(new, packed)
+    elif shown.is_contiguous():
+        new = new.contiguous()
     return map_tensors(value, lambda tensor: new if tensor is old else tensor)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from neurosym.core.errors import InputError, unknown
+from neurosym.core.errors import unknown
 
 INPUT = ":input"
 WRAPPED = "wrapped_model"
@@ -83,7 +83,7 @@ def pool(maps: Tensor, pooling: str = "mean", mask: Tensor | None = None) -> Ten
     position as a channel of its own.
     """
     if pooling == CELLS:
-        cells = torch.nn.functional.adaptive_avg_pool2d(as_grid(maps.float()), CELLS_A_SIDE)
+        cells = torch.nn.functional.adaptive_avg_pool2d(maps.float(), CELLS_A_SIDE)
         return cells.movedim(1, -1).flatten(1)
     if pooling not in POOLINGS:
         raise unknown("pooling", pooling, POOLINGS)
@@ -109,16 +109,3 @@ def shifted(maps: Tensor, shift: Tensor) -> Tensor:
     flat = shift.shape[1] != maps.shape[1]
     shape = (len(shift), *maps.shape[1:]) if flat else (*shift.shape, *[1] * (maps.ndim - 2))
     return maps + shift.reshape(shape).to(maps)
-
-
-def as_grid(maps: Tensor) -> Tensor:
-    """(samples, channels, height, width), from such maps or from a transformer's patch tokens.
-
-    Tokens beyond the largest square are class and register tokens, which come first.
-    """
-    if maps.ndim == 4:
-        return maps
-    if maps.ndim != 3:
-        raise InputError("This layer has no positions. Choose a convolutional or a patch layer.")
-    side = int(maps.shape[2] ** 0.5)
-    return maps[:, :, -side * side :].reshape(*maps.shape[:2], side, side)

@@ -15,7 +15,9 @@ from torch import Tensor, nn
 
 def is_linear(module: nn.Module) -> bool:
     """Whether a module is `nn.Linear`, or the transposed one that Hugging Face calls `Conv1D`."""
-    return isinstance(module, nn.Linear) or type(module).__name__ == "Conv1D"
+    kind = type(module)
+    theirs = kind.__name__ == "Conv1D" and kind.__module__.startswith("transformers.")
+    return theirs or isinstance(module, nn.Linear)
 
 
 def matrix(module: Any) -> Tensor:

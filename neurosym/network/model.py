@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 import hashlib
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
 
 from neurosym.core.errors import InputError
+from neurosym.data.frames import Row, collate_rows
 from neurosym.data.images import open_photo, to_rgb
 from neurosym.network.layers import map_tensors
-from neurosym.network.tokens import encode, padding_known
+from neurosym.network.tokens import encode, is_text, padding_known
 
 Batch = Tensor | dict[str, Tensor]
-Transform = Callable[[Image.Image], Tensor]
+"""Several inputs go by the names of `forward`'s arguments, or by position as "0", "1"."""
+Task = Literal["multiclass", "multilabel", "regression"]
+_TOKENIZERS_EXTRAS = "attention_mask", "token_type_ids"
+Transform = Callable[[Any], Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +36,20 @@ class Network:
 
     module: nn.Module
     transform: Transform | None = None
-    """From an RGB photo to a tensor. Without one, a photo is its pixels, from 0 to 1."""
+    """From a photo to a tensor. Without one, a photo is its pixels, from 0 to 1."""
     classes: Sequence[str] | None = None
     tokenizer: Any = None
     reference: Mapping[str, Any] | None = None
     """The arguments with which `load_model` builds it again."""
+    task: Task | None = None
+    """What the outputs are, where the user or the model states it."""
+    output: int | None = None
+    """The one output of a multi-label model that is read, as the second of two classes."""
+    notes: tuple[str, ...] = ()
+    """What was guessed in loading it."""
+    photo_mode: str = "RGB"
+    """Pillow's name for the channels that photos are given: "RGB", or "L" for grey."""
+    padding_side: str = "right"
 
     def __repr__(self) -> str:
         return f"<Network {(self.reference or {}).get('spec', type(self.module).__name__)}>"
@@ -47,53 +62,97 @@ class Network:
 
     def prepare(self, item: Any) -> Any:
         """One input, ready for `collate`."""
-        if isinstance(item, str):
-            if self.tokenizer is not None:
-                return item
-            item = Path(item)
-        if isinstance(item, Path):
-            item = open_photo(item)
+        if isinstance(item, Row) or (self.tokenizer is not None and is_text(item)):
+            return item
+        if isinstance(item, Mapping) or (
+            isinstance(item, tuple) and not all(isinstance(part, int | float) for part in item)
+        ):
+            return {name: self.prepare(part) for name, part in _by_name(item).items()}
+        if isinstance(item, str | Path):
+            item = open_photo(Path(item))
         if isinstance(item, Image.Image):
-            item = (self.transform or pixels)(to_rgb(item))
+            item = (self.transform or pixels)(to_rgb(item).convert(self.photo_mode))
+            if isinstance(item, Mapping | tuple):
+                return self.prepare(item)
         try:
-            if isinstance(item, Mapping):
-                return {name: torch.as_tensor(value) for name, value in item.items()}
             return item.detach() if isinstance(item, Tensor) else torch.tensor(item)
         except (TypeError, ValueError, RuntimeError) as error:
             raise InputError(
-                f"An input, after any transform, must be a tensor or a dict of tensors. This "
-                f"{type(item).__name__} is not: {error}"
+                f"An input, after any transform, must be a tensor, or a tuple or dict of tensors. "
+                f"This {type(item).__name__} is not: {error}"
             ) from error
 
-    def place(self, batch: Batch) -> Batch:
-        """A batch on the model's device, in its precision."""
+    def place(self, batch: Any) -> Batch:
+        """A batch, also as a DataLoader yields it, on the model's device and in its precision."""
         device, dtype = self.placement()
-        placed: Batch = map_tensors(
-            batch, lambda tensor: tensor.to(device, dtype if tensor.is_floating_point() else None)
-        )
-        return placed
+
+        def placed(part: Any) -> Any:
+            if isinstance(part, PackedSequence):  # Its own `to` keeps the sizes on the CPU.
+                return part.to(placed(part.data))
+            return map_tensors(
+                part, lambda t: t.to(device, dtype if t.is_floating_point() else None)
+            )
+
+        if isinstance(batch, Tensor):
+            tensor: Tensor = placed(batch)
+            return tensor
+        if self.tokenizer is not None and isinstance(batch, Sequence) and isinstance(batch[0], str):
+            return self.collate(batch)
+        return {name: placed(part) for name, part in _by_name(batch).items()}
 
     def collate(self, prepared: Sequence[Any]) -> Batch:
         """A new batch, placed as the model needs it."""
+        return self.place(self._joined(prepared))
+
+    def _joined(self, prepared: Sequence[Any]) -> Batch:
         first = prepared[0]
-        if isinstance(first, str):
-            return self.place(dict(encode(self.module, self.tokenizer, prepared)))
-        if isinstance(first, dict):
-            return self.place({name: _stack([item[name] for item in prepared]) for name in first})
-        return self.place(_stack(prepared))
+        if isinstance(first, Row):
+            return collate_rows(prepared, self.transform)
+        if is_text(first):
+            return encode(self.module, self.tokenizer, prepared, side=self.padding_side)
+        if not isinstance(first, dict):
+            return _stack(prepared)
+        batch: dict[str, Tensor] = {}
+        for name in first:  # A text among other inputs adds the tokenizer's own entries.
+            part = self._joined([item[name] for item in prepared])
+            batch |= {name: part} if isinstance(part, Tensor) else part
+        return batch
+
+    def arguments(self, batch: Batch) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """A batch as the module's `forward` takes it: by position, by name, or whole."""
+        if isinstance(batch, Tensor):
+            return (batch,), {}
+        takes = inspect.signature(self.module.forward).parameters
+        open_ended = any(p.kind in (p.VAR_KEYWORD, p.VAR_POSITIONAL) for p in takes.values())
+        args = tuple(part for name, part in batch.items() if name.isdigit())
+        named = {name: part for name, part in batch.items() if not name.isdigit()}
+        if open_ended:
+            return args, named
+        used = {n: part for n, part in named.items() if n in takes or n not in _TOKENIZERS_EXTRAS}
+        if len(takes) == 1 and len(args) > 1:
+            return (args,), {}
+        if len(takes) == 1 and used.keys() - takes.keys():
+            return (named,), {}
+        return args, used
 
     def call(self, batch: Batch) -> Any:
         """The module's raw output."""
+        args, named = self.arguments(batch)
         # Compiled code would not notice hooks coming and going.
         compiled = hasattr(self.module, "_orig_mod")
         with (
             torch.compiler.set_stance("force_eager") if compiled else nullcontext(),
             nullcontext() if self.placement()[0].type == "cpu" else _recurring(self.module),
+            padding_known(self.module, named) if named else nullcontext(),
         ):
-            if isinstance(batch, Tensor):
-                return self.module(batch)
-            with padding_known(self.module, batch):
-                return self.module(**batch)
+            return self.module(*args, **named)
+
+
+def _by_name(inputs: Any) -> Mapping[str, Any]:
+    if isinstance(inputs, Mapping):
+        return inputs
+    parts = [inputs] if isinstance(inputs, PackedSequence) else inputs
+    return {str(at): part for at, part in enumerate(parts)}
 
 
 def digest(weights: Iterable[Tensor]) -> str:
@@ -105,8 +164,8 @@ def digest(weights: Iterable[Tensor]) -> str:
 
 
 def pixels(photo: Image.Image) -> Tensor:
-    """(3, height, width), from 0 to 1."""
-    return torch.from_numpy(np.array(photo)).permute(2, 0, 1) / 255
+    """(channels, height, width), from 0 to 1."""
+    return torch.from_numpy(np.atleast_3d(np.array(photo))).permute(2, 0, 1) / 255
 
 
 def _stack(tensors: Sequence[Tensor]) -> Tensor:

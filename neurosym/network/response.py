@@ -77,7 +77,7 @@ class ReplayedResponse:
     """The response of one batch, at `layer` or above it."""
 
     def __init__(self, network: Traced, batch: Batch, layer: Layer) -> None:
-        self.batch, self._replay = batch, Replay(network, batch, layer)
+        self.padding_mask, self._replay = network.padding_mask(batch), Replay(network, batch, layer)
         self.logits = self._replay.logits.cpu()
         self.maps = self._replay.maps
         """The layer's activations, (samples, channels, *positions)."""

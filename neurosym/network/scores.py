@@ -14,6 +14,7 @@ from neurosym.network.layers import float_tensors
 
 UNDONE, LOGARITHM = "undone", "logarithm"
 """How probabilities become logits: as the input of the last sigmoid or softmax, or by `log`."""
+SUPPORTED = "Classifiers, multi-label models and regressors can be explained."
 _SQUASHES = {"sigmoid", "sigmoid_", "softmax", "log_softmax", "special_expit"}
 
 
@@ -25,11 +26,12 @@ class LastSquash(TorchFunctionMode):
 
     before: Tensor | None = None
     after: Tensor | None = None
+    name: str = ""
 
     def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         if (name := getattr(func, "__name__", "")) not in _SQUASHES or not args:
             return func(*args, **kwargs or {})
-        self.before = args[0].clone() if name.endswith("_") else args[0]
+        self.name, self.before = name, args[0].clone() if name.endswith("_") else args[0]
         self.after = func(*args, **kwargs or {})
         return self.after
 
@@ -44,6 +46,9 @@ class LastSquash(TorchFunctionMode):
 
 
 def _candidates(output: Any) -> list[Tensor]:
+    first = output[0] if isinstance(output, list | tuple) and output else output
+    if isinstance(first, Mapping) and "boxes" in first:
+        raise InputError(f"The model is an object detector: it returns boxes. {SUPPORTED}")
     named = output.get("logits") if isinstance(output, Mapping) else getattr(output, "logits", None)
     if not (found := list(float_tensors(output if named is None else named))):
         raise InputError(f"The model returned a {type(output).__name__} with no scores in it.")

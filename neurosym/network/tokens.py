@@ -13,8 +13,16 @@ from torch.nn.utils.rnn import pad_sequence
 from neurosym.core.errors import InputError
 from neurosym.data.text import Span
 
+Text = str | tuple[str, str]
+"""A text, or a pair such as a premise and a hypothesis."""
 OFFSETS = "offset_mapping"
 _NO_LIMIT = 10**6
+
+
+def is_text(item: object) -> bool:
+    """Whether an input is a `Text`."""
+    parts = item if isinstance(item, tuple) and len(item) == 2 else [item]
+    return all(isinstance(part, str) for part in parts)
 
 
 def _config(module: nn.Module) -> Any:
@@ -25,27 +33,48 @@ def _config(module: nn.Module) -> Any:
 def token_limit(module: nn.Module, tokenizer: Any) -> int:
     """The longest input that the model takes."""
     positions = getattr(_config(module), "max_position_embeddings", None) or _NO_LIMIT
+    for name, part in module.named_modules():
+        # RoBERTa and its kin count positions from after the padding's own.
+        if name.endswith("position_embeddings") and getattr(part, "padding_idx", None) is not None:
+            positions -= vars(part)["padding_idx"] + 1
+            break
     return int(min(tokenizer.model_max_length, positions if positions > 0 else _NO_LIMIT))
 
 
-def encode(
-    module: nn.Module, tokenizer: Any, texts: Sequence[str], offsets: bool = False
-) -> dict[str, Tensor]:
-    """(texts, tokens) for each of the tokenizer's outputs, cut to the model's limit.
-
-    Padding goes on the right, so that no position moves, and needs no pad token. With `offsets`,
-    the entry `OFFSETS` is (texts, tokens, 2): each token's characters, none for a special one.
-    """
-    if offsets and not getattr(tokenizer, "is_fast", False):
-        raise InputError("Aligning words needs a fast tokenizer. Load it with `AutoTokenizer`.")
+def _tokenised(module: nn.Module, tokenizer: Any, texts: Sequence[Text], **options: Any) -> Any:
     filler = tokenizer.bos_token or tokenizer.eos_token or " "
-    encoded = tokenizer(
-        [text if text.strip() or tokenizer.cls_token else filler for text in texts],
+    if len({isinstance(text, str) for text in texts}) > 1:
+        raise InputError("Some inputs are single texts, and some are pairs.")
+    sides = zip(*((text,) if isinstance(text, str) else text for text in texts), strict=True)
+    return tokenizer(
+        *([t if t.strip() or tokenizer.cls_token else filler for t in side] for side in sides),
         truncation=True,
         max_length=token_limit(module, tokenizer),
         return_attention_mask=True,
-        return_offsets_mapping=offsets,
+        **options,
     )
+
+
+def encode_alone(module: nn.Module, tokenizer: Any, text: Text) -> dict[str, Tensor]:
+    """A batch of one, as the tokenizer itself makes it."""
+    return dict(_tokenised(module, tokenizer, [text], return_tensors="pt"))
+
+
+def encode(
+    module: nn.Module,
+    tokenizer: Any,
+    texts: Sequence[Text],
+    offsets: bool = False,
+    side: str = "right",
+) -> dict[str, Tensor]:
+    """(texts, tokens) for each of the tokenizer's outputs, cut to the model's limit.
+
+    Padding goes on `side`, and needs no pad token. With `offsets`, the entry `OFFSETS` is
+    (texts, tokens, 2): each token's characters, none for a special one.
+    """
+    if offsets and not getattr(tokenizer, "is_fast", False):
+        raise InputError("Aligning words needs a fast tokenizer. Load it with `AutoTokenizer`.")
+    encoded = _tokenised(module, tokenizer, texts, return_offsets_mapping=offsets)
     # A decoder's classifier reads the last token that is not its pad token.
     last = {row[-1] for row in encoded["input_ids"] if row}
     spare = min(set(range(len(last) + 1)) - last)
@@ -56,6 +85,7 @@ def encode(
             [torch.tensor(row, dtype=torch.long) for row in rows],
             batch_first=True,
             padding_value=pad if name == "input_ids" else 0,
+            padding_side=side,
         )
         for name, rows in encoded.items()
     }

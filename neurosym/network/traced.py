@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from dataclasses import dataclass
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -17,13 +19,19 @@ from neurosym.core.arrays import Floats
 from neurosym.core.errors import InputError, unknown
 from neurosym.data.images import UnreadablePhotoError
 from neurosym.data.samples import Samples
-from neurosym.network.hooks import Edit, editing
-from neurosym.network.layers import INPUT, Layer, map_tensors
+from neurosym.network.heads import default_layer
+from neurosym.network.hooks import Edit, editing, watching
+from neurosym.network.layers import INPUT, WRAPPED, Layer, map_tensors
 from neurosym.network.model import Batch, Network, digest, evaluating
-from neurosym.network.scores import UNDONE, LastSquash, as_logits, scores_in
+from neurosym.network.padding import mask_given
+from neurosym.network.scores import SUPPORTED, UNDONE, LastSquash, as_logits, scores_in
 
 _BATCH_VALUES = 8 * 3 * 224 * 224
 """Inputs in a batch for two CPU cores. Larger batches leave the cache, and run slower."""
+
+
+class _Found(Exception):
+    """Ends a pass once nothing more is wanted of it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +57,42 @@ class Traced(Network):
     channels_last: bool
     scores_at: int = 0
     """Which of the tensors that the model returns holds its scores."""
+    scores_shape: tuple[int, ...]
+    """The shape of one sample's scores."""
+    masked_at: str | None = None
+    """The first of torch's own layers that is told where the padding is."""
+    batched: bool = True
+    """Whether samples may share a batch. Texts may not, where the model reads their padding."""
 
-    def layer(self, name: str | None = None) -> Layer:
-        """The named layer. By default, the input of the last linear layer."""
+    @property
+    def gives_table(self) -> bool:
+        """Whether the model gives one row of scores for a sample, and not one at each position."""
+        return prod(self.scores_shape[1:]) == 1
+
+    def class_count(self) -> int:
+        """The number of logits. A model that gives them at many positions is refused."""
+        if not self.gives_table:
+            kinds = "a segmenter or a backbone", "a detector, a tagger or a language model"
+            raise InputError(
+                f"The model gives scores of shape {self.scores_shape} for each sample, as "
+                f"{kinds[len(self.scores_shape) == 2]} does. {SUPPORTED}"
+            )
+        return max(2, prod(self.scores_shape)) if self.output is None else 2
+
+    @cached_property
+    def _default_layer(self) -> Layer:
+        layers = self.layers.values()
+        return self.head_layer or default_layer(self.module, layers, self._all, self.example)
+
+    def _all(self, batch: Batch, edits: Sequence[tuple[Layer, Edit]]) -> Tensor:
+        return replace(self, output=None).forward(batch, edits)
+
+    def layer(self, name: str | nn.Module | None = None) -> Layer:
+        """A layer by its name or its module. By default, the last that feeds all of the logits."""
         if name is None:
-            for kind in nn.Linear, nn.modules.conv._ConvNd:
-                for layer in reversed(list(self.layers.values())):
-                    if layer.before and isinstance(self.module.get_submodule(layer.module), kind):
-                        return layer
-            raise InputError("The model has no linear layer to read in front of. Name a layer.")
+            return self._default_layer
+        if not isinstance(name, str):
+            return self.layer(self._name_of(name))
         if name in self.layers:
             return self.layers[name]
         module = name.removesuffix(INPUT)
@@ -72,6 +107,14 @@ class Traced(Network):
         )
         raise unknown("layer", name, outputs)
 
+    def _name_of(self, module: nn.Module) -> str:
+        for name, part in self.module.named_modules():
+            if part is module:
+                return str(name).replace(f"{WRAPPED}.", "")
+        raise InputError(
+            f"This {type(module).__name__} is no part of the model. Give a layer's name."
+        )
+
     def head(self) -> Head | None:
         """The linear map from the default layer to the logits, where it is one."""
         if self.head_layer is None:
@@ -79,6 +122,8 @@ class Traced(Network):
         linear: Any = self.module.get_submodule(self.head_layer.module)
         weight = to_numpy(linear.weight)
         bias = np.zeros(len(weight), np.float32) if linear.bias is None else to_numpy(linear.bias)
+        if self.output is not None:
+            weight, bias = weight[[self.output]], bias[[self.output]]
         if len(weight) == 1:
             weight, bias = np.vstack([0 * weight, weight]), np.append(0 * bias, bias)
         return Head(self.head_layer, weight, bias)
@@ -109,7 +154,8 @@ class Traced(Network):
         with evaluating(self.module), editing(self.module, edits), torch.no_grad():
             with LastSquash() if self.squashing == UNDONE else nullcontext() as seen:
                 scores = scores_in(self._call_on_any_shape(batch), self.scores_at)
-            return as_logits(scores, self.squashing, seen)
+            logits = as_logits(scores, self.squashing, seen)
+            return logits if self.output is None else as_logits(logits[:, self.output])
 
     def _call_on_any_shape(self, batch: Batch) -> Any:
         """Many models take one size only, and say so in terms of some inner layer."""
@@ -136,10 +182,26 @@ class Traced(Network):
         logits = self.forward(batch, [(layer, keep(layer)) for layer in layers])
         return logits, [seen[layer] for layer in layers]
 
+    def padding_mask(self, batch: Batch) -> Tensor | None:
+        """(samples, tokens), 0 on padding, where the batch has any."""
+        if not isinstance(batch, Tensor) and "attention_mask" in batch:
+            return batch["attention_mask"]
+        if self.masked_at is None:
+            return None
+        masks = []
+
+        def stop(name: str, _: int, __: bool, value: Any) -> None:
+            masks.append(mask_given(self.module.get_submodule(name), *value))
+            raise _Found
+
+        with suppress(_Found), watching(self.module, [self.masked_at], stop):
+            self.forward(batch)
+        return masks[0] if masks else None
+
     def batch_size(self) -> int:
         """A size that runs near the device's best speed."""
         if not isinstance(self.example, Tensor):
-            return 32
+            return 32 if self.batched else 1
         pairs = min(4, max(1, torch.get_num_threads() // 2))
         room = _BATCH_VALUES * (pairs if self.example.is_cpu else 8)
         return max(1, min(128, room // self.example[0].numel()))
@@ -183,8 +245,3 @@ class Traced(Network):
 def to_numpy(tensor: Tensor) -> Floats:
     """A float32 copy on the CPU."""
     return tensor.detach().to("cpu", torch.float32, copy=True).numpy()
-
-
-def padding_mask(batch: Batch) -> Tensor | None:
-    """(samples, tokens), 0 on padding, where the batch is text."""
-    return None if isinstance(batch, Tensor) else batch.get("attention_mask")

@@ -3,82 +3,118 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from PIL import Image
 from torch import Tensor, nn
 
 from neurosym.core.errors import InputError
+from neurosym.data.arguments import Data, Model
 from neurosym.data.images import UnreadablePhotoError
 from neurosym.data.samples import Samples, load_inputs
+from neurosym.network.agreement import agreeing
 from neurosym.network.devices import USE_CPU
-from neurosym.network.hooks import watching
-from neurosym.network.layers import INPUT, WRAPPED, Layer, first_tensor, map_tensors
+from neurosym.network.hooks import main_tensor, watching
+from neurosym.network.layers import INPUT, WRAPPED, Layer, map_tensors
 from neurosym.network.loading import as_network
 from neurosym.network.model import Batch, Network, evaluating
-from neurosym.network.scores import LastSquash, as_logits, find_scores, scores_in
+from neurosym.network.padding import mask_given
+from neurosym.network.scores import UNDONE, LastSquash, as_logits, find_scores, scores_in
+from neurosym.network.tokens import is_text
 from neurosym.network.traced import Traced
 
 _Event = tuple[str, int, bool, torch.Size]
 """A module's name, the call's number, whether this is its input, and the tensor's shape."""
 _TRACED_SAMPLES = 2
+_LOOKED_AT = 8
 _ALONG_SEQUENCE = nn.Conv1d, nn.BatchNorm1d, nn.AdaptiveAvgPool1d, nn.AdaptiveMaxPool1d
+_FAILURES = RuntimeError, ValueError, TypeError, IndexError, KeyError, AssertionError
 
 
-def trace(model: Any, inputs: Any) -> Traced:
-    """Run the first readable input through a model, to learn its layers."""
+def trace(model: Model, inputs: Data) -> Traced:
+    """Run two inputs through a model, to learn its layers and check that we batch them rightly."""
     if isinstance(model, Traced):
         return model
-    network = as_network(model)
-    first = _first_readable(network, load_inputs(inputs))
-    example = network.collate([first] * _TRACED_SAMPLES)
+    network, samples = as_network(model), load_inputs(inputs)
+    if any(isinstance(part, torch.jit.ScriptModule) for part in network.module.modules()):
+        raise InputError("The layers of a TorchScript model cannot be read. Give the nn.Module.")
+    try:
+        return _traced(network, samples)
+    except _MisfitError as error:
+        if not isinstance(samples[0], Path | Image.Image | Mapping | tuple):
+            raise
+        try:  # A model that fails on three channels may have been trained on one.
+            return _traced(replace(network, photo_mode="L"), samples)
+        except _FAILURES:
+            raise error from error.__cause__
+
+
+class _MisfitError(InputError):
+    """The model fails on its inputs."""
+
+
+def _traced(network: Network, samples: Samples) -> Traced:
+    inputs = _two_inputs(network, samples)
+    example = network.collate(inputs[:1] * _TRACED_SAMPLES)
     modules = dict(network.module.named_modules())
     events: list[_Event] = []
-    last_linear: list[tuple[int, nn.Linear, Tensor]] = []
+    linears: list[tuple[int, nn.Linear, Tensor]] = []
+    masked: list[str] = []
 
     def note(name: str, call: int, before: bool, value: Any) -> None:
-        if (tensor := first_tensor(value)) is not None:
+        if before and not masked and mask_given(modules[name], *value) is not None:
+            masked.append(name)
+        if (tensor := main_tensor(value)) is not None:
             if isinstance(module := modules[name], nn.Linear) and not before:
                 entry = next(at for at in reversed(range(len(events))) if events[at][0] == name)
-                last_linear[:] = [(entry, module, tensor.clone())]
+                linears.append((entry, module, tensor.clone() if tensor.ndim == 2 else tensor[:0]))
             events.append((name, call, before, tensor.shape))
 
-    if any(isinstance(module, torch.jit.ScriptModule) for module in modules.values()):
-        raise InputError("The layers of a TorchScript model cannot be read. Give the nn.Module.")
     with evaluating(network.module), torch.no_grad():
         try:
             with watching(network.module, modules, note), LastSquash() as seen:
                 output = network.call(map_tensors(example, Tensor.clone))
-        except (RuntimeError, ValueError, TypeError, IndexError, AssertionError) as error:
-            shape = map_tensors(example, lambda tensor: tuple(tensor.shape[1:]))
-            moved = network.reference and network.placement()[0].type != "cpu"
-            raise InputError(
-                f"The model fails on inputs of shape {shape}: {error}. If it needs preprocessing, "
-                f"give (model, transform).{f' {USE_CPU}' if moved else ''}"
-            ) from error
-    order, linear, last_output = last_linear[0] if last_linear else (None, None, None)
-    scores_at = find_scores(output, linear)
+        except _FAILURES as error:
+            raise _misfit(network, example, str(error)) from error
+    scores_at = find_scores(output, linears[-1][1] if linears else None)
     scores = scores_in(output, scores_at)
+    if scores.shape[:1] != (_TRACED_SAMPLES,):
+        raise _misfit(network, example, f"two of them give scores of shape {tuple(scores.shape)}")
     squashing = seen.squashing(scores)
     logits = as_logits(scores, squashing, seen)
-    layers = _layers(events, _sample_axes(network, first, events), modules, example)
-    head = None
-    if last_output is not None and _same_odds(as_logits(last_output), logits):
-        head = next((c for c in layers.values() if c.order == order and len(c.shape) == 1), None)
+    layers = _layers(events, _sample_axes(network, inputs[0], events), modules, example)
+    heads = [at for at, _, given in linears if len(given) and _same_odds(as_logits(given), logits)]
+    independent = squashing == UNDONE and "softmax" not in seen.name and scores[0].numel() > 1
     traced = Traced(
-        **vars(network),
+        **{**vars(network), "task": network.task or ("multilabel" if independent else None)},
         layers=layers,
         example=example,
-        head_layer=head,
+        head_layer=next((c for c in layers.values() if c.order in heads[-1:]), None),
         squashing=squashing,
         channels_last=False,
         scores_at=scores_at,
+        masked_at=masked[0] if masked else None,
+        scores_shape=tuple(scores.shape[1:]),
     )
-    return _in_quickest_layout(traced, logits)
+    if network.task == "regression":  # A closing sigmoid is part of the value.
+        head = None if squashing else traced.head_layer
+        traced = replace(traced, squashing=None, head_layer=head)
+    return agreeing(traced, inputs, scores.float())
+
+
+def _misfit(network: Network, example: Batch, cause: str) -> _MisfitError:
+    shape = map_tensors(example, lambda tensor: tuple(tensor.shape[1:]))
+    moved = network.reference and network.placement()[0].type != "cpu"
+    return _MisfitError(
+        f"The model fails on inputs of shape {shape}: {cause}. If it needs preprocessing, give "
+        f"(model, transform).{f' {USE_CPU}' if moved else ''}"
+    )
 
 
 def _same_odds(a: Tensor, b: Tensor) -> bool:
@@ -89,25 +125,22 @@ def _same_odds(a: Tensor, b: Tensor) -> bool:
     return bool((a - b).abs().max() <= 1e-3 * b.abs().max())
 
 
-def _first_readable(network: Network, samples: Samples) -> Any:
+def _two_inputs(network: Network, samples: Samples) -> list[Any]:
+    """Prepared inputs that can share a batch. Of texts, a long and a short one."""
+    found = []
     for position in range(len(samples)):
         try:
-            return network.prepare(samples[position])
+            found.append(network.prepare(samples[position]))
         except UnreadablePhotoError as error:
             reason = error
-    raise InputError(f"None of the {len(samples)} inputs can be read. The last: {reason}")
-
-
-def _in_quickest_layout(network: Traced, logits: Tensor) -> Traced:
-    """Convolutions run faster with channels last, but a model that calls `view` may reject it."""
-    convolutions = sum(isinstance(module, nn.Conv2d) for module in network.module.modules())
-    if getattr(network.example, "ndim", 0) != 4 or convolutions < 2:
-        return network
-    turned = replace(network, channels_last=True)
-    try:
-        return turned if _same_odds(turned.forward(network.example), logits) else network
-    except RuntimeError:
-        return network
+        if found and len(found) >= (_LOOKED_AT if is_text(found[0]) else 2):
+            break
+    if not found:
+        raise InputError(f"None of the {len(samples)} inputs can be read. The last: {reason}")
+    if is_text(found[0]):
+        found.sort(key=lambda text: len(str(text)), reverse=True)
+    first, last = (map_tensors(item, lambda t: t.shape) for item in (found[0], found[-1]))
+    return [found[0], found[-1] if is_text(found[0]) or first == last else found[0]]
 
 
 def _sample_axes(network: Network, first: Any, events: list[_Event]) -> list[int | None]:
@@ -122,7 +155,7 @@ def _sample_axes(network: Network, first: Any, events: list[_Event]) -> list[int
     larger = {}
 
     def note(name: str, call: int, before: bool, value: Any) -> None:
-        if (tensor := first_tensor(value)) is not None:
+        if (tensor := main_tensor(value)) is not None:
             larger[name, call, before] = tensor.shape
 
     names = (name for name, *_ in events)
@@ -174,10 +207,13 @@ def _channels_first(shape: torch.Size, photo: Sequence[int], along_sequence: boo
     return not (last < 0.1 and last < first - 0.1) or shape[2] * shape[3] == 1
 
 
-def list_layers(model: Any, inputs: Any) -> pd.DataFrame:
+def list_layers(model: Model, inputs: Data) -> pd.DataFrame:
     """The model's layers in the order in which they run, with their shapes."""
     traced = trace(model, inputs)
-    default = traced.layer()
+    try:
+        default = traced.layer()
+    except InputError:
+        default = None
     return pd.DataFrame(
         {"layer": c.name, "kind": c.kind, "shape": c.shape, "default": c == default}
         for c in traced.layers.values()

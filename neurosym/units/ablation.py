@@ -15,7 +15,7 @@ from neurosym.network.response import (
     log_odds,
 )
 from neurosym.network.shifts import NoGradientError, Shift, gradient
-from neurosym.network.traced import Traced, padding_mask
+from neurosym.network.traced import Traced
 
 HEAD, RERUN, GRADIENT, NONE = "head", "rerun", "gradient", "none"
 CHOICES = ("auto", "exact", "estimate", NONE)
@@ -76,7 +76,10 @@ def ablate(
         maps = widened(maps)
         if method == NONE or (weight := linear_weight(network, layer)) is None:
             return logits, maps, torch.full(maps.shape[:2], torch.nan)
-        respond, amounts = LinearResponse(weight, logits), pool(maps, "mean", padding_mask(batch))
+        respond, amounts = (
+            LinearResponse(weight, logits),
+            pool(maps, "mean", network.padding_mask(batch)),
+        )
     before, own = respond.logits.softmax(1).max(1)
     channels, turned = amounts.neg().tensor_split([extra.shape[1]], dim=1)
     shifts = [Shift(layer.name, channels), *[Shift(layer.name, turned, extra)] * bool(len(extra))]

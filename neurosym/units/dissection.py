@@ -18,6 +18,7 @@ from neurosym.data.photos import is_photo
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.data.views import WHOLE
 from neurosym.network.cropping import box_finder
+from neurosym.network.grids import has_grid
 from neurosym.network.layers import Layer
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
@@ -32,7 +33,7 @@ from neurosym.units.formulas import (
 )
 from neurosym.units.labelling import label_pixels
 from neurosym.units.patterns import label_samples
-from neurosym.units.reading import has_map, read_units
+from neurosym.units.reading import read_units
 from neurosym.units.regions import top_regions
 from neurosym.units.results import Dissection
 from neurosym.units.search import FormulaSearch, check_search
@@ -107,7 +108,7 @@ def dissect_layer(
             _grid(network, sources, photos, resolution),
             box_finder(network if photos else replace(network, transform=None)),
             photos if colours is None else colours,
-            pooled=not has_map(network, read_at),
+            pooled=not has_grid(network, read_at),
         )
     search = FormulaSearch.plan(labelling.patterns, max_length, beam, exact, min_gain)
 
@@ -142,7 +143,7 @@ def dissect_layer(
 
 def last_map(network: Traced) -> Layer:
     """The last layer that has a map. Without one, the input of the last linear layer."""
-    outputs = [c for c in network.layers.values() if not c.before and has_map(network, c)]
+    outputs = [c for c in network.layers.values() if not c.before and has_grid(network, c)]
     return outputs[-1] if outputs else network.layer()
 
 

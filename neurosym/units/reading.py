@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
 from neurosym.data.samples import Samples
 from neurosym.network.capture import allocate, warn_of_skipped
-from neurosym.network.layers import Layer, as_grid, pool
+from neurosym.network.grids import as_grid, has_grid
+from neurosym.network.layers import Layer, pool
 from neurosym.network.mapping import map_batches
 from neurosym.network.model import Batch
-from neurosym.network.traced import Traced, padding_mask
+from neurosym.network.traced import Traced
 from neurosym.units.ablation import ablate, choose_ablation
 
 
@@ -47,29 +47,6 @@ class Units:
         return np.unique(known, return_inverse=True)[1]
 
 
-def has_map(network: Traced, layer: Layer) -> bool:
-    """Whether a layer is a convolutional map or a picture's patch tokens."""
-    pictures = isinstance(network.example, Tensor) and network.example.ndim == 4
-    positions = layer.shape[1:]
-    if len(positions) == 1:
-        return pictures and positions[0] >= 4
-    return len(positions) == 2 and positions != (1, 1)
-
-
-def patch_grid(network: Traced, maps: Tensor) -> Tensor:
-    """As `as_grid`, and for pictures that are not square, in the patch embedding's own shape."""
-    if maps.ndim == 3:
-        for layer in network.layers.values():
-            patches = int(np.prod(layer.shape[1:]))
-            if (
-                len(layer.shape) == 3
-                and layer.kind == "Conv2d"
-                and 1 <= maps.shape[2] / patches <= 1.5
-            ):
-                return torch.unflatten(maps[:, :, -patches:], 2, layer.shape[1:])
-    return as_grid(maps)
-
-
 class _Read(NamedTuple):
     """One batch's part of `Units`."""
 
@@ -85,8 +62,8 @@ def _read(
 ) -> _Read:
     extra = torch.tensor(turned, device=network.placement()[0])
     logits, maps, changes = ablate(network, batch, layer, extra, method)
-    means = pool(maps, "mean", padding_mask(batch))
-    grid = patch_grid(network, maps) if spatial else means[:, :, None, None]
+    means = pool(maps, "mean", network.padding_mask(batch))
+    grid = as_grid(network, layer, maps, batch) if spatial else means[:, :, None, None]
     parts = grid.transpose(0, 1), means, pool(maps, "max") if spatial else means, changes
     arrays = [part.cpu().numpy() for part in parts]
     return _Read._make([*arrays, logits.argmax(1).tolist() if logits.ndim == 2 else []])
@@ -96,7 +73,7 @@ def read_units(
     network: Traced, samples: Samples, layer: Layer, turned: Floats, ablation: str, spatial: bool
 ) -> Units:
     """Read a layer and the (rotations, channels) `turned`. Unless `spatial`, maps are 1 x 1."""
-    spatial = spatial and has_map(network, layer)
+    spatial = spatial and has_grid(network, layer)
     units = layer.shape[0] + len(turned)
     method = choose_ablation(network, layer, units * len(samples), ablation)
     means, peaks, changes = (allocate((len(samples), units)) for _ in range(3))

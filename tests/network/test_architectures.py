@@ -9,7 +9,8 @@ import torch
 from neurosym.core.bank import Tap
 from neurosym.network.capture import capture
 from neurosym.network.gradients import gradients, intervene
-from neurosym.network.layers import as_grid, shifted
+from neurosym.network.grids import as_grid
+from neurosym.network.layers import shifted
 from neurosym.network.replay import Replay
 from neurosym.network.tracing import trace
 
@@ -39,7 +40,7 @@ def test_maps_have_their_channels_first(architecture, pictures):
     network = trace(model, pictures)
     _, (maps,) = network.read(pictures, [network.layer(name)])
     assert maps.shape == (len(pictures), *shape)
-    grid = as_grid(maps)
+    grid = as_grid(network, network.layer(name), maps)
     assert grid.shape[1] == shape[0] and grid.shape[2] == grid.shape[3]
     means = capture(network, pictures, [name]).activations[Tap(name)]
     assert close(means, maps.flatten(2).mean(2).numpy())

@@ -13,7 +13,7 @@ from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept
 from neurosym.network.response import ReplayedResponse, Response, log_odds
 from neurosym.network.shifts import NoGradientError, Shift, as_tensor, gradient
-from neurosym.network.traced import padding_mask, to_numpy
+from neurosym.network.traced import to_numpy
 
 
 class _Part(NamedTuple):
@@ -67,7 +67,7 @@ def _shares(response: Response, concept: Concept, absent: float) -> Tensor | Non
     if (maps := response.maps).ndim == 2:
         return None
     excess = (as_tensor(concept.weights, maps) @ maps.flatten(2).float() - absent).relu() + 1e-12
-    mask = padding_mask(response.batch)
+    mask = response.padding_mask
     real = mask if mask is not None and mask.shape == excess.shape else torch.ones_like(excess)
     excess = excess * real
     shares = excess / excess.sum(1, keepdim=True) * real.sum(1, keepdim=True)

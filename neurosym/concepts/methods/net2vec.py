@@ -25,7 +25,8 @@ from neurosym.linear.detectors import FOLDS
 from neurosym.linear.logistic import fit_logistic
 from neurosym.network.capture import allocate
 from neurosym.network.cropping import box_finder
-from neurosym.network.layers import Layer, as_grid
+from neurosym.network.grids import as_grid
+from neurosym.network.layers import Layer
 from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
 
@@ -100,7 +101,9 @@ def _read(
     names = list(dict.fromkeys(name for source in sources for name in source.names))
     if not names:
         raise InputError("Net2Vec needs masks.")
-    channels, rows, columns = as_grid(network.read(network.example, [layer])[1][0]).shape[1:]
+    channels, rows, columns = as_grid(
+        network, layer, network.read(network.example, [layer])[1][0]
+    ).shape[1:]
     fine = -(-56 // min(rows, columns))
     photos = is_photo(samples[0])
     find_box: Callable[[tuple[int, int]], Box] = box_finder(network) if photos else lambda _: WHOLE
@@ -114,7 +117,9 @@ def _read(
 
     with step("Reading maps and masks", len(samples)) as advance:
         for positions, batch in network.batches(samples, skipped={}):
-            grids = to_numpy(as_grid(network.read(batch, [layer])[1][0]).flatten(2).mT)
+            grids = to_numpy(
+                as_grid(network, layer, network.read(batch, [layer])[1][0], batch).flatten(2).mT
+            )
             for at, grid in zip(positions, grids, strict=True):
                 size = as_photo(samples[at]).size if photos else None
                 box = find_box(size) if size else WHOLE
