@@ -57,7 +57,7 @@ def _tokenised(module: nn.Module, tokenizer: Any, texts: Sequence[Text], **optio
 
 def encode_alone(module: nn.Module, tokenizer: Any, text: Text) -> dict[str, Tensor]:
     """A batch of one, as the tokenizer itself makes it."""
-    return dict(_tokenised(module, tokenizer, [text], return_tensors="pt"))
+    return {name: torch.tensor(row) for name, row in _tokenised(module, tokenizer, [text]).items()}
 
 
 def encode(
