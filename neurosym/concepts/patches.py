@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations, product
+from math import isqrt
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,7 +16,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from neurosym.concepts.detection import Observed
-from neurosym.core.arrays import Bools
+from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import Concept
 from neurosym.core.errors import InputError
 from neurosym.data.photos import as_photo
@@ -22,7 +24,11 @@ from neurosym.data.samples import load_inputs
 from neurosym.network.loading import as_network
 from neurosym.network.model import Network, pixels
 
+SHOWN_PATCHES = 12
+"""How many of its patches a concept keeps."""
 _OUTLINE_SIDE = 16
+_SMALLEST_SIDE = 0.4
+"""Of a patch on a grid, as a share of the picture's. A smaller one is hard to make out."""
 _EXTREMES: WeakKeyDictionary[Network, list[Tensor]] = WeakKeyDictionary()
 """What each network's preprocessing makes of black and of white."""
 
@@ -56,6 +62,27 @@ class Patch:
         shown = torch.lerp(fill[:, None, None], crop, mask)
         fitted: Tensor = interpolate(shown, size or crop.shape[2:], mode="bilinear")[0]
         return fitted
+
+
+def densest_patches(amounts: Floats) -> list[Patch]:
+    """For each row of (pictures, cells of a square grid), the box that has most of the concept.
+
+    A cell counts for its box by what it has beyond half of the picture's peak.
+    """
+    side = isqrt(amounts.shape[1])
+    spans = [(a, b) for a, b in combinations(range(side + 1), 2) if b - a >= _SMALLEST_SIDE * side]
+    inside = np.array([[a <= at < b for at in range(side)] for a, b in spans], np.float32)
+    excess = (amounts - amounts.max(1, keepdims=True) / 2).reshape(-1, side, side)
+    best = (inside @ excess @ inside.T).reshape(-1, len(spans) ** 2).argmax(1)
+    boxes = [(x[0], y[0], x[1], y[1]) for y, x in product(spans, spans)]
+    return [Patch(tuple(edge / side for edge in boxes[at]), np.ones((1, 1), bool)) for at in best]
+
+
+def central_share(amounts: Floats) -> float:
+    """The share of (pictures, cells of a square grid) in the central quarter of the area."""
+    side = isqrt(amounts.shape[1])
+    central = np.diff(np.arange(side + 1).clip(side / 4, 3 * side / 4))
+    return float(amounts.sum(0) @ np.outer(central, central).ravel() / max(amounts.sum(), 1e-30))
 
 
 def patch_photos(model: Any, concept: Concept, data: Any, count: int = 8) -> list[Image.Image]:

@@ -15,8 +15,10 @@ from neurosym.concepts.detection import Observed
 from neurosym.concepts.evidence.cautions import twins
 from neurosym.concepts.evidence.permutation import permutation_test, shuffles_for
 from neurosym.concepts.evidence.sensitivity import class_gradients
-from neurosym.concepts.methods.superpixels import Patch, superpixels
+from neurosym.concepts.methods.dictionary import in_turns
+from neurosym.concepts.methods.superpixels import superpixels
 from neurosym.concepts.methods.whole_pictures import picture_detectors
+from neurosym.concepts.patches import SHOWN_PATCHES, Patch
 from neurosym.core import stats
 from neurosym.core.arrays import Array, Floats, Ints, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
@@ -34,7 +36,6 @@ ALPHA = 0.05
 CORE = 0.6
 """The share of a cluster, nearest its centre, that is kept. The rest are outliers."""
 _FEWEST_PICTURES, _MOST_PICTURES, _MOST_CLASSES = 4, 3000, 50
-_SHOWN_PATCHES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,9 @@ def discover_concepts(
     classes, members = _classes(network, whole)
     size = _patch_size(network, example, tap)
     budget = patches or int(np.clip(1500 * 112**2 / np.prod(size), 600, 8000))
-    pictures = _in_turns(whole, rng)[: max(1, budget // (PATCHES_A_RESOLUTION * len(resolutions)))]
+    pictures = in_turns(whole.samples, rng)[
+        : max(1, budget // (PATCHES_A_RESOLUTION * len(resolutions)))
+    ]
     cut = _read_patches(network, whole.samples, pictures, tap, size, resolutions, rng)
     marks, typical = _cluster(cut, clusters or np.clip(len(cut.regions) // 150, 25, 50), seed)
 
@@ -92,7 +95,7 @@ def discover_concepts(
         holds = table[cut.pictures[typical[at]]] @ found[at].weights >= found[at].threshold
         shown = [
             {"sample": whole.samples.names[cut.pictures[row]], **cut.regions[row].to_json()}
-            for row in typical[at][holds][:_SHOWN_PATCHES]
+            for row in typical[at][holds][:SHOWN_PATCHES]
         ]
         tests = _tcav(cut.activations, marks[:, at], pattern, slopes, marks.shape[1], seed)
         details = {
@@ -127,15 +130,6 @@ def _classes(network: Traced, whole: Captured) -> tuple[dict[int, str], dict[int
     found = found[common[counts[common] >= counts.max() / (np.inf if names else 10)]]
     names = names or dict(zip(found, map(str, name_outputs(found, network.classes)), strict=True))
     return names, {int(k): np.flatnonzero(outputs == k)[:16] for k in found}
-
-
-def _in_turns(whole: Captured, rng: np.random.Generator) -> Ints:
-    """The pictures in a random order that takes one from each label in turn."""
-    order = rng.permutation(len(whole))
-    if (labels := whole.samples.labels) is None:
-        return order
-    turn = pd.Series(order).groupby(labels[order]).cumcount().to_numpy()
-    return order[np.argsort(turn, kind="stable")]
 
 
 def _patch_size(network: Traced, example: Tensor, tap: Tap) -> tuple[int, ...]:

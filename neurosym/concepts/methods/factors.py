@@ -1,0 +1,166 @@
+"""From a layer's positions to concepts: the factors of a non-negative dictionary.
+
+A factor is found where it is, among the positions, as in CRAFT (Fel et al. 2023). Its detector
+is then fitted to the pooled activations, so that a factor is a concept like any other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from neurosym.concepts.methods.cav import readability, unit
+from neurosym.concepts.patches import SHOWN_PATCHES, central_share, densest_patches
+from neurosym.core.arrays import Bools, Floats, Ints, evenly
+from neurosym.core.bank import Concept, ConceptBank, Tap
+from neurosym.linear.dictionary import encode, fit_dictionary
+from neurosym.linear.ridge import RidgePath
+
+SOURCE = "dictionary"
+FACTORS = 32
+_FITTED_POSITIONS = 12_000
+_MOST_VECTORS = 4000
+_FEWEST_HOLDING = 3
+_PICTURES_AT_ONCE = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A layer at each position of some of the samples."""
+
+    values: Floats
+    """(samples, positions, channels). Positions go row by row over a square grid."""
+    rows: Ints
+    """Where those samples are among all."""
+    names: Sequence[str]
+
+
+def factorise(
+    activations: Floats,
+    tap: Tap,
+    cells: Cells | None = None,
+    count: int = FACTORS,
+    seed: int = 0,
+) -> ConceptBank:
+    """Up to `count` concepts `factor_1`, `factor_2`... that read (samples, channels) activations.
+
+    Without `cells`, each sample's own vector is its one position. The bank is empty if nothing
+    varies.
+    """
+    rows = evenly(np.arange(len(activations)), _MOST_VECTORS) if cells is None else cells.rows
+    table = np.asarray(activations[rows])
+    values = table[:, None] if cells is None else cells.values
+    codes, atoms = _codes(values, min(count, values.shape[2], max(2, len(rows) // 4)), seed)
+    amounts = codes.mean(1)
+    if not len(atoms) or not np.ptp(table, axis=0).any():
+        return ConceptBank(())
+    weights, held_out = _detectors(table, amounts, atoms)
+    scores = activations @ weights
+    found = []
+    for at in np.argsort(-amounts.var(0), kind="stable"):
+        concept = _concept(tap, weights[:, at], scores[:, at])
+        evidence = readability(held_out[:, at], amounts[:, at] >= _cut(amounts[:, at]))
+        if concept is not None and evidence.readable:
+            holds = scores[rows, at] >= concept.threshold
+            details = {} if cells is None else _whereabouts(codes[:, :, at], holds, cells.names)
+            found.append(replace(concept, evidence=evidence, details=details))
+    named = (replace(c, name=f"factor_{at + 1}") for at, c in enumerate(found))
+    return ConceptBank(_with_patterns(list(named), table))
+
+
+def _codes(values: Floats, count: int, seed: int) -> tuple[Floats, Floats]:
+    """(samples, positions, factors), and the dictionary.
+
+    A layer with large negative values, such as a transformer's, is split into what lies above
+    each channel's mean and what lies below. Positions are fitted at equal length, or a faint
+    background would get no factor beside a vivid object.
+    """
+    flat = values.reshape(-1, values.shape[2])
+    drawn = flat[np.sort(np.random.default_rng(seed).permutation(len(flat))[:_FITTED_POSITIONS])]
+    signed = np.square(drawn.clip(max=0)).sum() > 0.1 * np.square(drawn).sum()
+    centre, spread = drawn.mean(0), drawn.std(0) + 1e-12
+
+    def positive(rows: Floats) -> Floats:
+        if signed:
+            rows = (rows - centre) / spread
+            rows = np.hstack([rows, -rows])
+        return rows.clip(0)
+
+    fitted = positive(drawn)
+    atoms = fit_dictionary(fitted / (np.linalg.norm(fitted, axis=1)[:, None] + 1e-12), count, seed)
+    parts = np.array_split(flat, -(-len(flat) // (_PICTURES_AT_ONCE * 49)))
+    codes = np.concatenate([encode(positive(part), atoms) for part in parts])
+    return codes.reshape(*values.shape[:2], len(atoms)), atoms
+
+
+def _detectors(table: Floats, amounts: Floats, atoms: Floats) -> tuple[Floats, Floats]:
+    """(channels, factors), and (samples, factors) scores that no sample's amount took part in.
+
+    Where the activations are the mean of the positions, the dictionary's own inverse reads them
+    better than a regression on a few hundred samples can. Each factor takes the better of the two.
+    """
+    path = RidgePath(table)
+    penalty, held_out = path.choose(amounts)
+    weights = path.solve(amounts, penalty)[0]
+    if atoms.shape[1] == table.shape[1]:
+        inverse = np.linalg.pinv(atoms, 1e-3)
+        better = (table @ inverse - amounts).var(0) < (held_out - amounts).var(0)
+        weights = np.where(better, inverse, weights)
+        held_out = np.where(better, table @ inverse, held_out)
+    return weights.astype(np.float32), held_out
+
+
+def _cut(scores: Floats) -> float:
+    """The threshold that leaves the least variance on its two sides (Otsu 1979)."""
+    ordered = np.sort(scores).astype(float)
+    below = np.arange(1, len(ordered))
+    between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (below * below[::-1])
+    return float(ordered[between.argmax() :][:2].mean())
+
+
+def _concept(tap: Tap, weights: Floats, scores: Floats) -> Concept | None:
+    threshold = _cut(scores)
+    holds = scores >= threshold
+    if min(holds.sum(), (~holds).sum()) < _FEWEST_HOLDING:
+        return None
+    absent, present = float(scores[~holds].mean()), float(scores[holds].mean())
+    within = float((scores - np.where(holds, present, absent)).var()) + 1e-4 * float(scores.var())
+    return Concept(
+        "",
+        tap,
+        weights,
+        threshold,
+        within / (present - absent),
+        direction=unit(weights),
+        levels=(absent, present),
+        source=SOURCE,
+        threshold_from="data",
+    )
+
+
+def _whereabouts(codes: Floats, holds: Bools, names: Sequence[str]) -> dict[str, Any]:
+    """From (pictures, positions): patches from the clearer half of the pictures that have it."""
+    ranked = np.argsort(-codes.sum(1) - holds * codes.sum(), kind="stable")[: holds.sum()]
+    shown = evenly(ranked[: max(SHOWN_PATCHES, len(ranked) // 2)], SHOWN_PATCHES)
+    patches = zip(shown, densest_patches(codes[shown]), strict=True)
+    return {
+        "centre": round(central_share(codes[holds] if holds.any() else codes), 3),
+        "patches": [{"sample": names[row], **patch.to_json()} for row, patch in patches],
+    }
+
+
+def _with_patterns(concepts: list[Concept], table: Floats) -> tuple[Concept, ...]:
+    """Each pattern is the change in the layer that goes with one score, the others held level."""
+    if not concepts:
+        return ()
+    centred = table - table.mean(0)
+    scores = centred @ np.stack([c.weights for c in concepts], axis=1)
+    gram = (scores.T @ scores).astype(float)
+    slopes = np.linalg.solve(gram + 0.01 * np.diag(gram.diagonal() + 1e-12), scores.T @ centred)
+    return tuple(
+        replace(c, pattern=(slope * np.ptp(c.levels or 1)).astype(np.float32))
+        for c, slope in zip(concepts, slopes, strict=True)
+    )
