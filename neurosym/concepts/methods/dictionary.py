@@ -56,13 +56,15 @@ def observe_and_factorise(
 ) -> tuple[Observed, ConceptBank]:
     """The data as `observe` gives it, and a dictionary of the `fitting` samples, from one pass."""
     check_bank(network, given)
-    tap, head = resolve(network, layer), network.head_layer
-    taps = list(dict.fromkeys([tap, *given.taps, *([Tap(head.name)] if head else [])]))
+    tap, head = resolve(network, layer), network.head()
+    taps = list(dict.fromkeys([tap, *given.taps, *([Tap(head.layer.name)] if head else [])]))
     captured, cells = _read(network, samples, fitting, taps)
     table = captured.activations[tap][fitting[captured.kept]]
+    predicted = np.unique(captured.logits.argmax(1))
+    weights = head.weight[predicted] if head and head.layer.name == tap.layer else None
     with step("Finding concepts"):
-        factors = factorise(table, tap, cells, count, seed) if cells else ConceptBank(())
-        factors = factors or factorise(table, tap, None, count, seed)
+        factors = factorise(table, tap, cells, weights, count, seed) if cells else ConceptBank(())
+        factors = factors or factorise(table, tap, None, weights, count, seed)
     if not (factors or given):
         raise InputError(
             f"Nothing recurs in layer {tap.layer} among {len(table)} samples. Give more samples, "

@@ -42,22 +42,26 @@ def factorise(
     activations: Floats,
     tap: Tap,
     cells: Cells | None = None,
+    head: Floats | None = None,
     count: int = FACTORS,
     seed: int = 0,
 ) -> ConceptBank:
     """Up to `count` concepts `factor_1`, `factor_2`... that read (samples, channels) activations.
 
-    Without `cells`, each sample's own vector is its one position. The bank is empty if nothing
-    varies.
+    Without `cells`, each sample's own vector is its one position. `head` is (classes, channels):
+    the weights of a linear head on these activations, whose channels then count for more. The bank
+    is empty if nothing varies.
     """
     rows = evenly(np.arange(len(activations)), _MOST_VECTORS) if cells is None else cells.rows
     table = np.asarray(activations[rows])
     values = table[:, None] if cells is None else cells.values
-    codes, atoms = _codes(values, min(count, values.shape[2], max(2, len(rows) // 4)), seed)
+    count = min(count, values.shape[2], max(2, len(rows) // 4))
+    emphasis = _emphasis(head, values, table)
+    codes, atoms = _codes(values, emphasis, count, seed)
     amounts = codes.mean(1)
     if not len(atoms) or not np.ptp(table, axis=0).any():
         return ConceptBank(())
-    weights, held_out = _detectors(table, amounts, atoms)
+    weights, held_out = _detectors(table, amounts, atoms, emphasis)
     scores = activations @ weights
     found = []
     for at in np.argsort(-amounts.var(0), kind="stable"):
@@ -71,7 +75,18 @@ def factorise(
     return ConceptBank(_with_patterns(list(named), table))
 
 
-def _codes(values: Floats, count: int, seed: int) -> tuple[Floats, Floats]:
+def _emphasis(head: Floats | None, values: Floats, table: Floats) -> Floats:
+    """(channels,): the root of each one's weight, if the head reads the mean of these positions.
+
+    The head's own output must take no part, or one factor would be the prediction itself.
+    """
+    if head is None or head.shape[1] != values.shape[2] or len(head) < 2:
+        return np.ones(values.shape[2], np.float32)
+    pooled = (values.mean(1) - table).var(0).sum() < 0.1 * table.var(0).sum()
+    return np.sqrt(head.std(0)) if pooled and head.std(0).any() else _emphasis(None, values, table)
+
+
+def _codes(values: Floats, emphasis: Floats, count: int, seed: int) -> tuple[Floats, Floats]:
     """(samples, positions, factors), and the dictionary.
 
     A layer with large negative values, such as a transformer's, is split into what lies above
@@ -84,10 +99,8 @@ def _codes(values: Floats, count: int, seed: int) -> tuple[Floats, Floats]:
     centre, spread = drawn.mean(0), drawn.std(0) + 1e-12
 
     def positive(rows: Floats) -> Floats:
-        if signed:
-            rows = (rows - centre) / spread
-            rows = np.hstack([rows, -rows])
-        return rows.clip(0)
+        rows = emphasis * ((rows - centre) / spread if signed else rows)
+        return (np.hstack([rows, -rows]) if signed else rows).clip(0)
 
     fitted = positive(drawn)
     atoms = fit_dictionary(fitted / (np.linalg.norm(fitted, axis=1)[:, None] + 1e-12), count, seed)
@@ -96,7 +109,9 @@ def _codes(values: Floats, count: int, seed: int) -> tuple[Floats, Floats]:
     return codes.reshape(*values.shape[:2], len(atoms)), atoms
 
 
-def _detectors(table: Floats, amounts: Floats, atoms: Floats) -> tuple[Floats, Floats]:
+def _detectors(
+    table: Floats, amounts: Floats, atoms: Floats, emphasis: Floats
+) -> tuple[Floats, Floats]:
     """(channels, factors), and (samples, factors) scores that no sample's amount took part in.
 
     Where the activations are the mean of the positions, the dictionary's own inverse reads them
@@ -106,7 +121,7 @@ def _detectors(table: Floats, amounts: Floats, atoms: Floats) -> tuple[Floats, F
     penalty, held_out = path.choose(amounts)
     weights = path.solve(amounts, penalty)[0]
     if atoms.shape[1] == table.shape[1]:
-        inverse = np.linalg.pinv(atoms, 1e-3)
+        inverse = emphasis[:, None] * np.linalg.pinv(atoms, 1e-3)
         better = (table @ inverse - amounts).var(0) < (held_out - amounts).var(0)
         weights = np.where(better, inverse, weights)
         held_out = np.where(better, table @ inverse, held_out)

@@ -1,0 +1,51 @@
+"""Which discovered concepts add to those that a user gave."""
+
+import numpy as np
+from scipy.linalg import orth
+from scipy.stats import chi2
+
+from neurosym.core.arrays import Floats
+
+SMALLEST_GAIN = 0.03
+"""The share of a class's logit, by variance, that a concept must explain beyond the others."""
+_RESTATED = 0.2
+"""A candidate of whose variance the others leave less than this says nothing new."""
+_MOST_CLASSES = 50
+
+
+def fill_gaps(given: Floats, candidates: Floats, logits: Floats) -> list[int]:
+    """Of (samples, candidates) scores, those that explain what the `given` scores leave open.
+
+    They are taken one at a time, by forward selection on the logits of the classes that the model
+    predicts. So a candidate that restates a given concept, or that the model ignores, stays out.
+    """
+    counts = np.bincount(logits.argmax(1), minlength=logits.shape[1])
+    classes = np.argsort(-counts, kind="stable")[
+        : np.clip(np.count_nonzero(counts), 2, _MOST_CLASSES)
+    ]
+    margins = logits[:, classes] - logits[:, classes].mean(1, keepdims=True)
+    basis = orth(_standard(given), 1e-6)
+    targets, rest = (x - basis @ (basis.T @ x) for x in map(_standard, (margins, candidates)))
+    # What the best of these pairs would gain if none of them were related, at the 5% level.
+    chance = chi2.isf(0.05 / (rest.shape[1] * len(classes) or 1), 1) / max(
+        len(rest) - basis.shape[1], 1
+    )
+    chosen: list[int] = []
+    for _ in range(rest.shape[1]):
+        own = np.square(rest).sum(0)
+        gains = np.square(rest.T @ targets) / own.clip(1e-9)[:, None]
+        real = (gains > chance * np.square(targets).sum(0)) & (gains > SMALLEST_GAIN)
+        real &= own[:, None] > _RESTATED
+        if not real.any():
+            break
+        chosen.append(int((gains * real).max(1).argmax()))
+        axis = rest[:, chosen[-1]] / np.sqrt(own[chosen[-1]])
+        targets, rest = (x - np.outer(axis, axis @ x) for x in (targets, rest))
+    return sorted(chosen)
+
+
+def _standard(columns: Floats) -> Floats:
+    """Each column with a mean of 0 and a length of 1."""
+    centred = columns - columns.mean(0, np.float64)
+    scaled: Floats = centred / np.linalg.norm(centred, axis=0).clip(1e-12)
+    return scaled
