@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import neurosym as ns
-from neurosym.concepts.methods.ace import ranking
+from neurosym.concepts.methods.ace import rank_clusters
 from neurosym.data.scenes import BACKGROUNDS, draw_scenes
 from neurosym.demo.model import TRAINING_BIAS, TRAINING_SCENES, train_model
 
@@ -28,7 +28,7 @@ def zebra(seed):
     textures = ns.learn_concepts(model, DATA / "dtd")
     for title, data in ("five classes", classes), ("zebras alone", classes / "n02391049_zebra"):
         bank = ns.discover_concepts(model, data, seed=seed)
-        top = ranking(bank).query("target == 'zebra'").head(3)
+        top = rank_clusters(bank).query("target == 'zebra'").head(3)
         found = []
         for name, effect in zip(top["concept"], top["effect"], strict=True):
             odds = textures.log_odds({bank[name].tap: bank[name].examples})

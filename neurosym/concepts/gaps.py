@@ -4,13 +4,24 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.stats import chi2
 
+from neurosym.concepts.detection import detect
 from neurosym.core.arrays import Floats
+from neurosym.core.bank import ConceptBank
+from neurosym.network.capture import Captured
 
 SMALLEST_GAIN = 0.03
 """The share of a class's logit, by variance, that a concept must explain beyond the others."""
 _RESTATED = 0.2
 """A candidate of whose variance the others leave less than this says nothing new."""
 _MOST_CLASSES = 50
+
+
+def missing_from(bank: ConceptBank, found: ConceptBank, captured: Captured) -> ConceptBank:
+    """Those of the `found` concepts that tell something about the outputs which `bank` does not."""
+    if not (bank and found):
+        return found
+    given, candidates = detect(bank, captured).values, found.scores(captured.activations)
+    return found.select(found.names[at] for at in fill_gaps(given, candidates, captured.logits))
 
 
 def fill_gaps(given: Floats, candidates: Floats, logits: Floats) -> list[int]:

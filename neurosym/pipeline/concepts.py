@@ -8,10 +8,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from neurosym.concepts.detection import Observed, observe_at
-from neurosym.concepts.methods.ace import discover_concepts
+from neurosym.concepts.gaps import missing_from
 from neurosym.concepts.methods.annotated import annotated_concepts
 from neurosym.concepts.methods.columns import column_concepts, describing_columns, input_columns
 from neurosym.concepts.methods.defined import regrounded
+from neurosym.concepts.methods.dictionary import observe_and_factorise, takes_pictures
+from neurosym.concepts.methods.factors import numbered
 from neurosym.concepts.methods.phrases import text_concepts
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
@@ -33,6 +35,8 @@ class Wanted:
     columns: Sequence[Hashable] = ()
     annotations: pd.DataFrame | None = None
     discover: bool = False
+    fill: bool = False
+    """Whether to discover in pictures what the given concepts miss."""
 
 
 def wanted(
@@ -41,6 +45,7 @@ def wanted(
     masks: Masks | None,
     nothing_given: bool,
     keep_together: str | None,
+    fill: bool,
 ) -> Wanted:
     """A table's inputs always become concepts; a manifest's columns, if nothing else is given."""
     table = pd.DataFrame() if samples.columns is None else samples.columns
@@ -54,7 +59,7 @@ def wanted(
     if chosen:
         table_features(table[chosen], range(len(chosen)), "")  # Refuses what it cannot read.
     annotations = None if masks is None else load_annotations(masks, samples)
-    return Wanted(chosen, annotations, discover and not input_columns(samples))
+    return Wanted(chosen, annotations, discover and not input_columns(samples), fill)
 
 
 def observe_concepts(
@@ -69,9 +74,10 @@ def observe_concepts(
 ) -> tuple[Observed, ConceptBank]:
     """The audit's one pass over the data, and the bank with the concepts that the data adds."""
     tap, is_text = resolve(network, layer), bool(text_sides(samples.take([0])))
-    if more.discover and not is_text:
-        bank += discover_concepts(network, samples.take(~held_out), layer, seed=seed)
-    seen = observe_at(network, bank, samples, [tap])
+    if (more.discover and not is_text) or (more.fill and takes_pictures(network)):
+        seen, factors = observe_and_factorise(network, bank, samples, ~held_out, layer, seed)
+    else:
+        seen, factors = observe_at(network, bank, samples, [tap]), ConceptBank(())
     fits = ~held_out[seen.captured.kept]
     fitting = seen.take(fits)
 
@@ -85,6 +91,9 @@ def observe_concepts(
     if more.discover and is_text:
         names = samples.origin.options.get("text_column", ())
         bank = _with_new(bank, text_concepts(fitting, tap, seed, names))
+    if not more.discover:
+        factors = missing_from(bank, factors, fitting.captured)
+    bank += numbered(factors, bank.names)
     if not len(bank):
         raise InputError("No concept holds of some of the samples and not of others.")
     return seen, bank

@@ -5,7 +5,7 @@ from PIL import Image
 from torchvision import transforms
 
 import neurosym as ns
-from neurosym.concepts.methods.ace import ranking
+from neurosym.concepts.methods.ace import rank_clusters
 from neurosym.concepts.patches import as_seen, patch_photos
 from neurosym.data.scenes import draw_scenes
 from neurosym.network.model import Network
@@ -22,7 +22,7 @@ def test_a_background_is_found_as_a_concept_of_whole_pictures(trains):
     shown = [int(patch["sample"]) for patch in concept.details["patches"]]
     assert trains.scenes.concepts["meadow"][shown].all()
     assert len(patch_photos(trains.model, concept, trains.data, 5)) == 5
-    assert set(ranking(bank)["target"]) == {"express", "slow"}
+    assert set(rank_clusters(bank)["target"]) == {"express", "slow"}
     with pytest.raises(ns.InputError, match="found in other data"):
         patch_photos(trains.model, concept, trains.data[0][:1])
 

@@ -41,6 +41,9 @@ def audit(
         list[str] | None,
         typer.Option("--column", help="A column of the data to make concepts of; may be repeated."),
     ] = None,
+    discover: Annotated[
+        bool, typer.Option(help="In pictures, also find what the given concepts miss.")
+    ] = True,
     layer: options.Layer = None,
     weights: options.Weights = None,
     classes: options.Classes = None,
@@ -70,6 +73,7 @@ def audit(
         words=words,
         masks=masks or None,
         columns=columns or None,
+        discover=discover,
         kb=kb,
         conceptnet=conceptnet,
         corrections=corrections or (),

@@ -61,7 +61,7 @@ def discover_concepts(
     They are numbered by their largest effect on any class, and their detectors and thresholds are
     for whole pictures. `patches` bounds the work; by default it follows the pictures' size, and
     `clusters` follows it.
-    `ranking` tabulates the effects, `patches.patch_photos` shows a cluster, and `bank.rename`
+    `rank_clusters` tabulates the effects, `patch_photos` shows a cluster, and `bank.rename`
     names it.
     """
     if (clusters is not None and clusters < 2) or not resolutions or min(resolutions) < 2:
@@ -108,7 +108,7 @@ def discover_concepts(
     return ConceptBank(tuple(replace(c, name=f"cluster_{at + 1}") for at, c in enumerate(concepts)))
 
 
-def ranking(bank: ConceptBank) -> pd.DataFrame:
+def rank_clusters(bank: ConceptBank) -> pd.DataFrame:
     """For each class, the discovered concepts by their effect on its logit, largest first."""
     rows = [{"concept": c.name, **test} for c in bank for test in c.details.get("tcav", ())]
     if not rows:

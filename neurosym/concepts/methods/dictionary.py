@@ -40,9 +40,12 @@ def learn_dictionary(
         raise InputError(f"Ask for 1 or more factors, not {count}.")
     samples = load_inputs(data)
     network, everything = trace(model, samples), np.ones(len(samples), bool)
-    return observe_and_factorise(network, ConceptBank(()), samples, everything, layer, seed, count)[
-        1
-    ]
+    _, bank = observe_and_factorise(
+        network, ConceptBank(()), samples, everything, layer, seed, count
+    )
+    if not bank:
+        raise InputError(f"Nothing comes and goes among these {len(samples)} samples. Give more.")
+    return bank
 
 
 def observe_and_factorise(
@@ -65,15 +68,15 @@ def observe_and_factorise(
     with step("Finding concepts"):
         factors = factorise(table, tap, cells, weights, count, seed) if cells else ConceptBank(())
         factors = factors or factorise(table, tap, None, weights, count, seed)
-    if not (factors or given):
-        raise InputError(
-            f"Nothing recurs in layer {tap.layer} among {len(table)} samples. Give more samples, "
-            "or examples of concepts."
-        )
     digest = network.digest(network.layer(tap.layer))
     return observed(network, captured), ConceptBank(
         tuple(replace(c, model=digest) for c in factors)
     )
+
+
+def takes_pictures(network: Traced) -> bool:
+    """Whether the network's input is (samples, channels, height, width)."""
+    return isinstance(network.example, Tensor) and network.example.ndim == 4
 
 
 def in_turns(samples: Samples, rng: np.random.Generator) -> Ints:
@@ -111,7 +114,7 @@ def _read(
 
 def _grid(network: Traced, tap: Tap) -> Tap | None:
     """Where the positions behind a tap are read, if the inputs are pictures and it has any."""
-    if not isinstance(network.example, Tensor) or network.example.ndim != 4:
+    if not takes_pictures(network):
         return None
     try:
         layer = grid_layer(network, network.layer(tap.layer))

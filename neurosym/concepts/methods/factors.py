@@ -6,16 +6,18 @@ is then fitted to the pooled activations, so that a factor is a concept like any
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from neurosym.concepts.methods.cav import readability, unit
+from neurosym.concepts.evidence.readability import readability
 from neurosym.concepts.patches import SHOWN_PATCHES, central_share, densest_patches
-from neurosym.core.arrays import Bools, Floats, Ints, evenly
+from neurosym.core.arrays import Bools, Floats, Ints, evenly, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
+from neurosym.linear.detectors import otsu
 from neurosym.linear.dictionary import encode, fit_dictionary
 from neurosym.linear.ridge import RidgePath
 
@@ -63,16 +65,22 @@ def factorise(
         return ConceptBank(())
     weights, held_out = _detectors(table, amounts, atoms, emphasis)
     scores = activations @ weights
+    thresholds, present = otsu(scores), amounts >= otsu(amounts)
     found = []
     for at in np.argsort(-amounts.var(0), kind="stable"):
-        concept = _concept(tap, weights[:, at], scores[:, at])
-        evidence = readability(held_out[:, at], amounts[:, at] >= _cut(amounts[:, at]))
+        concept = _concept(tap, weights[:, at], scores[:, at], float(thresholds[at]))
+        evidence = readability(held_out[:, at], present[:, at])
         if concept is not None and evidence.readable:
             holds = scores[rows, at] >= concept.threshold
             details = {} if cells is None else _whereabouts(codes[:, :, at], holds, cells.names)
             found.append(replace(concept, evidence=evidence, details=details))
-    named = (replace(c, name=f"factor_{at + 1}") for at, c in enumerate(found))
-    return ConceptBank(_with_patterns(list(named), table))
+    return numbered(_with_patterns(found, table))
+
+
+def numbered(factors: Iterable[Concept], taken: Collection[str] = ()) -> ConceptBank:
+    """The factors as `factor_1`, `factor_2` and so on, passing over names that are `taken`."""
+    free = (name for at in itertools.count(1) if (name := f"factor_{at}") not in taken)
+    return ConceptBank(tuple(replace(factor, name=next(free)) for factor in factors))
 
 
 def _emphasis(head: Floats | None, values: Floats, table: Floats) -> Floats:
@@ -128,16 +136,7 @@ def _detectors(
     return weights.astype(np.float32), held_out
 
 
-def _cut(scores: Floats) -> float:
-    """The threshold that leaves the least variance on its two sides (Otsu 1979)."""
-    ordered = np.sort(scores).astype(float)
-    below = np.arange(1, len(ordered))
-    between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (below * below[::-1])
-    return float(ordered[between.argmax() :][:2].mean())
-
-
-def _concept(tap: Tap, weights: Floats, scores: Floats) -> Concept | None:
-    threshold = _cut(scores)
+def _concept(tap: Tap, weights: Floats, scores: Floats, threshold: float) -> Concept | None:
     holds = scores >= threshold
     if min(holds.sum(), (~holds).sum()) < _FEWEST_HOLDING:
         return None

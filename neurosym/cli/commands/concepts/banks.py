@@ -97,7 +97,7 @@ def discover(
     as_json: Json = False,
 ) -> None:
     """Find concepts with no examples (ACE). The figure shows each cluster's patches."""
-    from neurosym.concepts.methods.ace import ranking
+    from neurosym.concepts.methods.ace import rank_clusters
     from neurosym.concepts.patches import patch_photos
     from neurosym.data.samples import load_inputs
 
@@ -108,7 +108,7 @@ def discover(
     bank.save(out)
     if figure:
         draw(figure, "photo", {c.name: patch_photos(network, c, samples) for c in bank})
-    table = ranking(bank)
+    table = rank_clusters(bank)
     heading = f"Found {len(bank)} concepts."
     emit_table(as_json, table if as_json else table.groupby("target").head(5), heading)
 
