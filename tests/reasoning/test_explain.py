@@ -1,4 +1,5 @@
 import json
+import threading
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,7 @@ import neurosym as ns
 from neurosym.core.columns import ColumnTest
 from neurosym.core.theory import Rule, Score, Term, Theory
 from neurosym.logic import solver
+from neurosym.logic.abduction import highs
 from neurosym.logic.abduction.circuit import Circuit
 from neurosym.logic.abduction.explain import UnreachableError
 from neurosym.logic.abduction.integer import cheapest_change
@@ -206,7 +208,7 @@ def test_the_integer_program_finds_the_cheapest_change(brute, seed):
     allowed = ~(worlds.column("a") & worlds.column("b")) & ~differs[:, 0] & ~differs[:, -2:].all(1)
     earlier = [[len(world) - 2, len(world) - 1]]
     for at, name in enumerate(circuit.classes):
-        chosen, proven = cheapest_change(circuit, world, at, (), costs, [0], earlier, 60)
+        chosen, proven = cheapest_change(circuit, world, at, (), costs, [0], earlier, np.inf)
         least = min(differs[allowed & (classes == name)] @ costs, default=None)
         assert proven and (None if chosen is None else costs[chosen].sum()) == least
 
@@ -305,3 +307,12 @@ def test_a_theory_is_ground_once(monkeypatch):
     for a, b in product([False, True], repeat=2):
         ns.explain(theory, {"a": a, "b": b})
     assert len(calls) == 1
+
+
+def test_a_why_not_does_not_wait_for_a_solver_that_overruns(monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(highs, "milp", lambda *_, **__: released.wait(60))
+    head = ns.LinearHead([[-1, 0], [0, -1], [0, 0]], [0.5, 0.5, 0], "ab")
+    found = ns.explain(head, [0, 0], why_not=2, seconds=0.05)
+    released.set()
+    assert (found.literals, found.guarantee) == ({"a": True, "b": True}, "unproven")

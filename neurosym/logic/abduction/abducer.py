@@ -159,6 +159,7 @@ class Abducer:
         seconds: float,
     ) -> Iterator[Found]:
         """Every subset-minimal change that keeps the nogoods and gives `target`, cheapest first."""
+        deadline = time.monotonic() + seconds
         worlds = self._worlds(target or 0, "--opt-strategy=usc,stratify")
         control, changed = worlds.control, worlds.changed
         held = list(fixed)
@@ -181,7 +182,8 @@ class Abducer:
                     backend.add_external(active, clingo.TruthValue.True_)
                 _forbid(control, ([active, *(changed[n] for n in some)] for some in earlier))
                 try:
-                    shown, proven = solver.optimum(control, assumed, time.monotonic() + patience)
+                    until = min(time.monotonic() + patience, deadline)
+                    shown, proven = solver.optimum(control, assumed, until)
                 finally:
                     control.release_external(active)
             chosen = None if shown is None else _nodes(shown)
@@ -189,7 +191,7 @@ class Abducer:
                 from neurosym.logic.abduction.integer import cheapest_change  # Slow to import.
 
                 better, proven = cheapest_change(
-                    self.circuit, world, target, waived, costs, held, earlier, seconds - patience
+                    self.circuit, world, target, waived, costs, held, earlier, deadline
                 )
                 chosen = chosen if better is None else better
             if chosen is not None or not proven:
@@ -197,6 +199,7 @@ class Abducer:
             if chosen is None or not proven:
                 return
             earlier.append(chosen)
+            deadline = time.monotonic() + seconds
 
 
 def _nodes(shown: Iterable[clingo.Symbol]) -> list[int]:

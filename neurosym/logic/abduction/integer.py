@@ -7,11 +7,12 @@ counts them at once.
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
-from scipy.sparse import dok_array
+from scipy.optimize import LinearConstraint
+from scipy.sparse import csr_array
 
 from neurosym.core.arrays import Bools, Ints
 from neurosym.logic.abduction.circuit import Circuit, Found
+from neurosym.logic.abduction.highs import minimise
 
 _Row = tuple[Mapping[int, float], float]
 """Weights by variable, and the least that they add up to."""
@@ -25,7 +26,7 @@ def cheapest_change(
     costs: Ints,
     fixed: Sequence[int],
     earlier: Iterable[Sequence[int]],
-    seconds: float,
+    deadline: float,
 ) -> Found:
     """The cheapest change that gives `target`, keeps the nogoods, and holds no `earlier` one.
 
@@ -38,28 +39,23 @@ def cheapest_change(
     for some in map(list, earlier):
         rows.append((dict(zip(some, -signs[some], strict=True)), world[some].sum() + 1 - len(some)))
     size, enforced = first + len(deciders), sorted(circuit.nogoods.keys() - set(waived))
-    matrix = dok_array((len(rows), size))
-    for at, (weights, _) in enumerate(rows):
-        for variable, weight in weights.items():
-            matrix[at, variable] = weight
+    starts = np.cumsum([0, *(len(weights) for weights, _ in rows)])
+    entries = np.array([entry for weights, _ in rows for entry in weights.items()]).reshape(-1, 2)
+    matrix = csr_array((entries[:, 1], entries[:, 0].astype(int), starts), (len(rows), size))
     low, high, held = np.zeros(size), np.ones(size), list(fixed)
     low[held] = high[held] = world[held]
     high[enforced] = 0
-    result = milp(
-        np.pad(costs * signs, (0, size - len(world))),
-        constraints=LinearConstraint(matrix, lb=[least for _, least in rows]),
-        integrality=1,
-        bounds=Bounds(low, high),
-        options={"time_limit": seconds, "mip_rel_gap": 0},
-    )
-    if result.x is None:
-        return Found(None, result.status == 2)
-    changed = result.x[: len(world)] > 0.5
+    constraint = LinearConstraint(matrix, lb=[least for _, least in rows])
+    prices = np.pad(costs * signs, (0, size - len(world)))
+    solution, proven = minimise(prices, constraint, deadline, low, high)
+    if solution is None:
+        return Found(None, proven)
+    changed = solution[: len(world)]
     nodes = circuit.evaluate(changed[None])
     # The solver has a tolerance, and the circuit has none.
     if nodes[0, enforced].any() or target not in (None, circuit.heads[circuit.deciding(nodes)[0]]):
         return Found(None, False)
-    return Found(np.flatnonzero(changed != world).tolist(), result.status == 0)
+    return Found(np.flatnonzero(changed != world).tolist(), proven)
 
 
 def _gates(circuit: Circuit) -> Iterator[_Row]:

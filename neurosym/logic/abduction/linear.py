@@ -6,6 +6,7 @@ reason, or a change, is a set of concepts whose gains cover a need in every riva
 
 from __future__ import annotations
 
+import time
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
@@ -130,7 +131,7 @@ def _covers(gains: Floats, needs: Floats, costs: Ints, seconds: float) -> Iterat
     binding = np.minimum(gains, 0).sum(axis=1) < needs
     gains, needs = gains[binding], needs[binding]
     while not (np.maximum(gains, 0).sum(axis=1) < needs - 1e-9 * np.abs(needs)).any():
-        chosen, proven = _cover(gains, needs, costs, seconds)
+        chosen, proven = _cover(gains, needs, costs, time.monotonic() + seconds)
         if chosen is not None or not proven:
             yield Found(None if chosen is None else useful[chosen].tolist(), proven)
         if not chosen or not proven:
@@ -139,7 +140,7 @@ def _covers(gains: Floats, needs: Floats, costs: Ints, seconds: float) -> Iterat
         gains, needs = np.vstack([gains, not_all]), np.append(needs, 1 - len(chosen))
 
 
-def _cover(gains: Floats, needs: Floats, costs: Ints, seconds: float) -> Found:
+def _cover(gains: Floats, needs: Floats, costs: Ints, deadline: float) -> Found:
     """The cheapest cover. Sorting settles most cases, and an integer program the rest."""
     if (needs <= 0).all():
         return Found([])
@@ -152,17 +153,31 @@ def _cover(gains: Floats, needs: Floats, costs: Ints, seconds: float) -> Found:
     if costs[greedy].sum() == least and (gains[:, greedy].sum(axis=1) >= needs).all():
         return Found(greedy.tolist())
 
-    from scipy.optimize import Bounds, LinearConstraint, milp
+    from scipy.optimize import LinearConstraint  # Slow to import.
+
+    from neurosym.logic.abduction.highs import minimise
 
     scale = np.abs(gains).max(axis=1) + 1e-30
     rows = [LinearConstraint(gains / scale[:, None], lb=needs / scale)]
-    options = {"time_limit": seconds, "mip_rel_gap": 0}
     while True:
-        result = milp(costs, constraints=rows, integrality=1, bounds=Bounds(0, 1), options=options)
-        if result.x is None:
-            return Found(None, result.status == 2)
-        taken = result.x > 0.5
+        taken, proven = minimise(costs, rows, deadline)
+        if taken is None:
+            return Found(None if proven else _greedy(gains, needs, costs), proven)
         if (gains @ taken >= needs - 1e-12 * scale).all():
-            return Found(np.flatnonzero(taken).tolist(), result.status == 0)
+            return Found(np.flatnonzero(taken).tolist(), proven)
         # The solver's tolerance let a near miss through: rule out that one set.
         rows.append(LinearConstraint(np.where(taken, 1, -1), ub=taken.sum() - 1))
+
+
+def _greedy(gains: Floats, needs: Floats, costs: Ints) -> list[int] | None:
+    """Some cover: each step takes the column that lowers the squared shortfall most cheaply."""
+    taken: list[int] = []
+    while (needs > 0).any():
+        shortfalls = (np.maximum(needs[:, None] - gains, 0) ** 2).sum(axis=0)
+        progress = ((np.maximum(needs, 0) ** 2).sum() - shortfalls) / costs
+        progress[taken] = 0
+        if progress[best := int(progress.argmax())] <= 0:
+            return None
+        taken.append(best)
+        needs = needs - gains[:, best]
+    return taken
