@@ -13,21 +13,21 @@ from neurosym.core.columns import ColumnTest, Relation
 from neurosym.core.errors import InputError, listing
 from neurosym.core.files import PathLike, check_format
 from neurosym.core.theory import CurvePoint, Provenance, Rule, Score, Term, Theory
+from neurosym.logic.lexer import STRING, code_of
 
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
-_TOKEN = re.compile(rf"%\*.*?\*%|%[^\n]*|\s+|{_STRING}|\w+|.", re.DOTALL)
-_LITERAL = rf"(not )?holds\(S,({_STRING})\)"
+_TOKEN = re.compile(rf"\s+|{STRING}|\w+|.", re.DOTALL)
+_LITERAL = rf"(not )?holds\(S,({STRING})\)"
 _ELEMENT = rf"(\d+),(\d+):{_LITERAL}"
 _SUM = rf"#sum\{{(?P<sum>(?:{_ELEMENT};?)*)\}}"
 _BOUNDED = rf"(?P<low>-?\d+)<={_SUM}(?:<=(?P<high>-?\d+))?"
 _CONDITION = re.compile(
-    rf"(?:(?P<literal>{_LITERAL})|not class\(S,(?P<guard>{_STRING})\)|sample\(S\)|{_BOUNDED})[,;.]"
+    rf"(?:(?P<literal>{_LITERAL})|not class\(S,(?P<guard>{STRING})\)|sample\(S\)|{_BOUNDED})[,;.]"
 )
-_RULE = re.compile(rf"(class|holds|fires)\(S,(?:(\d+),)?({_STRING})\):-")
+_RULE = re.compile(rf"(class|holds|fires)\(S,(?:(\d+),)?({STRING})\):-")
 _SCORE = re.compile(
-    rf"score\(S,(?P<rank>\d+),(?P<head>{_STRING}),P(?P<bias>[-+]\d+)?\):-sample\(S\),P={_SUM}\."
+    rf"score\(S,(?P<rank>\d+),(?P<head>{STRING}),P(?P<bias>[-+]\d+)?\):-sample\(S\),P={_SUM}\."
 )
-_TEST = re.compile(rf"column_test\({','.join([f'({_STRING})'] * 4)}\)\.")
+_TEST = re.compile(rf"column_test\({','.join([f'({STRING})'] * 4)}\)\.")
 
 
 def load_theory(path: PathLike) -> Theory:
@@ -44,7 +44,9 @@ def load_theory(path: PathLike) -> Theory:
     if header:
         check_format(path, about, "theory", theory_asp.FORMAT)
     theory = replace(
-        _parse(source, path), labels=about.get("labels"), observed=tuple(about.get("observed", ()))
+        _parse(code_of(source, path), path),
+        labels=about.get("labels"),
+        observed=tuple(about.get("observed", ())),
     )
     if about.get("digest") != theory.digest:
         return theory
@@ -62,11 +64,11 @@ def load_theory(path: PathLike) -> Theory:
 
 
 def _statements(source: str) -> Iterator[tuple[int, str]]:
-    """Each statement with its line, without comments or spaces, and its sample variable as S."""
+    """Each statement with its line, without spaces, and its sample variable as S."""
     line, start = 1, 1
     tokens: list[str] = []
     for token in _TOKEN.findall(source):
-        if token[0] != "%" and not token.isspace():
+        if not token.isspace():
             start = start if tokens else line
             tokens.append("not " if token == "not" else token)
         line += token.count("\n")
@@ -135,7 +137,7 @@ def _parse(source: str, path: PathLike) -> Theory:
                 if tests[-1].relation not in get_args(Relation):
                     raise ValueError(f"a column test is one of {listing(get_args(Relation))}")
                 if tests[-1].relation in (">", "<="):
-                    float(tests[-1].value)
+                    _ = tests[-1].bound
             elif statement not in known and not statement.startswith(("#show", "#defined")):
                 raise ValueError(f"{statement[:60]!r} is not a rule of a theory")
         except ValueError as error:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from neurosym.core.errors import InputError, LimitError, listing
 from neurosym.core.files import PathLike
+from neurosym.data.encoding import read_text
+from neurosym.logic.lexer import STRING, code_of
 
 MAX_BYTES = 20 << 20
 _TOKENS = re.compile(
-    r'%\*.*?\*%|%[^\n]*|"(?:\\.|[^"\\\n])*"'
-    r'|#include\s*"(?P<include>[^"\n]*)"\s*\.'
+    rf'{STRING}|#include\s*"(?P<include>[^"\n]*)"\s*\.'
     r"|(?P<script>#script\b)"
-    r"|(?P<stray>[^\t\n\r -~])",
-    re.DOTALL,
+    r"|(?P<stray>[^\t\n\r -~])"
 )
 
 
@@ -50,31 +50,25 @@ def read(name: PathLike, seen: set[Path]) -> Iterator[Source]:
     seen.add(path.resolve())
     if path.stat().st_size > MAX_BYTES:
         raise LimitError(f"{path} passes the limit of {MAX_BYTES >> 20} MB for a knowledge base.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    yield from expand(Source(str(name), text), path.parent, seen)
+    yield from expand(Source(str(name), read_text(path)), path.parent, seen)
 
 
 def expand(source: Source, folder: Path, seen: set[Path]) -> Iterator[Source]:
     """A text with its `#include` lines blanked, then the files that they named."""
-    included = []
-
-    def vet(token: re.Match[str]) -> str:
+    included, kept, start = [], [], 0
+    for token in _TOKENS.finditer(code_of(source.text, source.name)):
         if token.lastgroup == "include":
             included.append(token["include"])
-            return "\n" * token[0].count("\n")
-        if token.lastgroup is None and "\0" not in token[0]:
-            return token[0]
-        line = source.text.count("\n", 0, token.start()) + 1
-        if token.lastgroup == "script":
-            raise InputError(f"{source.name}:{line}: #script is never run. Remove it.")
-        raise InputError(
-            f"{source.name}:{line}: syntax error at {token[0]!r}. "
-            'Names go between plain double quotes: "like this".'
-        )
-
-    yield Source(source.name, _TOKENS.sub(vet, source.text))
+            kept += [source.text[start : token.start()], "\n" * token[0].count("\n")]
+            start = token.end()
+        elif token.lastgroup:
+            line = source.text.count("\n", 0, token.start()) + 1
+            if token.lastgroup == "script":
+                raise InputError(f"{source.name}:{line}: #script is never run. Remove it.")
+            raise InputError(
+                f"{source.name}:{line}: syntax error at {token[0]!r}. "
+                'Names go between plain double quotes: "like this".'
+            )
+    yield Source(source.name, "".join([*kept, source.text[start:]]))
     for name in included:
         yield from read(folder / name if (folder / name).is_file() else name, seen)

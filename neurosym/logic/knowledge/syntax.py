@@ -1,5 +1,6 @@
 """Read programs and goals with clingo's parser. This runs in the child process of `sandbox`."""
 
+import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -9,9 +10,16 @@ import clingo
 from clingo import ast
 from clingo.ast import ASTType
 
+from neurosym.core.asp import MAX_INTEGER
 from neurosym.core.errors import InputError
 from neurosym.logic.knowledge.statements import ANSWER, PER_SAMPLE, Pattern, Statement, is_variable
 
+_ARITHMETIC: dict[int, Callable[[float, float], float]] = {
+    ast.BinaryOperator.Plus: operator.add,
+    ast.BinaryOperator.Minus: operator.sub,
+    ast.BinaryOperator.Multiplication: operator.mul,
+    ast.BinaryOperator.Power: lambda base, power: base ** min(max(power, 0), 32),
+}
 _IGNORED = {
     ASTType.Comment,
     ASTType.Defined,
@@ -118,9 +126,13 @@ def _statement(node: ast.AST, name: str, lines: Sequence[bytes]) -> Statement | 
     if kind in (ASTType.Script, ASTType.Program, ASTType.TheoryDefinition):
         raise InputError(f"{source}\n    Scripts, program parts and theory atoms are not run.")
     if kind == ASTType.Definition:
+        _constant(node.value, source)
         return Statement(source, code, "directive")
     if kind == ASTType.Rule and (fact := _fact(code)):
         return Statement(source, code, "rule", (fact,))
+    if re.search(r"[*+-]", code):
+        for term in _within(node, ASTType.BinaryOperation):
+            _constant(term, source)
     heads: list[Pattern] = []
     body: list[Pattern] = []
     variables: list[str] = []
@@ -139,6 +151,22 @@ def _statement(node: ast.AST, name: str, lines: Sequence[bytes]) -> Statement | 
         role = ("rule" if heads else "constraint") if simple else "choice"
     parts = tuple(heads), tuple(body), tuple(variables)
     return Statement(source, code, role, *parts, len(node.body) > 0)
+
+
+def _constant(term: ast.AST, source: str) -> float | None:
+    """The value of arithmetic on plain numbers. It is an error if clingo's would wrap round."""
+    if term.ast_type == ASTType.SymbolicTerm:
+        return term.symbol.number if term.symbol.type == clingo.SymbolType.Number else None
+    if term.ast_type == ASTType.UnaryOperation and term.operator_type == ast.UnaryOperator.Minus:
+        return (value := _constant(term.argument, source)) and -value
+    if term.ast_type != ASTType.BinaryOperation:
+        return None
+    left, right = _constant(term.left, source), _constant(term.right, source)
+    if left is None or right is None or term.operator_type not in _ARITHMETIC:
+        return None
+    if abs(result := _ARITHMETIC[term.operator_type](left, right)) > MAX_INTEGER:
+        raise InputError(f"{source}\n    {term} is too large for clingo's 32-bit integers.")
+    return result
 
 
 def _fact(code: str) -> Pattern | None:

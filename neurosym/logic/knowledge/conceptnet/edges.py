@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
+from neurosym.data.encoding import ENCODING
 
 RELATIONS = frozenset({
     "AtLocation", "CapableOf", "DefinedAs", "HasA", "HasProperty", "InstanceOf", "IsA",
@@ -90,7 +91,7 @@ def _assertions(path: Path, language: str, *, compressed: bool) -> Lookup:
     columns = re.compile(rf"[^\t]*\t/r/({'|'.join(RELATIONS)})\t{node}{node}(.*)")
     touching: dict[str, list[Edge]] = defaultdict(list)
     opener = gzip.open if compressed else open
-    with step("Reading ConceptNet"), opener(path, "rt", encoding="utf-8") as lines:
+    with step("Reading ConceptNet"), opener(path, "rt", encoding=ENCODING) as lines:
         for found in filter(None, map(columns.match, lines)):
             edge = _edge(*found.groups())
             touching[edge.start].append(edge)
