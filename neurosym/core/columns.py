@@ -6,12 +6,14 @@ import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 import numpy as np
 
 from neurosym.core.arrays import Array, Bools, Floats, Ints, pack
+from neurosym.core.dates import Scale, microseconds, read_times
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.facts import Facts
 
@@ -24,6 +26,8 @@ TRUTH = {
 }
 MISSING = frozenset(("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"))
 PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "image", "image_path")
+INDEX_NAME = re.compile(r"(Unnamed: 0(\.\d+)?)?")
+"""What pandas and R leave above their row numbers."""
 Relation = Literal["=", "==", ">", "<=", "true", "false", "missing"]
 
 
@@ -48,16 +52,24 @@ class ColumnTest(NamedTuple):
             return ~column.truth() & ~column.missing()
         if self.relation in ("=", "=="):
             return column.equals(self.value, exactly=self.relation == "==")
-        return self.cuts(column.numbers())
+        bound, scale = self.bound
+        numbers = column.numbers(scale)
+        passed: Bools = numbers > bound if self.relation == ">" else numbers <= bound
+        return passed
 
-    def cuts(self, numbers: Floats) -> Bools:
-        cut = np.float64(self.value)
-        return numbers > cut if self.relation == ">" else numbers <= cut
+    @property
+    def bound(self) -> tuple[Any, Scale]:
+        """Where a cut lies. Whole numbers stay exact, and times are in microseconds."""
+        if not np.isnan(float(number := _number(self.value))):
+            return number, "number"
+        if not (times := read_times([self.value], self.column)):
+            raise InputError(f"{self.value!r} is not a number, a date or a duration")
+        return times[0][0], times[1]
 
 
 def quoted_tests(column: str, program: str) -> Iterator[ColumnTest]:
     """The tests on a column that a program names, such as "age > 65"."""
-    pattern = rf'"({re.escape(column)} (?:(>|<=) (-?\d+\.?\d*)|(=) ([^"]+)))"'
+    pattern = rf'"({re.escape(column)} (?:(>|<=) (-?\d+\.?\d*|\d+-\d\d-\d\d)|(=) ([^"]+)))"'
     for found in re.finditer(pattern, program):
         yield ColumnTest._make([found[1], column, found[2] or found[4], found[3] or found[5]])
 
@@ -93,15 +105,20 @@ def spelled(value: object) -> str:
     return str(value).strip()
 
 
-def _number(text: str) -> float:
+def _number(text: str) -> Any:
     """The number that a text spells, or NaN."""
+    if re.fullmatch(r"-?\d{16,19}", text):
+        return int(text)
     with suppress(ValueError):
-        return float(text)
+        return np.float64(text)
     return float(TRUTH.get(text.lower(), np.nan))
 
 
 class Column:
-    """One column: either numbers with NaN for gaps, or codes into `levels` with -1 for gaps."""
+    """One column: either numbers with NaN for gaps, or codes into `levels` with -1 for gaps.
+
+    Dates and durations are numbers too: microseconds.
+    """
 
     def __init__(self, name: str, cells: pd.Series[Any]) -> None:
         import pandas as pd
@@ -110,6 +127,11 @@ class Column:
         self.categorical = isinstance(cells.dtype, pd.CategoricalDtype)
         self.levels: list[str] | None = None
         self.values: Array
+        self._scale: Scale = "number"
+        if cells.dtype.kind in "Mm":
+            self.values = microseconds(cells)
+            self._scale = "date" if cells.dtype.kind == "M" else "duration"
+            return
         if cells.dtype.kind in "biuf" and not self.categorical:
             plain = isinstance(cells.dtype, np.dtype)
             self.values = cells.to_numpy() if plain else cells.to_numpy(float, na_value=np.nan)
@@ -133,17 +155,27 @@ class Column:
             wanted, *levels = (fold(composed(text)) for text in (value, *self.levels))
             matches: Bools = np.array([*(level == wanted for level in levels), False])
             return matches[self.values]
-        same: Bools = self.values == _number(value)
+        times = self._scale != "number" and read_times([value], self.name)
+        same: Bools = self.values == (times[0][0] if times else _number(value))
         return same
 
-    def numbers(self) -> Floats:
+    @cached_property
+    def ordered(self) -> tuple[Floats, Scale] | None:
+        """The cells as numbers and what they measure, unless some cell is a word."""
         if self.levels is None:
-            return self.values
+            return self.values, self._scale
         try:
-            numbers: Floats = np.array([*map(float, self.levels), np.nan])[self.values]
-        except ValueError as error:
-            raise InputError(f"Column {self.name!r} should hold numbers: {error}.") from error
-        return numbers
+            found: tuple[Any, Scale] | None = list(map(float, self.levels)), "number"
+        except ValueError:
+            found = read_times(self.levels, self.name)
+        return found and (np.append(found[0], np.nan)[self.values], found[1])
+
+    def numbers(self, scale: Scale = "number") -> Floats:
+        if self.ordered and (self.ordered[1] == scale or self.missing().all()):
+            return self.ordered[0]
+        words = [level for level in self.levels or () if np.isnan(float(_number(level)))]
+        found = f"{self.ordered[1]}s" if self.ordered else listing(words, 3)
+        raise InputError(f"Column {self.name!r} should hold {scale}s, but has {found}.")
 
     def truth(self) -> Bools:
         """Where a Boolean column is true. Numbers, such as probabilities, are cut at 0.5."""
@@ -237,9 +269,8 @@ def impossible(tests: Iterable[ColumnTest]) -> list[dict[str, bool]]:
         cells: list[Any] = [test.value for test in group if test.relation[0] == "="] + ["\0"]
         flag = all(test.relation in ("false", "missing") for test in group)
         if any(test.relation in (">", "<=") for test in group):
-            cuts = np.array([_number(test.value) for test in group if test.value])
-            cuts = cuts[~np.isnan(cuts)]
-            cells = [*cuts, *np.nextafter(cuts, np.inf), -np.inf]
+            group = _ranked(group)
+            cells = list(np.arange(-1, 2 * len(group)) / 2)
         elif flag:
             cells = [True, False]
         column = Column(name, pd.Series([*cells, None]))
@@ -253,3 +284,13 @@ def impossible(tests: Iterable[ColumnTest]) -> list[dict[str, bool]]:
             if (passed[a] | passed[b])[:-1].all():  # Only a gap fails both.
                 nogoods += [{a: False, b: False, gap: False} for gap in gaps if gap not in (a, b)]
     return nogoods
+
+
+def _ranked(tests: Sequence[ColumnTest]) -> list[ColumnTest]:
+    """Each bound as its rank among the others, since only their order matters."""
+    bounds = {test: test.bound[0] for test in tests if test.relation in (">", "<=")}
+    bounds |= {
+        t: n for t in tests if t not in bounds and not np.isnan(float(n := _number(t.value)))
+    }
+    rank = {bound: str(at) for at, bound in enumerate(sorted(set(bounds.values())))}
+    return [t._replace(value=rank[bounds[t]]) if t in bounds else t for t in tests]

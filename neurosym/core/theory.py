@@ -102,7 +102,9 @@ class Theory(DecisionList):
     def text_columns(self) -> tuple[str, ...]:
         """The columns to read verbatim from a file, since their categories are not numbers."""
         named = (t for t in self.tests if t.relation in ("=", "=="))
-        return tuple({t.column: 0 for t in named if not re.fullmatch(r"0|-?[1-9]\d*", t.value)})
+        return tuple(
+            {t.column: 0 for t in named if not re.fullmatch(r"0|-?[1-9]\d{0,14}", t.value)}
+        )
 
     def facts(self, table: Table) -> Facts:
         """The theory's concepts in each row of a raw table. Facts are returned as they are."""

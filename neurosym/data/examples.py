@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,13 +14,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurosym.core.arrays import Floats
-from neurosym.core.columns import TRUTH, are_truths, composed
+from neurosym.core.arrays import Floats, Ints
+from neurosym.core.columns import TRUTH, are_truths, composed, spelled
 from neurosym.core.errors import InputError, listing
 from neurosym.data.images import is_hidden
 from neurosym.data.samples import Samples, load_inputs, subfolders
 from neurosym.data.text import load_texts, text_files
 from neurosym.data.word_lists import choose_carriers, is_word_list, mentions, planted, text_sides
+
+logger = logging.getLogger(__name__)
+_ANSWERS = TRUTH | {"-1": False, "+1": True, "x": True, "\N{CHECK MARK}": True}
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +78,7 @@ def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> 
             )
         if len(table) != len(sets[0]):
             raise InputError(f"There are {len(table)} rows of concepts for {len(sets[0])} inputs.")
+        table = _without_remarks(table)
         names, marks = tuple(map(str, table.columns)), concept_marks(table)
     if negatives is not None:
         sets.append(load_inputs(_opened(negatives)))
@@ -136,18 +141,52 @@ def _concept_set(name: str, inputs: Any) -> Samples:
         raise InputError(f"Concept {name!r}: {error}") from error
 
 
+def _answers(column: pd.Series[Any]) -> tuple[Ints, list[str]]:
+    """Each cell's position among the column's words, or -1 for an empty one."""
+    codes, cells = pd.factorize(column)
+    texts = [spelled(cell).lower().removesuffix(".0") or None for cell in cells]
+    places, words = pd.factorize(np.array([*texts, None], object))
+    return places[codes], list(words)
+
+
+def _without_remarks(table: pd.DataFrame) -> pd.DataFrame:
+    """Beside columns of yes and no, one that is mostly other text is not a concept."""
+
+    def is_remarks(column: pd.Series[Any]) -> bool:
+        codes, words = _answers(column)
+        other = np.array([word not in _ANSWERS for word in words], bool)[codes[codes >= 0]]
+        return not words or (column.dtype.kind not in "iuf" and other.mean() > 0.5)
+
+    remarks = [name for name, column in table.items() if is_remarks(column)]
+    if not 0 < len(remarks) < table.shape[1]:
+        return table
+    logger.warning("Not taken as concepts, since they are not yes or no: %s.", listing(remarks))
+    return table.drop(columns=remarks)
+
+
 def concept_marks(table: pd.DataFrame) -> Floats:
-    """(rows, columns) of 1, 0 and NaN, from columns of yes, no and empty cells."""
+    """(rows, columns) of 1, 0 and NaN, from columns of yes and no, 1 and 0, or 1 and -1.
+
+    An empty cell is unknown. It is no in a column that only ever says yes, unless another column
+    of the table has yes, no and empty cells.
+    """
     if table.columns.empty:
         raise InputError("The table has no concept columns.")
     marks = np.empty(table.shape)
     for at, (name, column) in enumerate(table.items()):
-        codes, values = pd.factorize(column)
-        words = [str(value).strip().lower().removesuffix(".0") for value in values]
-        if not are_truths(words):
+        codes, words = _answers(column)
+        if {"-1", "0"} <= set(words) <= _ANSWERS.keys():
+            raise InputError(
+                f"Concept column {name!r} has both 0 and -1. Empty the cells that mean unknown."
+            )
+        ticks = set(words) <= {"x", "\N{CHECK MARK}"} and len(words) < 2
+        if not (ticks or are_truths(set(words) - {"-1", "+1"})):
             odd = [word for word in words if word not in TRUTH] or words
             raise InputError(
                 f"Concept column {name!r} must be yes or no, but has {listing(odd, 3)}."
             )
-        marks[:, at] = np.array([*(TRUTH[word] for word in words), np.nan])[codes]
+        marks[:, at] = np.array([*(_ANSWERS[word] for word in words), np.nan])[codes]
+    empty, says_no = np.isnan(marks), (marks == 0).any(axis=0)
+    if not (empty & says_no).any():
+        marks[empty & ~empty.all(axis=0)] = 0
     return marks

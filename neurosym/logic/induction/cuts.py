@@ -30,11 +30,12 @@ def with_fitted_cuts(task: LearningTask, draft: Draft) -> LearningTask:
                 continue
             rest = reach & problem.clause(clause.head, set(clause.literals) - {literal}).cover
             sign = 1 if (test.relation == ">") != bool(literal & 1) else -1
+            column = features.numbers[test.column]
             # Later rules may only patch this cut, so it is also fitted as if they were not there.
             for stake in rest & (own ^ right[at + 1]), rest:
                 sides = stake & own, stake & ~own
-                if gap := _best_gap(features.numbers[test.column], sides, sign):
-                    found.setdefault(cut_test(test.column, test.relation, *gap), literal >> 1)
+                if gap := _best_gap(column.numbers(test.bound[1]), sides, sign):
+                    found.setdefault(cut_test(column, test.relation, *gap), literal >> 1)
         reach = reach & ~clause.cover
     price = problem.price.copy()
     for test in found.keys() & {features.tests.get(name) for name in task.concepts}:
@@ -43,7 +44,7 @@ def with_fitted_cuts(task: LearningTask, draft: Draft) -> LearningTask:
     if not new:
         return task.changed(price=price) if found else task
     names, like = tuple(test.concept for test in new), list(new.values())
-    bits = pack(np.array([test.cuts(features.numbers[test.column]) for test in new]).T)
+    bits = pack(np.array([test.passes(features.numbers[test.column]) for test in new]).T)
     facts = features.facts
     facts = replace(facts, concepts=facts.concepts + names, bits=np.vstack([facts.bits, bits]))
     features = replace(
@@ -66,9 +67,9 @@ def _best_gap(values: Floats, sides: tuple[Words, Words], sign: int) -> tuple[fl
     """
     right, wrong = (unpack(side, len(values)) for side in sides)
     rows = np.flatnonzero((right | wrong) & ~np.isnan(values))
-    distinct, place = np.unique(values[rows].astype(float), return_inverse=True)
+    distinct, place = np.unique(values[rows], return_inverse=True)
     if len(distinct) < 2:
         return None
     lost = np.bincount(place, np.where(right[rows], sign, -sign)).cumsum()[:-1]
-    at = int(np.where(lost == lost.min(), np.diff(distinct), -1).argmax())
+    at = int(np.where(lost == lost.min(), np.diff(distinct.astype(float)), -1).argmax())
     return distinct[at], distinct[at + 1]
