@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,12 @@ from neurosym.core.files import PathLike
 from neurosym.data.words import read_lines
 
 _WORDNET_ID = re.compile(r"^(n\d{8})(?:[\W_]+|$)")
+_PLACES_FOLDER = re.compile(r"^/[a-z]/")
+_NUMBERED = (
+    re.compile(r"(?P<number>\d+)[\s,;:]+(?P<name>.+)"),
+    re.compile(r"(?P<name>.+?)[\s,;:]+(?P<number>\d+)"),
+)
+_HEADER = re.compile(r"\D+[\s,;:]\D+")
 _FEWEST_TO_DOUBT = 30
 
 
@@ -88,23 +95,32 @@ def read_class_names(classes: PathLike | Sequence[str]) -> tuple[str, ...]:
 
 
 def _listed(lines: list[str]) -> tuple[str, ...]:
-    """Names from one line with commas, or from a line each, which may be numbered from 0 or 1."""
+    """Names from one line with commas, or from a line each, with its number before or after it."""
     if len(lines) == 1:
         return tuple(name.strip() for name in lines[0].split(","))
-    numbered = [found for line in lines if (found := re.fullmatch(r"(\d+)[\s,;:]+(.+)", line))]
-    numbers = [int(found[1]) for found in numbered]
-    if numbers in ([*range(len(lines))], [*range(1, len(lines) + 1)]):
-        return tuple(found[2] for found in numbered)
+    for pattern, rows in product(_NUMBERED, (lines, lines[1:])):  # The first may be a header.
+        found = [match for line in rows if (match := pattern.fullmatch(line))]
+        names = {int(match["number"]): match["name"].strip('"') for match in found}
+        counted = sorted(names) in ([*range(len(rows))], [*range(1, len(rows) + 1)])
+        # `grade 0` and `grade 1` are names as they stand.
+        distinct = pattern is _NUMBERED[0] or 2 * len(set(names.values())) > len(rows) + 1
+        if counted and distinct and (rows is lines or _HEADER.fullmatch(lines[0])):
+            return tuple(names[number] for number in sorted(names))
     return tuple(lines)
 
 
+def both_sides(names: tuple[str, ...]) -> tuple[str, ...]:
+    """A single logit's name is that of its positive class."""
+    return (f"not {names[0]}", *names) if len(names) == 1 else names
+
+
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_\-]+", " ", composed(name)).strip().casefold()
+    return re.sub(r"[\s_/\-]+", " ", composed(name)).strip().casefold()
 
 
 def short_name(name: str) -> str:
-    """`n01440764 tench, Tinca tinca` -> `tench`."""
-    return _WORDNET_ID.sub("", name).split(",")[0].strip() or name
+    """`n01440764 tench, Tinca tinca` -> `tench`, and Places' `/b/barn` -> `barn`."""
+    return _PLACES_FOLDER.sub("", _WORDNET_ID.sub("", name)).split(",")[0].strip() or name
 
 
 def name_outputs(outputs: Ints, classes: Sequence[str] | None) -> Array:
@@ -166,12 +182,16 @@ def match_classes(
     else:
         outputs = find_outputs(texts, None if numbered else classes, count)
     notes = []
-    order = order or texts
+    # PyTorch marks a sample that has no label by a negative number.
+    unlabelled = [
+        text for text, at in zip(texts, outputs, strict=True) if at < 0 and _is_mark(text)
+    ]
+    order = order or _assumed_order(texts, unlabelled, codes, predicted, count)
     if classes is None and len(order) == count:
-        assumed = [order.index(text) for text in texts]
+        assumed = [order.index(text) if text in order else -1 for text in texts]
         # Folders 0 to 10 sort as 0, 1, 10, 2, which is how ImageFolder numbers them.
         gain = (np.array([assumed, outputs])[:, codes] == predicted).sum(1) @ (1, -1)
-        if -1 in outputs or _is_clear(gain, len(codes)):
+        if outputs.count(-1) > assumed.count(-1) or _is_clear(gain, len(codes)):
             outputs, numbered = assumed, False
             _check_order(np.array(outputs)[codes], predicted, order)
             notes.append(
@@ -216,6 +236,23 @@ def match_classes(
     return Matching(names, np.array(outputs)[codes], named, unmatched, tuple(notes))
 
 
+def _is_mark(text: str) -> bool:
+    return bool(re.fullmatch(r"-\d+", text))
+
+
+def _assumed_order(
+    texts: list[str], unlabelled: list[str], codes: Ints, predicted: Ints, count: int
+) -> list[str]:
+    """The sorted labels. A negative one is a class in -1 and 1, or where predictions show it."""
+    if not unlabelled or texts == ["-1", "1"]:
+        return texts
+    own = np.array([int(text) if text.isdigit() else -1 for text in texts])[codes]
+    gain = (codes == predicted).sum() - (own == predicted).sum()
+    if len(texts) == count and _is_clear(gain, len(codes)):
+        return texts
+    return [text for text in texts if text not in unlabelled]
+
+
 def _unmatched_name(text: str, names: dict[int, str]) -> str:
     short = _WORDNET_ID.sub("", text)
     return short if short and short not in names.values() else text
@@ -239,7 +276,7 @@ def _better_order(targets: Ints, predicted: Ints, order: Sequence[str]) -> list[
 
 def _check_order(targets: Ints, predicted: Ints, order: Sequence[str]) -> None:
     """Refuse an assumed order when the predictions follow another."""
-    if better := _better_order(targets, predicted, order):
+    if better := _better_order(targets[targets >= 0], predicted[targets >= 0], order):
         raise InputError(
             f"The model has no class names, and its outputs do not follow {listing(order)}: they "
             f"look like {listing(better)}. Name them in order with --classes."

@@ -20,7 +20,7 @@ from neurosym.data.photos import as_photo
 from neurosym.data.samples import load_inputs
 from neurosym.network.cache import Cache, key
 from neurosym.network.devices import chosen_device, move
-from neurosym.network.loading import extra
+from neurosym.network.extras import extra
 from neurosym.network.model import evaluating
 from neurosym.network.traced import to_numpy
 

@@ -15,7 +15,7 @@ from torch.nn.functional import cross_entropy
 from neurosym.core.arrays import Floats
 from neurosym.core.errors import InputError
 from neurosym.network.devices import chosen_device, move
-from neurosym.network.loading import extra
+from neurosym.network.extras import extra
 from neurosym.network.model import evaluating
 
 DEFAULT_LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

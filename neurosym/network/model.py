@@ -6,10 +6,10 @@ import hashlib
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -53,6 +53,10 @@ class Network:
 
     def __repr__(self) -> str:
         return f"<Network {(self.reference or {}).get('spec', type(self.module).__name__)}>"
+
+    def stating(self, **known: Any) -> Self:
+        """With other `classes`, `task` or `output`, which `load_model` will be given again."""
+        return replace(self, **known, reference=self.reference and {**self.reference, **known})
 
     def placement(self) -> tuple[torch.device, torch.dtype]:
         """The device and the floating-point type of the weights."""

@@ -26,6 +26,7 @@ from neurosym.network.loading import as_network
 from neurosym.network.model import Batch, Network, evaluating
 from neurosym.network.padding import mask_given
 from neurosym.network.scores import UNDONE, LastSquash, as_logits, find_scores, scores_in
+from neurosym.network.tasks import as_task
 from neurosym.network.tokens import is_text
 from neurosym.network.traced import Traced
 
@@ -92,7 +93,7 @@ def _traced(network: Network, samples: Samples) -> Traced:
     heads = [at for at, _, given in linears if len(given) and _same_odds(as_logits(given), logits)]
     independent = squashing == UNDONE and "softmax" not in seen.name and scores[0].numel() > 1
     traced = Traced(
-        **{**vars(network), "task": network.task or ("multilabel" if independent else None)},
+        **vars(network),
         layers=layers,
         example=example,
         head_layer=next((c for c in layers.values() if c.order in heads[-1:]), None),
@@ -102,9 +103,10 @@ def _traced(network: Network, samples: Samples) -> Traced:
         masked_at=masked[0] if masked else None,
         scores_shape=tuple(scores.shape[1:]),
     )
-    if network.task == "regression":  # A closing sigmoid is part of the value.
-        head = None if squashing else traced.head_layer
-        traced = replace(traced, squashing=None, head_layer=head)
+    if network.output is not None and network.output >= scores[0].numel():
+        raise InputError(f"There is no output {network.output} among {scores[0].numel()}.")
+    if task := network.task or ("multilabel" if independent else None):
+        traced = as_task(traced, task)
     return agreeing(traced, inputs, scores.float())
 
 

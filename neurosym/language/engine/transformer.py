@@ -18,10 +18,11 @@ from neurosym.core.errors import InputError, unknown
 from neurosym.data.text import Sentence
 from neurosym.language.engine.blocks import Block, Structure, find_structure
 from neurosym.network.devices import chosen_device, move
+from neurosym.network.extras import extra
 from neurosym.network.hooks import watching
 from neurosym.network.layers import INPUT, first_tensor, map_tensors
 from neurosym.network.linear_kernels import apply_linear
-from neurosym.network.loading import as_network, extra
+from neurosym.network.loading import as_network
 from neurosym.network.model import Network, evaluating
 from neurosym.network.replay import standing_in
 from neurosym.network.tokens import OFFSETS, by_length, covering, encode, padding_known

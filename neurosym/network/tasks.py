@@ -1,0 +1,198 @@
+"""What a model's outputs are: one choice among classes, independent findings, or quantities."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from math import prod
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from neurosym.core.arrays import Array, Floats
+from neurosym.core.errors import InputError, listing, unknown
+from neurosym.data.sample_set import Samples
+from neurosym.network.classes import both_sides, find_outputs, short_name
+from neurosym.network.model import Network, Task
+from neurosym.network.traced import Traced
+
+AnyNetwork = TypeVar("AnyNetwork", bound=Network)
+NONE = "none"
+"""What a multi-label model predicts where no output is above one half."""
+_UNLABELLED = "-1"
+
+
+def with_task(network: Traced, samples: Samples) -> tuple[Traced, Samples]:
+    """The network with its task settled, and the samples with labels in that task's terms.
+
+    Where neither the user nor the model states the task, the labels show it. Labels become one
+    class for each sample, unless several outputs are still read together.
+    """
+    network.class_count()
+    labels = samples.labels
+    task = network.task or ("multiclass" if labels is None else _shown_by(labels, network))
+    if task == "multilabel" and prod(network.scores_shape) == 1:
+        task = "multiclass"
+    if task != (network.task or "multiclass"):
+        network = as_task(network, task)
+    if labels is None or task == "regression":
+        return network, samples
+    if network.output is not None:
+        return network, _for_one_output(network, samples)
+    if task == "multiclass" and labels.ndim == 2:
+        if not _is_one_hot(labels):
+            raise InputError(
+                f"Each sample has {labels.shape[1]} labels, but the model chooses one class. If "
+                "its outputs are independent, give --task multilabel."
+            )
+        chosen, names = labels.argmax(1), samples.label_names
+        labels = chosen if names is None else np.array(names)[chosen]
+        return network, replace(samples, labels=labels, class_order=names, label_names=None)
+    return network, samples
+
+
+def as_task(network: Traced, task: Task) -> Traced:
+    """The network, read as that task. A regressor's closing sigmoid is a part of its value."""
+    if task == "regression" and network.squashing:
+        network = replace(network, squashing=None, head_layer=None)
+    return network if task == network.task else network.stating(task=task)
+
+
+def is_classifier(network: Traced) -> bool:
+    """Whether the logits are one choice among classes, as those of a single output are too."""
+    several = network.task == "multilabel" and network.output is None
+    return network.gives_table and not several and network.task != "regression"
+
+
+def check_classifier(network: Traced) -> None:
+    """Refuse a model whose outputs would be misread as one choice among classes."""
+    network.class_count()
+    if network.task == "regression":
+        raise InputError("The model is a regressor, and this needs classes. Use `audit`.")
+    if not is_classifier(network):
+        raise InputError(
+            "The model is multi-label, and this reads one output. Choose it with --output, or "
+            "`load_model(model, output=NAME)`; `audit` reads them all."
+        )
+
+
+def output_names(network: Traced, samples: Samples | None = None) -> tuple[str, ...]:
+    """Of independent outputs: the model's names, or else those of the labels, or numbers."""
+    count = prod(network.scores_shape)
+    if network.classes is not None:
+        if len(network.classes) != max(count, 2):
+            raise InputError(f"The model has {count} outputs, but {len(network.classes)} names.")
+        return tuple(map(short_name, network.classes[-count:]))
+    if samples is not None:
+        for names in samples.label_names, samples.class_order:
+            if names is not None and len(names) == count:
+                return names
+    return tuple(f"output {at}" for at in range(count))
+
+
+def one_output(
+    network: AnyNetwork, output: str | int, names: Sequence[str] | None = None
+) -> AnyNetwork:
+    """A view of one output. A multi-label model's is a classifier of its absence and presence."""
+    if network.output is not None:
+        raise InputError("One output of this model has been chosen already.")
+    names = names or network.classes
+    known = names if isinstance(output, str) else None
+    if (at := find_outputs([str(output)], known, len(names) if names else 10**9)[0]) < 0:
+        raise unknown("output", output, map(short_name, names or ()))
+    name = short_name(names[at]) if names else f"output {at}"
+    stated = network.stating(classes=names, task=network.task or "multilabel", output=at)
+    return replace(stated, classes=both_sides((name,)))
+
+
+def targets(network: Traced, samples: Samples, names: Sequence[str]) -> Floats:
+    """(samples, outputs): the label for each of the independent outputs `names`, or NaN."""
+    assert samples.labels is not None
+    labels = samples.labels
+    if labels.ndim == 1 and network.task != "regression":
+        return _named_in(labels, names)
+    table = _numbers(labels.reshape(len(labels), -1))
+    if network.task != "regression":
+        if not np.isin(table, (-1, 0, 1)).all():
+            raise InputError("The labels of a multi-label model are 0 or 1, and -1 where unknown.")
+        # Beside 0, -1 means unknown, as in CheXpert. Beside 1 alone it means no, as in CelebA.
+        table = np.where(table < 0, np.nan if (table == 0).any() else 0, table)
+    elif np.isnan(table).any():
+        raise InputError(f"A regressor's labels are numbers, not {listing(np.unique(labels), 3)}.")
+    given = samples.label_names or ()
+    outputs = [at if not name.isdigit() else -1 for name, at in _outputs_of(given, names)]
+    if max(outputs, default=-1) >= 0 and (min(outputs) >= 0 or len(given) != len(names)):
+        matched = np.full((len(table), len(names) + 1), np.nan)  # The last takes what fits none.
+        matched[:, outputs] = table
+        return matched[:, :-1]
+    if table.shape[1] != len(names) or any(at not in (-1, k) for k, at in enumerate(outputs)):
+        raise InputError(
+            f"The model's outputs are {listing(names)}, but the labels are "
+            f"{listing(given) or f'{table.shape[1]} for each sample'}. Name the outputs in order, "
+            "as the label columns are named, with --classes."
+        )
+    return table
+
+
+def combinations(present: Array, names: Sequence[str]) -> Array:
+    """(samples,): the outputs that are `present` in each row, as one name such as `a + b`."""
+    rows, back = np.unique(present, axis=0, return_inverse=True)
+    return np.array([" + ".join(np.array(names)[row]) or NONE for row in rows])[back.ravel()]
+
+
+def labelled(samples: Samples, column: Floats, classes: Sequence[str]) -> Samples:
+    """The samples with one output's targets as their labels."""
+    shown = np.array([*classes, _UNLABELLED])[np.nan_to_num(column, nan=2).astype(int)]
+    return replace(samples, labels=shown, class_order=tuple(classes), label_names=None)
+
+
+def _for_one_output(network: Traced, samples: Samples) -> Samples:
+    labels, classes, at = samples.labels, tuple(network.classes or ()), network.output or 0
+    assert labels is not None
+    if samples.class_order == classes or (labels.ndim == 1 and np.isin(labels, (-1, 0, 1)).all()):
+        return samples
+    names = [classes[1] if k == at else f"output {k}" for k in range(prod(network.scores_shape))]
+    return labelled(samples, targets(network, samples, names)[:, at], classes)
+
+
+def _outputs_of(labels: Sequence[str], names: Sequence[str]) -> list[tuple[str, int]]:
+    return list(zip(labels, find_outputs(labels, names, len(names)), strict=True))
+
+
+def _named_in(labels: Array, names: Sequence[str]) -> Floats:
+    """From labels that name the outputs which hold, such as `Effusion|Mass` or `No Finding`."""
+    values, codes = np.unique(labels, return_inverse=True)
+    table = np.zeros((len(values), len(names) + 1))
+    for row, value in zip(table, map(str, values), strict=True):
+        row[find_outputs(re.split(r"\s*[|;,+]\s*", value), names, len(names))] = 1
+        row[:] = np.nan if value == _UNLABELLED else row
+    if not (table[:, :-1] == 1).any():
+        raise InputError(
+            f"None of the labels {listing(values)} names one of the model's independent outputs, "
+            f"{listing(names)}. Name those in order with --classes."
+        )
+    return table[codes, :-1]
+
+
+def _numbers(labels: Array) -> Floats:
+    flat = pd.to_numeric(pd.Series(labels.ravel()), errors="coerce")
+    return flat.to_numpy(float).reshape(labels.shape)
+
+
+def _is_one_hot(labels: Array) -> bool:
+    table = _numbers(labels)
+    return bool((table >= 0).all() and np.allclose(table.sum(1), 1, atol=1e-3))
+
+
+def _shown_by(labels: Array, network: Traced) -> Task:
+    if labels.ndim == 2:
+        if _is_one_hot(labels) or network.squashing:
+            return "multiclass"
+        return "multilabel" if np.isin(_numbers(labels), (-1, 0, 1)).all() else "regression"
+    if prod(network.scores_shape) > 1:
+        return "multiclass"
+    values = _numbers(np.unique(labels))
+    measured = not np.isnan(values).any() and len(set(values) - {-1, -100}) > 2
+    return "regression" if measured else "multiclass"
