@@ -85,8 +85,13 @@ from .network.gradients import gradients as gradients
 from .network.gradients import intervene as intervene
 from .network.loading import load_model as load_model
 from .network.tracing import list_layers as list_layers
+from .pipeline.comparing import diff as diff
+from .pipeline.difference import Diff as Diff
 from .pipeline.loop import audit as audit
 from .pipeline.result import Audit as Audit
+from .pipeline.stored import Run as Run
+from .pipeline.stored import load_run as load_run
+from .pipeline.updating import update_run as update_run
 from .report.gallery import write_gallery as write_gallery
 from .units.descriptions import describe_units as describe_units
 from .units.dissection import dissect as dissect

@@ -34,15 +34,11 @@ OtherModel = Annotated[
 
 def finish(as_json: bool, out: Path, closing: str = "") -> None:
     """Print the run that a command has just written."""
-    from neurosym.core.run import REPORT, RunFolder
+    from neurosym.core.run import RunFolder
     from neurosym.display.audit import audit_text
 
     summary = RunFolder.open(out).summary
-    emit(
-        as_json,
-        summary,
-        "\n\n".join(filter(None, [audit_text(summary), closing, f"Open {out / REPORT}"])),
-    )
+    emit(as_json, summary, "\n\n".join(filter(None, [closing, audit_text(summary, out)])))
 
 
 def chosen_model(

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import codecs
+import hashlib
 import json
+import logging
 import os
 import shutil
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import Facts
-from neurosym.core.files import PathLike, check_format, to_json, write_text
+from neurosym.core.files import PathLike, check_format, replacing, to_json, write_text
+from neurosym.core.relocation import relocated
 
 FORMAT = 1
 SUMMARY = "audit.json"
@@ -28,8 +33,10 @@ CONCEPTS = "concepts.safetensors"
 REPAIR = "repair.safetensors"
 UNVERIFIED_REPAIR = "unverified_repair.safetensors"
 REPAIRED_THEORY = "repaired_theory.lp"
+SAMPLES = "samples.parquet"
 MODEL = "model.py"
 WEIGHTS = "model.safetensors"
+DATA = "data.parquet"
 _AUDIT_FILES = (
     SUMMARY,
     REPORT,
@@ -41,10 +48,14 @@ _AUDIT_FILES = (
     REPAIR,
     UNVERIFIED_REPAIR,
     REPAIRED_THEORY,
+    SAMPLES,
 )
+_KEPT_INPUTS = MODEL, WEIGHTS, DATA
+_EDITABLE = THEORY, KNOWLEDGE, REPAIRED_THEORY
 _COMPLETE = ".neurosym-complete"
 _DRAFT = ".neurosym-draft"
 Writer = Callable[[Path], object]
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,11 +67,12 @@ class RunFolder:
 
     @classmethod
     def open(cls, path: PathLike) -> RunFolder:
+        """The summary's model and data are given where they are now, if the run has moved."""
         folder = Path(path)
         if (folder / _COMPLETE).is_dir():
             with _turn(folder):
                 _move_in(folder)
-        return cls(folder, _summary(folder))
+        return cls(folder, relocated(_summary(folder), folder))
 
     def facts(self) -> Facts:
         return Facts.load(self.path / FACTS)
@@ -75,6 +87,11 @@ class RunFolder:
     def file(self, name: str) -> Path | None:
         """One of the run's own files, if it has it."""
         return self.path / name if name in self.summary["files"] else None
+
+    def is_edited(self, name: str) -> bool:
+        """Whether one of the `.lp` files may hold something that a user wrote."""
+        file = self.path / name
+        return file.is_file() and _digest(file) != self.summary.get("written", {}).get(name)
 
 
 def _summary(folder: Path) -> dict[str, Any]:
@@ -109,6 +126,7 @@ def check_destination(path: PathLike, names: Collection[str] = _AUDIT_FILES) -> 
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"There is no permission to write in {nearest}.")
     own = listed(folder / _COMPLETE) + listed(folder)
+    own += [KNOWLEDGE] * bool(own)  # A user may add one to a run that has none.
     if foreign := [name for name in names if os.path.lexists(folder / name) and name not in own]:
         raise InputError(f"{folder} has {listing(foreign)}, not from a run. Choose another folder.")
 
@@ -117,13 +135,14 @@ def write_run(path: PathLike, summary: Mapping[str, Any], files: Mapping[str, Wr
     """Write a run. If that is cut short at any point, the folder opens as the old or the new one.
 
     The files go to a draft, which one rename marks as complete; only then do they move in. A model
-    that the old run kept stays, since the new one may refer to it.
+    or data that the old run kept stays, since the new one may refer to it. Whatever a user wrote in
+    its `.lp` files is either in the new ones or set aside.
     """
     folder, names = Path(path), [*files, SUMMARY]
     check_destination(folder, names)
     with _turn(folder):
         _move_in(folder)
-        names += [name for name in listed(folder) if name in (MODEL, WEIGHTS) and name not in names]
+        names += [name for name in listed(folder) if name in _KEPT_INPUTS and name not in names]
         header = {"format": "neurosym.run", "version": FORMAT, "files": names}
         draft = folder / _DRAFT
         shutil.rmtree(draft, ignore_errors=True)
@@ -131,6 +150,7 @@ def write_run(path: PathLike, summary: Mapping[str, Any], files: Mapping[str, Wr
             draft.mkdir()
             for name, write in files.items():
                 write(draft / name)
+            header |= {"home": str(folder.absolute()), "written": _keep_edits(folder, draft)}
             write_text(draft / SUMMARY, to_json({**header, **summary}, indent=2))
             for file in draft.iterdir():
                 with file.open("r+b") as written:
@@ -144,6 +164,31 @@ def write_run(path: PathLike, summary: Mapping[str, Any], files: Mapping[str, Wr
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         _move_in(folder)
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+
+
+def _keep_edits(folder: Path, draft: Path) -> dict[str, str]:
+    """Set aside the edited files that the draft would lose, and digest those that are all ours."""
+    old = RunFolder(folder, _summary(folder) if listed(folder) else {"files": []})
+    written = {name: _digest(draft / name) for name in _EDITABLE if (draft / name).exists()}
+    for name in filter(old.is_edited, _EDITABLE):
+        text = (folder / name).read_bytes()
+        if name in written and _lines(text) in _lines((draft / name).read_bytes()):
+            del written[name]
+        elif name in written or old.file(name):
+            copies = (folder / f"{Path(name).stem}.old{at or ''}.lp" for at in count())
+            copy = next(one for one in copies if not one.exists() or one.read_bytes() == text)
+            with replacing(copy) as scratch:
+                scratch.write_bytes(text)
+            logger.warning("What you wrote in %s is kept as %s.", folder / name, copy.name)
+    return written
+
+
+def _lines(text: bytes) -> bytes:
+    return b"\n".join(text.removeprefix(codecs.BOM_UTF8).strip().splitlines())
 
 
 @contextmanager

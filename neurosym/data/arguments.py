@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeAlias
 
 import pandas as pd
 from numpy.typing import ArrayLike
+from PIL import Image
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
@@ -59,6 +60,11 @@ Inputs: TypeAlias = (
 
 Data: TypeAlias = Inputs | tuple[Inputs, ArrayLike]
 """Inputs, with their labels where there are any."""
+
+OneInput: TypeAlias = (
+    "PathLike | Image.Image | Tensor | Array | Mapping[str, Any] | pd.Series[Any] | tuple[str, str]"
+)
+"""A photo or its file, a text or a pair of texts, a row, or a tensor with no batch axis."""
 
 ObservedData: TypeAlias = Data | Observation
 """What a call that also takes a bank accepts as data."""

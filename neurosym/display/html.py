@@ -1,6 +1,6 @@
 """Plain HTML for notebooks: no scripts and no colours, so any theme suits it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 _MOST_LINES = 40
@@ -23,3 +23,14 @@ def table_html(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def list_html(title: str, sentences: Sequence[str]) -> str:
     items = "".join(tag("li", sentence) for sentence in sentences[:_MOST_LINES])
     return f"{tag('h4', title)}<ul>{items}</ul>" if items else ""
+
+
+def pictures_html(pictures: Mapping[str, Sequence[str]]) -> str:
+    """A row of small pictures, given as data URIs, for each concept that has some."""
+
+    def row(name: str, sources: Sequence[str]) -> str:
+        images = (f'<img src="{escape(source)}" alt="" style="height:56px">' for source in sources)
+        return f'<tr>{tag("td", name)}<td style="text-align:left">{" ".join(images)}</td></tr>'
+
+    rows = [row(name, sources) for name, sources in pictures.items() if sources][:_MOST_LINES]
+    return f"<table><tbody>{''.join(rows)}</tbody></table>" if rows else ""

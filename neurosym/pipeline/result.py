@@ -7,22 +7,28 @@ from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from neurosym.concepts.detection import Observed
 from neurosym.concepts.evidence.completeness import Completeness
 from neurosym.concepts.methods.cav import UNREADABLE
+from neurosym.concepts.methods.columns import input_columns
 from neurosym.core import progress, run
-from neurosym.core.arrays import Bools
+from neurosym.core.arrays import Bools, Ints
 from neurosym.core.bank import ConceptBank
-from neurosym.core.errors import listing
+from neurosym.core.errors import InputError, listing
 from neurosym.core.explanation import joined
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike, write_text
 from neurosym.core.theory import Theory
 from neurosym.data.examples import Examples
+from neurosym.data.samples import NO_LABELS
 from neurosym.debugger.diagnosis import Diagnosis
 from neurosym.display.audit import audit_html, audit_text
 from neurosym.logic.knowledge.base import Knowledge
 from neurosym.logic.knowledge.conceptnet import ConceptNet
+from neurosym.network.classes import name_outputs
+from neurosym.pipeline.tables import Tables, run_tables, write_table
 from neurosym.report.page import audit_page
 from neurosym.report.subject import Subject
 
@@ -59,6 +65,7 @@ class Audit:
             **self.settings,
             "classes": {name: output for output, name in names.items()},
             "samples": len(self.facts),
+            "input_columns": list(map(str, input_columns(self.seen.captured.samples))),
             "held_out": int(self.held_out.sum()),
             "skipped": dict(self.seen.captured.skipped),
             "concepts": [
@@ -104,10 +111,36 @@ class Audit:
         if cited := [name for name in cancelled if name in theory.concepts]:
             caution = (
                 f"These rules still cite {joined(cited)}, which in this data can stand in for a "
-                "feature that no concept detects as well. Judge the repair by its groups, or by "
-                "`neurosym check` on unbiased data."
+                "feature that no concept detects as well. Judge the repair by its groups, or "
+                "check it on unbiased data."
             )
         return self._described(theory) | {"caution": caution}
+
+    def outcomes(self) -> pd.DataFrame:
+        """How each sample fared. `correct` is missing where its label is no class of the model."""
+        matching, logits = self.seen.matching, self.seen.captured.logits
+        if matching is None:
+            raise InputError(NO_LABELS)
+        outputs = logits.argmax(1)
+        own = name_outputs(outputs, self.seen.network.classes).tolist()
+
+        def correct(given: Ints) -> pd.Series[bool]:
+            return pd.Series(given == matching.targets, dtype="boolean").mask(matching.targets < 0)
+
+        columns = {
+            "sample": self.facts.samples,
+            "label": matching.labels.astype(str),
+            "predicted": list(map(matching.names.get, outputs.tolist(), map(str, own))),
+            "correct": correct(outputs),
+            "held_out": self.held_out,
+        }
+        if self.diagnosis.repair:
+            columns["correct_after_repair"] = correct(self.diagnosis.logits.argmax(1))
+        return pd.DataFrame(columns)
+
+    def tables(self) -> Tables:
+        """DataFrames by name: `samples`, `concepts`, `rules`, `slices` and `reliances`."""
+        return run_tables(self.summary(), self.facts, self.theory, self.outcomes())
 
     def subject(self) -> Subject:
         """What the report is written from."""
@@ -139,13 +172,12 @@ class Audit:
             files = {name: value.save for name, value in values.items() if value is not None}
             texts = {run.REPORT: audit_page(self.subject()), run.KNOWLEDGE: self.knowledge.text}
             files |= {name: partial(write_text, text=text) for name, text in texts.items() if text}
-            run.write_run(
-                out, summary, {**files, run.FACTS_ASP: self.facts.write_asp, **(more or {})}
-            )
+            files[run.FACTS_ASP] = self.facts.write_asp
+            files[run.SAMPLES] = partial(write_table, self.outcomes())
+            run.write_run(out, summary, {**files, **(more or {})})
 
     def __repr__(self) -> str:
         return audit_text(self.summary())
 
     def _repr_html_(self) -> str:
-        repaired = self.repaired_theory._repr_html_() if self.repaired_theory else None
-        return audit_html(self.summary(), self.theory._repr_html_(), repaired)
+        return audit_html(self.summary())

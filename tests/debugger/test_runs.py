@@ -16,7 +16,6 @@ from neurosym.core.run import MODEL, WEIGHTS, RunFolder
 from neurosym.data.samples import Samples
 from neurosym.debugger.check import audited_model
 from neurosym.display.figures import share_text
-from neurosym.pipeline.updating import audit_again
 
 BUILD = """
 from collections import OrderedDict
@@ -87,8 +86,7 @@ def test_a_run_that_keeps_its_model_is_diagnosed_again_twice_and_can_move(audite
     files = {MODEL: lambda p: p.write_text(BUILD), WEIGHTS: lambda p: save_model(model, str(p))}
     replace(result, extra={"model": reference}).save(tmp_path / "a", files)
     for _ in range(2):
-        run = RunFolder.open(tmp_path / "a")
-        again = audit_again(run, audited_model(run), data, (), None, ())
+        again = ns.update_run(tmp_path / "a", data=data)
     assert again.settings["corrections"] == ["wolf must not depend on snow"]
     assert again.diagnosis.shortcuts == result.diagnosis.shortcuts
     moved = RunFolder.open((tmp_path / "a").rename(tmp_path / "b"))

@@ -55,12 +55,10 @@ def debug(
 
     folder = RunFolder.open(run)
     if kb or conceptnet or corrections or model or weights or classes or data:
-        from neurosym.pipeline.updating import audit_again
+        from neurosym.pipeline.updating import update_run
 
         network = chosen_model(folder, model, weights, classes)
-        audit_again(
-            folder, network, chosen_data(folder, data), kb or (), conceptnet, corrections or ()
-        )
+        update_run(run, network, data, corrections=corrections or (), kb=kb, conceptnet=conceptnet)
     diagnosis = RunFolder.open(run).summary["diagnosis"]
     emit(json, diagnosis, diagnosis_text(diagnosis, errors))
 

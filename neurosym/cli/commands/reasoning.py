@@ -1,4 +1,4 @@
-"""Commands that reason about a finished run. None of them loads the network."""
+"""Commands that reason about a finished run. Only a new sample needs the network."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from neurosym.cli.options import Json, Knowledge, Run, emit
+from neurosym.cli.options import Json, Knowledge, Run, Weights, emit
 from neurosym.cli.outputs import check_out
-from neurosym.core.errors import InputError, NeurosymError
+from neurosym.cli.runs import OtherModel, chosen_model
+from neurosym.core.errors import InputError, NeurosymError, listing
 
 if TYPE_CHECKING:
     from neurosym.core.facts import Facts
@@ -38,7 +39,14 @@ def _open(run: Path, kb: list[Path] | None = None) -> tuple[Facts, Theory, list[
 @app.command()
 def explain(
     run: Run,
-    sample: Sample,
+    sample: Annotated[
+        str | None, typer.Argument(help="A sample's name, as in facts.lp, or a row of --input.")
+    ] = None,
+    file: Annotated[
+        Path | None,
+        typer.Option("--input", help="A new sample: a photo, a .txt file, a .npy, or a table."),
+    ] = None,
+    text: Annotated[str | None, typer.Option(help="A new text.")] = None,
     why_not: Annotated[
         str | None, typer.Option(metavar="CLASS", help="Find the cheapest change to this class.")
     ] = None,
@@ -58,13 +66,20 @@ def explain(
             help="Explain a row of this table: RUN is a theory.lp, and rows count from 0."
         ),
     ] = None,
+    model: OtherModel = None,
+    weights: Weights = None,
     as_json: Json = False,
 ) -> None:
     """Say why a sample gets its class, or what would give it another."""
     from neurosym.logic.abduction import explain as abduction
 
     row: Any
-    if table:
+    if file and text is not None:
+        raise InputError("Give --input or --text, not both.")
+    new = file or text
+    if sample is None and (table or not new):
+        raise InputError("Name a sample, or give a new one with --input or --text.")
+    if table and sample is not None:
         from neurosym.data.tables import read_table
         from neurosym.logic.theory_file import load_theory
 
@@ -77,6 +92,14 @@ def explain(
         raise InputError(f"{run} is a file. Give a run's folder, or a theory with --table.")
     else:
         row, theory, bases = _open(run, kb)
+    if new:
+        from neurosym.pipeline.stored import load_run
+
+        stored = load_run(run)
+        row = stored.facts_of(new, chosen_model(stored.folder, model, weights, None))
+        if sample is None and len(row) > 1:
+            raise InputError(f"{file} has {len(row):,} samples. Name one: {listing(row.samples)}.")
+        sample = sample or row.samples[0]
     options: dict[str, Any] = {"why_not": why_not, "fixed": fixed or (), "kb": bases}
     options |= {"confidence": not smallest, "seconds": seconds}
     found = []
@@ -94,8 +117,8 @@ def explain(
         lines.append(f"Confidence in what was detected: {sure}.")
     lines += [f"The deciding rule: {first.rule}"] if first.rule else []
     result = {"explanations": [one.summary() for one in found[:most]], "complete": complete}
-    text = "\n".join([*lines, first.scope, *first.notes])
-    emit(as_json, result if every else first.summary(), text)
+    said = "\n".join([*lines, first.scope, *first.notes])
+    emit(as_json, result if every else first.summary(), said)
 
 
 @app.command()
@@ -185,7 +208,7 @@ def query(
     from neurosym.core.run import FACTS, SUMMARY
     from neurosym.logic.knowledge.conceptnet import load_conceptnet
     from neurosym.logic.knowledge.sandbox import Limits
-    from neurosym.logic.query.goals import Reasoner
+    from neurosym.logic.query.goals import Answers, Reasoner
 
     theory: Theory | None
     if (run / FACTS).is_file() and not (run / SUMMARY).exists():
@@ -200,16 +223,23 @@ def query(
         lenient=lenient or stored,
         limits=Limits(seconds, megabytes),
     )
-    for note in reasoner.notes:
-        print(note, file=sys.stderr)
+    told: set[str] = set()
+
+    def ask(text: str) -> Answers:
+        answers = reasoner.ask(text, brave=brave)
+        for note in (note for note in answers.notes if note not in told):
+            print(note, file=sys.stderr)
+        told.update(answers.notes)
+        return answers
+
     if goal is not None:
-        answers = reasoner.ask(goal, brave=brave)
+        answers = ask(goal)
         emit(as_json, answers.summary(most), answers.text(most))
         return
     failed = False
     for line in _goals():
         try:
-            answers = reasoner.ask(line, brave=brave)
+            answers = ask(line)
             print(to_json(answers.summary(most)) if as_json else answers.text(most), flush=True)
         except NeurosymError as error:
             failed = True

@@ -155,6 +155,7 @@ class Reasoner:
             if theory:
                 rules = sandbox.run(syntax.parse, limits, "the theory", theory.to_asp())
                 self.statements += map(Statement.restore, rules)
+        self._excused = [s for s in self.statements if s.kind == "constraint" and s.code in codes]
         self.defined = {head.signature for s in self.statements for head in s.heads}
         self.known = self.defined | self.store.signatures | (_COMMON_SENSE if conceptnet else set())
 
@@ -187,6 +188,21 @@ class Reasoner:
         stored, variables, certain = sandbox.run(syntax.parse_goal, self.limits, vetted.text)
         rule = Statement.restore(stored)
         self._check_names(rule)
+        try:
+            rows = self._solve(rule, len(variables), certain, brave)
+        except InputError as error:
+            # A constraint on one sample, or on labels, is seen to be broken only when it is solved.
+            if not (broken := [s for s in self._excused if s.source in str(error)]):
+                raise
+            self._excused = [s for s in self._excused if s not in broken]
+            self.statements = [s for s in self.statements if s not in broken]
+            self.notes += tuple(f"Set aside, as the facts break it: {s.source}" for s in broken)
+            return self.ask(goal, brave=brave)
+        return Answers(text, tuple(variables), rows, brave, self.notes)
+
+    def _solve(
+        self, rule: Statement, arity: int, certain: Iterable[Any], brave: bool
+    ) -> tuple[tuple[str | int, ...], ...]:
         binding = [s for s in self.statements if s.kind in ("constraint", "directive")]
         program, demands = needed([rule, *binding], self.statements)
         # What the user defines is theirs, and an unsettled class comes from the theory's rules.
@@ -196,9 +212,9 @@ class Reasoner:
         among = self.store.having(self._filters(rule, required, program))
         facts = self.store.atoms({s: d for s, d in demands.items() if s not in theirs}, among)
         mode = "brave" if brave else "cautious"
-        found = sandbox.run(grounding.answers, self.limits, program, facts, len(variables), mode)
+        found = sandbox.run(grounding.answers, self.limits, program, facts, arity, mode)
         rows = sorted(map(tuple, found), key=lambda row: [(isinstance(v, str), v) for v in row])
-        return Answers(text, tuple(variables), tuple(rows), brave, self.notes)
+        return tuple(rows)
 
     def _filters(
         self, goal: Statement, required: Iterable[Pattern], program: Iterable[Statement]
