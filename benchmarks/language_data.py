@@ -6,8 +6,8 @@ import random
 import tempfile
 from pathlib import Path
 
-from neurosym.data.prompt import Prompt
 from neurosym.language.engine.prompts import score_prompts
+from neurosym.language.prompt import Prompt
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))
 BERT, GPT2 = "google-bert/bert-base-cased", "openai-community/gpt2"

@@ -16,9 +16,9 @@ from language_data import DATA, GPT2, known_facts, relations
 
 import neurosym as ns
 from neurosym.core import stats
-from neurosym.data.prompt import Prompt
 from neurosym.language.engine.prompts import score_prompts
 from neurosym.language.engine.transformer import as_transformer
+from neurosym.language.prompt import Prompt
 
 PARAPHRASES, NEIGHBOURS = 4, 5
 

@@ -15,12 +15,12 @@ import torch
 from language_data import BERT, GPT2
 
 import neurosym as ns
-from neurosym.data.prompt import Prompt
 from neurosym.language.agreement import agreement_examples
 from neurosym.language.causal_tracing import subject_noise
 from neurosym.language.engine.prompts import Cloze
 from neurosym.language.engine.transformer import EMBEDDING, Site, as_transformer
 from neurosym.language.knowledge_neurons import attribute_neurons
+from neurosym.language.prompt import Prompt
 
 
 def clock(work, *arguments):

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from neurosym.concepts.evidence.readability import readability
 from neurosym.core import stats
-from neurosym.core.arrays import Array, Floats, Ints
+from neurosym.core.arrays import Array, Bools, Floats, Ints
 from neurosym.core.bank import Evidence
 from neurosym.core.errors import InputError, listing
 from neurosym.linear.detectors import cross_fit, cut_at_share, fitter, platt
-from neurosym.linear.fit import is_regression
+from neurosym.linear.fit import Linear, is_regression
 from neurosym.linear.ridge import RidgePath
 
 CLASS_SHARE = 0.9
 """How far denoising draws a label towards its class's mean."""
 _FOLDS = 3
 _CERTAIN = 10.0
+_BY_CLASS = (
+    "The features do not show how its labels differ within a class, so the detector reads what is "
+    "typical of the class."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,23 +44,50 @@ class Detectors:
     """(concepts,): added to log-odds, it undoes the choice of thresholds and calibrates them."""
 
 
-def fit_denoised(
-    features: Floats, targets: Floats, classes: Ints | None
-) -> tuple[Floats, Floats, Floats]:
-    """Ridge weights, intercepts and each sample's prediction by the fit that leaves it out.
+class RidgeDetectors(NamedTuple):
+    fitted: Linear
+    held_out: Floats
+    """(samples, concepts): each sample's prediction by the fit that leaves it out."""
+    denoised: Bools
+    """(concepts,): those that were fitted to targets drawn towards their class's mean."""
 
-    With `classes`, targets are denoised first. The penalty is the one that predicts best.
+
+def fit_denoised(features: Floats, targets: Floats, classes: Ints | None) -> RidgeDetectors:
+    """Ridge regression for each concept, at the penalty that predicts best.
+
+    With `classes`, a concept is denoised if the features tell nothing of how its targets differ
+    within a class. Any other is fitted to its own targets, or its detector would go by the class.
     """
-    taught = np.nan_to_num(targets if classes is None else denoised(targets, classes))
-    path, taught = RidgePath(features), taught.astype(np.float32)
-    penalty, held_out = path.choose(taught)
-    if classes is not None:
+    path = RidgePath(features)
+    fitted, held_out = _fit_ridge(path, targets, classes, 0.0)
+    if classes is None:
+        return RidgeDetectors(fitted, held_out, np.zeros(targets.shape[1], bool))
+    blind = ~_seen_within_classes(held_out, targets, classes)
+    drawn, drawn_held_out = _fit_ridge(path, targets, classes, CLASS_SHARE)
+    chosen = Linear(*(np.where(blind, new, old) for new, old in zip(drawn, fitted, strict=True)))
+    return RidgeDetectors(chosen, np.where(blind, drawn_held_out, held_out), blind)
+
+
+def _fit_ridge(
+    path: RidgePath, targets: Floats, classes: Ints | None, share: float
+) -> tuple[Linear, Floats]:
+    taught = targets if classes is None else denoised(targets, classes, share)
+    penalty, held_out = path.choose(taught := np.nan_to_num(taught).astype(np.float32))
+    if classes is not None and share:
         # A sample's label is also in its classmates' targets, through their class's mean.
         members = np.eye(classes.max() + 1, dtype=np.float32)[classes]
         pull = np.take_along_axis(path.fitted(members, penalty), classes[:, None], axis=1)
         leverage = path.leverage(penalty)
-        held_out -= CLASS_SHARE * _own_part(targets, classes) * (pull - leverage) / (1 - leverage)
-    return *path.solve(taught, penalty), held_out
+        held_out -= share * _own_part(targets, classes) * (pull - leverage) / (1 - leverage)
+    return path.solve(taught, penalty), held_out
+
+
+def _seen_within_classes(held_out: Floats, targets: Floats, classes: Ints) -> Bools:
+    """Whether scores and targets vary together within classes, by one standard error or more."""
+    scores, labels = (np.nan_to_num(v - class_means(v, classes)) for v in (held_out, targets))
+    products = scores * labels
+    seen: Bools = products.sum(0) > np.sqrt(np.square(products).sum(0))
+    return seen
 
 
 def _class_totals(values: Floats, classes: Ints) -> tuple[Floats, Floats]:
@@ -75,10 +107,10 @@ def class_means(values: Floats, classes: Ints) -> Floats:
     return sums / counts
 
 
-def denoised(values: Floats, classes: Ints) -> Floats:
+def denoised(values: Floats, classes: Ints, share: float = CLASS_SHARE) -> Floats:
     """Values drawn towards their class's mean, which also fills the gaps."""
     means = class_means(values, classes)
-    return means + (1 - CLASS_SHARE) * np.nan_to_num(values - means)
+    return means + (1 - share) * np.nan_to_num(values - means)
 
 
 def _own_part(values: Floats, classes: Ints) -> Floats:
@@ -97,27 +129,22 @@ def from_labels(
 ) -> Detectors:
     """Detectors from (samples, concepts) marks of 1, 0 and NaN.
 
-    Each is a logistic probe where its labels are clean, and a ridge fit to denoised labels where
-    they are not, as held-out samples tell. A concept holds as often as its labels say.
+    Each is a logistic probe, or with `denoise` a ridge fit where that ranks held-out labels
+    better. A concept holds as often as its labels say.
     """
     known = np.isfinite(marks)
     if not known.any(0).all():
         raise InputError(f"No sample has a label for {listing(np.array(names)[~known.any(0)])}.")
     weight, scores = cross_fit(fitter("logistic"), features, marks, seed, _FOLDS)
-    bias, taught = np.zeros(len(names)), marks
+    bias, taught, by_class = np.zeros(len(names)), marks, np.zeros(len(names), bool)
     if denoise and not is_regression(targets):
-        candidate = fit_denoised(features, marks, targets)
-        ridge = np.array([area.value for area in aucs(candidate[2], marks)])
-        probe, least = np.array([(area.value, area.low) for area in aucs(scores, marks)]).T
-        # Clean labels show in a probe that is near perfect, or misranks far fewer pairs.
-        better = 1 - probe > 0.7 * (1 - ridge) + 0.02
-        # A concept that is hard to see, and varies within each class, is lost in the class's mean.
-        better &= (ridge >= least) | (least <= 0.5)
-        weight, bias, scores = (
-            np.where(better, new, old)
-            for new, old in zip(candidate, (weight, bias, scores), strict=True)
-        )
-        taught = np.where(better, denoised(marks, targets), marks)
+        ridge = fit_denoised(features, marks, targets)
+        areas = zip(aucs(ridge.held_out, marks), aucs(scores, marks), strict=True)
+        better = np.array([new.value > old.value for new, old in areas])
+        pairs = zip((*ridge.fitted, ridge.held_out), (weight, bias, scores), strict=True)
+        weight, bias, scores = (np.where(better, new, old) for new, old in pairs)
+        by_class = better & ridge.denoised
+        taught = np.where(by_class, denoised(marks, targets), marks)
     even, scale = platt(scores, marks, known.astype(float))
     share = np.nanmean(marks, axis=0)
     cut = np.array(
@@ -130,7 +157,7 @@ def from_labels(
         np.where(varies, weight / scale, 0),
         np.where(varies, (bias - cut) / scale, constant),
         np.where(varies, (scores - cut) / scale, constant),
-        evidence_of(scores, marks),
+        noting_class(evidence_of(scores, marks), by_class),
         taught,
         np.where(varies, (cut - even) / scale, 0),
     )
@@ -151,4 +178,12 @@ def evidence_of(held_out: Floats, marks: Floats, *notes: str) -> tuple[Evidence,
         if len(np.unique(mark[known])) == 2
         else Evidence(notes=("Its labels do not vary, so its detector is untested.",))
         for scores, mark, known in zip(held_out.T, marks.T, np.isfinite(marks).T, strict=True)
+    )
+
+
+def noting_class(evidence: Sequence[Evidence], by_class: Bools) -> tuple[Evidence, ...]:
+    """The evidence, with a caution on each detector that was denoised."""
+    return tuple(
+        replace(one, notes=(*one.notes, _BY_CLASS)) if drawn else one
+        for one, drawn in zip(evidence, by_class, strict=True)
     )

@@ -72,7 +72,8 @@ def fit_bottleneck(
     `training` is `sequential`, `independent` or `joint`. `head` is `linear`, `sparse` (at most
     `per_class` concepts a class; the default without a table), `entropy` or `rules` (induced under
     `kb`). With `boolean` the head sees only whether each concept holds. `residual` adds a linear
-    path around the concepts. `denoise` lets noisy concept labels borrow from their class.
+    path around the concepts. `denoise` lets a concept's noisy labels borrow from their class, where
+    the features do not show how they differ within it.
     """
     supervised = concepts is None or isinstance(concepts, pd.DataFrame | str | os.PathLike)
     post_hoc = isinstance(concepts, ConceptBank)

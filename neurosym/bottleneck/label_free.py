@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from neurosym.bottleneck.concept_sets import plain_name
-from neurosym.bottleneck.detectors import Detectors, evidence_of, fit_denoised
+from neurosym.bottleneck.detectors import Detectors, evidence_of, fit_denoised, noting_class
 from neurosym.concepts.methods.from_words import embed_words
 from neurosym.core.arrays import Array, Floats
 from neurosym.core.errors import InputError
@@ -44,11 +44,15 @@ def from_similarities(
     """Detectors that predict (samples, concepts) similarities from the features."""
     standard = (scores - scores.mean(0)) / (scores.std(0) + 1e-12)
     classes = targets if denoise and not is_regression(targets) else None
-    weight, bias, held_out = fit_denoised(features, standard, classes)
+    (weight, bias), held_out, by_class = fit_denoised(features, standard, classes)
     cut, scale = otsu(held_out), (held_out.std(0) + 1e-6) / _SHARPNESS
     evidence = evidence_of(held_out, (standard >= otsu(standard)).astype(float), _NOTE)
     return Detectors(
-        tuple(names), weight / scale, (bias - cut) / scale, (held_out - cut) / scale, evidence
+        tuple(names),
+        weight / scale,
+        (bias - cut) / scale,
+        (held_out - cut) / scale,
+        noting_class(evidence, by_class),
     )
 
 

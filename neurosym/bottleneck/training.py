@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, dropout
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from neurosym.bottleneck.detectors import Detectors
 from neurosym.bottleneck.model import ConceptBottleneck
@@ -125,8 +125,10 @@ class Trainer:
         for at, batch in encoder.traced(data.samples).batches(data.samples.take(order), size):
             yield order[at], Network(encoder).call(batch)
 
-    def _loss(self, data: TrainingData, rows: Ints, features: Tensor, noise: float) -> Tensor:
-        log_odds = self.detectors(dropout(features - self.centre, noise))
+    def _loss(
+        self, data: TrainingData, rows: Ints, features: Tensor, kept: Floats | float
+    ) -> Tensor:
+        log_odds = self.detectors((features - self.centre) * self._placed(kept))
         marks = self._placed(data.marks[rows])
         loss = binary_cross_entropy_with_logits(
             log_odds + self.shift, marks.nan_to_num(), marks.isfinite().float(), reduction="sum"
@@ -146,17 +148,17 @@ class Trainer:
     def epoch(self, number: int) -> None:
         """One pass. Its order and noise depend on the seed and its number alone."""
         rng = np.random.default_rng([self.seed, number])
-        with torch.random.fork_rng():
-            torch.manual_seed(rng.integers(2**62))
-            for rows, features in self._batches(self.data, rng.permutation(len(self.data.marks))):
-                self._loss(self.data, rows, features, _DROPOUT).backward()
-                self.optimiser.step()
-                self.optimiser.zero_grad()
+        for rows, features in self._batches(self.data, rng.permutation(len(self.data.marks))):
+            # Dropout is drawn here, since each kind of device has random numbers of its own.
+            kept = (rng.random(tuple(features.shape), np.float32) >= _DROPOUT) / (1 - _DROPOUT)
+            self._loss(self.data, rows, features, kept).backward()
+            self.optimiser.step()
+            self.optimiser.zero_grad()
 
     @torch.no_grad()
     def _validate(self, held: TrainingData) -> float:
         batches = self._batches(held, np.arange(len(held.marks)))
-        total = sum(float(self._loss(held, rows, x, 0)) * len(rows) for rows, x in batches)
+        total = sum(float(self._loss(held, rows, x, 1.0)) * len(rows) for rows, x in batches)
         return total / len(held.marks)
 
     def until_best(self, held: TrainingData) -> list[float]:

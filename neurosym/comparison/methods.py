@@ -15,7 +15,7 @@ import pandas as pd
 from neurosym.bottleneck.fit import fit_bottleneck
 from neurosym.bottleneck.model import ConceptBottleneck
 from neurosym.comparison.scoring import Entry, merge, score
-from neurosym.comparison.trial import CHOOSE, FIT, TEST, Lesson, Trial, prepare, read_truth
+from neurosym.comparison.trial import CHOOSE, FIT, TEST, FittingPart, Trial, prepare, read_truth
 from neurosym.concepts.methods import cav
 from neurosym.concepts.methods.ace import discover_concepts
 from neurosym.concepts.methods.from_words import concepts_from_words
@@ -24,6 +24,7 @@ from neurosym.concepts.methods.neuron_ranking import rank_neurons
 from neurosym.concepts.methods.probes import probe
 from neurosym.concepts.methods.topics import complete_concepts
 from neurosym.core import progress
+from neurosym.core.arrays import unit
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.errors import InputError, unknown
 from neurosym.data.examples import Examples, load_examples
@@ -49,24 +50,24 @@ class Given:
     image_text: Any
 
 
-Method = Callable[[Lesson, Given], ConceptBank]
+Method = Callable[[FittingPart, Given], ConceptBank]
 """Where one does not apply, it raises an `InputError` that says why."""
 
 
-def _examples(lesson: Lesson) -> Examples:
-    if lesson.examples is None:
+def _examples(fitting: FittingPart) -> Examples:
+    if fitting.examples is None:
         raise InputError("It needs concept examples, or the truth.")
-    return lesson.examples
+    return fitting.examples
 
 
-def _labelled(lesson: Lesson) -> tuple[Samples, pd.DataFrame]:
-    examples = _examples(lesson)
+def _labelled(fitting: FittingPart) -> tuple[Samples, pd.DataFrame]:
+    examples = _examples(fitting)
     return examples.sets[0], pd.DataFrame(examples.marks, columns=list(examples.names))
 
 
-def _as_learnt(bank: ConceptBank, lesson: Lesson) -> ConceptBank:
+def _as_learnt(bank: ConceptBank, fitting: FittingPart) -> ConceptBank:
     """Sets of examples are not of the data's kind, so thresholds are calibrated as a CAV's are."""
-    if _examples(lesson).labelled:
+    if _examples(fitting).labelled:
         return bank
     return ConceptBank(tuple(replace(concept, threshold_from="examples") for concept in bank))
 
@@ -77,110 +78,112 @@ def _words(given: Given) -> Sequence[str]:
     return given.words
 
 
-def _map_layer(lesson: Lesson) -> str | None:
+def _map_layer(fitting: FittingPart) -> str | None:
     """The compared layer if it has a map, and else the method's own default."""
-    layer = lesson.network.layer(lesson.tap.layer)
-    return layer.name if has_grid(lesson.network, layer) else None
+    layer = fitting.network.layer(fitting.tap.layer)
+    return layer.name if has_grid(fitting.network, layer) else None
 
 
-def _cavs(method: str, lesson: Lesson, _: Given) -> ConceptBank:
-    network, layer = lesson.network, lesson.tap.layer
-    return cav.learn_concepts(network, _examples(lesson), layer, method=method, seed=lesson.seed)
+def _cavs(method: str, fitting: FittingPart, _: Given) -> ConceptBank:
+    network, layer = fitting.network, fitting.tap.layer
+    return cav.learn_concepts(network, _examples(fitting), layer, method=method, seed=fitting.seed)
 
 
-def _probes(lesson: Lesson, _: Given) -> ConceptBank:
-    found = probe(lesson.network, *_labelled(lesson), lesson.tap.layer, seed=lesson.seed)
-    return _as_learnt(found.bank, lesson)
+def _probes(fitting: FittingPart, _: Given) -> ConceptBank:
+    found = probe(fitting.network, *_labelled(fitting), fitting.tap.layer, seed=fitting.seed)
+    return _as_learnt(found.bank, fitting)
 
 
-def _elastic_net(lesson: Lesson, _: Given) -> ConceptBank:
-    inputs, table = _labelled(lesson)
-    rank = partial(rank_neurons, lesson.network, inputs, layer=lesson.tap.layer, seed=lesson.seed)
+def _elastic_net(fitting: FittingPart, _: Given) -> ConceptBank:
+    inputs, table = _labelled(fitting)
+    rank = partial(
+        rank_neurons, fitting.network, inputs, layer=fitting.tap.layer, seed=fitting.seed
+    )
     banks = (rank(table[[name]]).bank for name in table)
-    return _as_learnt(sum(banks, ConceptBank(())), lesson)
+    return _as_learnt(sum(banks, ConceptBank(())), fitting)
 
 
-def _net2vec(lesson: Lesson, given: Given) -> ConceptBank:
-    if lesson.masks is None:
+def _net2vec(fitting: FittingPart, given: Given) -> ConceptBank:
+    if fitting.masks is None:
         raise InputError("It needs masks.")
-    inputs = lesson.network, lesson.samples, lesson.masks, _map_layer(lesson)
-    return net2vec(*inputs, mask_classes=given.mask_classes, seed=lesson.seed).bank
+    inputs = fitting.network, fitting.samples, fitting.masks, _map_layer(fitting)
+    return net2vec(*inputs, mask_classes=given.mask_classes, seed=fitting.seed).bank
 
 
-def _units(lesson: Lesson, given: Given) -> ConceptBank:
+def _units(fitting: FittingPart, given: Given) -> ConceptBank:
     """For each concept, the unit with the best IoU among those that dissection names after it."""
-    if lesson.masks is None and lesson.examples is None:
+    if fitting.masks is None and fitting.examples is None:
         raise InputError("It needs masks, concept examples or the truth.")
-    inputs: tuple[Samples, Any, str | None] = lesson.samples, lesson.masks, _map_layer(lesson)
-    if lesson.masks is None:
-        inputs = *_labelled(lesson), lesson.tap.layer
+    inputs: tuple[Samples, Any, str | None] = fitting.samples, fitting.masks, _map_layer(fitting)
+    if fitting.masks is None:
+        inputs = *_labelled(fitting), fitting.tap.layer
     found = dissect_layer(
-        lesson.network,
+        fitting.network,
         *inputs,
         max_length=1,
         ablation="none",
         colours=False,
         mask_classes=given.mask_classes,
-        seed=lesson.seed,
+        seed=fitting.seed,
     )
     ranked = found.table[found.table["iou"] > 0].sort_values("iou", ascending=False, kind="stable")
     best: dict[str, int] = {}
-    for formula, unit in zip(ranked["formula"], ranked["unit"], strict=True):
+    for formula, index in zip(ranked["formula"], ranked["unit"], strict=True):
         if formula.is_Symbol:
-            best.setdefault(formula.name, unit)
+            best.setdefault(formula.name, index)
     bank = found.bank(best.values())
     bank = bank.rename(dict(zip(bank.names, best, strict=True)))
-    return bank if lesson.masks is not None else _as_learnt(bank, lesson)
+    return bank if fitting.masks is not None else _as_learnt(bank, fitting)
 
 
-def _bottleneck(training: str, lesson: Lesson, _: Given) -> ConceptBank:
-    if not _examples(lesson).labelled:
+def _bottleneck(training: str, fitting: FittingPart, _: Given) -> ConceptBank:
+    if not _examples(fitting).labelled:
         raise InputError("It needs a table of concepts for samples of the task, not sets.")
-    fit = partial(fit_bottleneck, training=training, layer=lesson.tap, seed=lesson.seed)
-    return _detectors(fit(lesson.network, *_labelled(lesson)), lesson)
+    fit = partial(fit_bottleneck, training=training, layer=fitting.tap, seed=fitting.seed)
+    return _detectors(fit(fitting.network, *_labelled(fitting)), fitting)
 
 
-def _label_free(lesson: Lesson, given: Given) -> ConceptBank:
-    fit = partial(fit_bottleneck, image_text=given.image_text, layer=lesson.tap, seed=lesson.seed)
-    return _detectors(fit(lesson.network, lesson.samples, list(_words(given))), lesson)
+def _label_free(fitting: FittingPart, given: Given) -> ConceptBank:
+    fit = partial(fit_bottleneck, image_text=given.image_text, layer=fitting.tap, seed=fitting.seed)
+    return _detectors(fit(fitting.network, fitting.samples, list(_words(given))), fitting)
 
 
-def _detectors(model: ConceptBottleneck, lesson: Lesson) -> ConceptBank:
+def _detectors(model: ConceptBottleneck, fitting: FittingPart) -> ConceptBank:
     """A bottleneck's concept layer is linear in the frozen layer, so it is a bank for the model."""
     weights, biases = to_numpy(model.detectors.weight), to_numpy(model.detectors.bias)
-    digest = lesson.network.digest(lesson.network.layer(lesson.tap.layer))
+    digest = fitting.network.digest(fitting.network.layer(fitting.tap.layer))
     return ConceptBank(
         tuple(
             Concept(
-                unit.name,
-                lesson.tap,
+                concept.name,
+                fitting.tap,
                 weight,
                 -float(bias),
                 direction=unit(weight),
-                source=unit.source,
+                source=concept.source,
                 model=digest,
                 threshold_from="labels",
-                evidence=unit.evidence,
+                evidence=concept.evidence,
             )
-            for unit, weight, bias in zip(model.bank, weights, biases, strict=True)
+            for concept, weight, bias in zip(model.bank, weights, biases, strict=True)
         )
     )
 
 
-def _from_words(lesson: Lesson, given: Given) -> ConceptBank:
-    inputs = lesson.network, lesson.samples, _words(given), lesson.tap.layer
-    return concepts_from_words(*inputs, image_text=given.image_text, seed=lesson.seed)
+def _from_words(fitting: FittingPart, given: Given) -> ConceptBank:
+    inputs = fitting.network, fitting.samples, _words(given), fitting.tap.layer
+    return concepts_from_words(*inputs, image_text=given.image_text, seed=fitting.seed)
 
 
-def _ace(lesson: Lesson, _: Given) -> ConceptBank:
-    return discover_concepts(lesson.network, lesson.samples, lesson.tap.layer, seed=lesson.seed)
+def _ace(fitting: FittingPart, _: Given) -> ConceptBank:
+    return discover_concepts(fitting.network, fitting.samples, fitting.tap.layer, seed=fitting.seed)
 
 
-def _complete(lesson: Lesson, _: Given) -> ConceptBank:
+def _complete(fitting: FittingPart, _: Given) -> ConceptBank:
     """As many concepts as the other methods have to learn."""
-    count = min(lesson.count or 8, len(lesson.samples) // 4)
-    network, layer = lesson.network, lesson.tap.layer
-    return complete_concepts(network, lesson.samples, count, layer, seed=lesson.seed)
+    count = min(fitting.count or 8, len(fitting.samples) // 4)
+    network, layer = fitting.network, fitting.tap.layer
+    return complete_concepts(network, fitting.samples, count, layer, seed=fitting.seed)
 
 
 METHODS: dict[str, Method] = {
@@ -243,12 +246,12 @@ def compare(
             network, samples, resolve(network, layer), loaded, truth, keep_together, seed
         )
 
-        lessons = [trial.lesson(masks, seed + run, whole=run == 0) for run in range(seeds)]
+        fittings = [trial.fitting(masks, seed + run, whole=run == 0) for run in range(seeds)]
         given, notes = Given(mask_classes, words, image_text), list(trial.notes)
         entries, left_out = {}, {}
         for name in (name for name in METHODS if not asked or name in asked):
             try:
-                entries[name] = _enter(name, lessons, given, notes)
+                entries[name] = _enter(name, fittings, given, notes)
             except InputError as error:
                 left_out[name] = str(error)
         if not entries:
@@ -257,15 +260,15 @@ def compare(
         return _judge(trial, entries, left_out, notes, seed)
 
 
-def _enter(name: str, lessons: Sequence[Lesson], given: Given, notes: list[str]) -> Entry:
-    """Fit a method on each lesson. The first fit is the one that is timed and scored."""
-    with progress.step(f"Trying {name}", len(lessons)) as advance, progress.hidden():
+def _enter(name: str, fittings: Sequence[FittingPart], given: Given, notes: list[str]) -> Entry:
+    """Fit a method on each fitting part. The first fit is the one that is timed and scored."""
+    with progress.step(f"Trying {name}", len(fittings)) as advance, progress.hidden():
         banks: list[ConceptBank] = []
         seconds = []
-        for lesson in lessons:
+        for fitting in fittings:
             start = time.process_time()
             try:
-                if not len(bank := METHODS[name](lesson, given)):
+                if not len(bank := METHODS[name](fitting, given)):
                     raise InputError("It found no concept.")
             except InputError as error:
                 if not banks:

@@ -57,7 +57,7 @@ class Marked:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class FittingPart:
     """All that a method may learn from."""
 
     network: Traced
@@ -88,7 +88,7 @@ class Trial:
         """Where each named concept is judged: on the data if the truth has it, else on examples."""
         return {name: m for m in (self.examples, self.truth) if m for name in m.names}
 
-    def lesson(self, masks: Any, seed: int, whole: bool) -> Lesson:
+    def fitting(self, masks: Any, seed: int, whole: bool) -> FittingPart:
         """The fitting part; unless `whole`, a random two thirds of it."""
 
         def drawn(part: Ints, strata: Array) -> Ints:
@@ -105,7 +105,7 @@ class Trial:
         rows = drawn(self.part, data.logits.argmax(1))
         masks = _some_masks(masks, data.kept[rows])
         samples, count = data.samples.take(rows), len(self.known)
-        return Lesson(self.seen.network, self.tap, samples, examples, masks, count, seed)
+        return FittingPart(self.seen.network, self.tap, samples, examples, masks, count, seed)
 
     def reading(self, taps: Iterable[Tap]) -> Trial:
         """With the activations of further taps, for the methods that need a layer with a map."""

@@ -20,6 +20,7 @@ from neurosym.network.capture import Captured, capture, resolve
 from neurosym.network.grids import as_grid
 from neurosym.network.layers import Layer, pool
 from neurosym.network.model import Batch
+from neurosym.network.shifts import Shift, gradient
 from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
 
@@ -50,13 +51,12 @@ def heat_grids(network: Traced, concepts: Sequence[Concept], batch: Batch) -> li
     passes = {tap: _attached(network, batch, tap) for tap in {c.tap for c in concepts}}
     grids = []
     for concept in concepts:
-        maps, activations = passes[concept.tap]
+        maps, amounts, activations = passes[concept.tap]
         weights = torch.tensor(concept.weights).to(activations)
-        slopes = torch.autograd.grad(activations, maps, weights.expand_as(activations), True)[0]
-        shares = (slopes * maps.detach()).sum(1, keepdim=True).float()
-        heat = as_grid(network, grid_layer(network, network.layer(concept.layer)), shares, batch)[
-            :, 0
-        ]
+        (gradients,) = gradient(activations, [amounts], weights.expand_as(activations))
+        shares = (gradients * maps).sum(1, keepdim=True).float()
+        layer = grid_layer(network, network.layer(concept.layer))
+        heat = as_grid(network, layer, shares, batch)[:, 0]
         heat = (heat - heat.mean((1, 2), keepdim=True)) * heat[0].numel()
         scores = (activations.detach() @ weights)[:, None, None]
         grids.append((heat + scores - concept.threshold) / concept.scale)
@@ -80,13 +80,12 @@ def grid_layer(network: Traced, layer: Layer) -> Layer:
 
 
 def _attached(network: Traced, batch: Batch, tap: Tap) -> list[Tensor]:
-    """The maps of the tap's grid layer, and its pooled activations with gradients back to them."""
+    """The maps of the tap's grid layer, a shift of them, and the tap's activations under it."""
     seen: list[Tensor] = []
 
     def attach(maps: Tensor) -> Tensor:
-        torch.set_grad_enabled(True)
-        seen.append(maps.clone().requires_grad_())
-        return seen[0].clone()
+        seen.extend([maps.clone(), torch.zeros_like(maps, requires_grad=True)])
+        return Shift(tap.layer, seen[1])(maps)
 
     def read(maps: Tensor) -> None:
         seen.append(pool(maps.clone(), tap.pooling))

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,11 @@ def space_between(left: str, right: str) -> str:
     """What goes between two pieces of text: a space, or nothing in a script that uses none."""
     edges = left[-1:], right[:1]
     return " " if all(edges) and not any(map(_NEEDS_NO_SPACE.match, edges)) else ""
+
+
+def joined_text(pieces: Iterable[str]) -> str:
+    """Words or phrases in a row, with a space between them where their script has one."""
+    return reduce(lambda text, piece: text + space_between(text, piece) + piece, pieces, "")
 
 
 def load_sentences(source: Any) -> list[Sentence]:

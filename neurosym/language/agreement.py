@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from neurosym.core.errors import InputError, unknown
-from neurosym.data.prompt import Prompt
 from neurosym.data.tables import find_column, read_table
+from neurosym.language.prompt import Prompt
 
 STRUCTURES = {
     "simple": "The {} [Y]",

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from neurosym.core import stats
-from neurosym.data.text import load_sentences
+from neurosym.data.text import Sentence, joined_text, load_sentences
 from neurosym.data.word_lists import mentions
-from neurosym.language.units import Units, chunks, strongest
+from neurosym.language.units import TextUnits, chunks, strongest
 
 
 def align_units(
@@ -33,7 +33,7 @@ def align_units(
     sentences are the check: `count` of them have the phrase, `selectivity` is how much higher the
     unit is on those as a share of its range, and `auc` is how well it tells them from the rest.
     """
-    chosen, loaded = Units.of(model, layer, kind, units), load_sentences(sentences)
+    chosen, loaded = TextUnits.of(model, layer, kind, units), load_sentences(sentences)
     texts = [sentence.text for sentence in loaded]
     values = chosen.on_texts(texts, "mean", "Reading the sentences")
     best = [strongest(column, top) for column in values.T]
@@ -43,7 +43,7 @@ def align_units(
     ]
     length = max(2, round(np.mean([len(sentence.spans) for sentence in loaded])))
     phrases = sorted({phrase for some in candidates for phrase in some})
-    repeated = [" ".join(islice(cycle(phrase.split()), length)) for phrase in phrases]
+    repeated = [joined_text(islice(cycle(_pieces(phrase)), length)) for phrase in phrases]
     alignment = dict(zip(phrases, chosen.on_texts(repeated, "mean", "Replicating"), strict=True))
 
     rows = []
@@ -61,3 +61,9 @@ def align_units(
     return pd.DataFrame(
         rows, columns=["unit", "phrase", "alignment", "selectivity", "auc", "count"]
     )
+
+
+def _pieces(phrase: str) -> list[str]:
+    """A phrase cut at its spaces, or into its words in a script that has none."""
+    words = Sentence.of(phrase).words
+    return words if joined_text(words) == phrase else phrase.split()

@@ -16,9 +16,9 @@ from neurosym.core.arrays import Bools, Floats
 from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
-from neurosym.data.prompt import Prompt
 from neurosym.language.engine.prompts import Cloze
 from neurosym.language.engine.transformer import TOKENS_AT_ONCE, Site, as_transformer
+from neurosym.language.prompt import Prompt
 
 NOISE = 3.0
 """In standard deviations of the token embeddings."""
@@ -113,7 +113,7 @@ def trace_fact(
             advance(1)
     return Trace(
         prompt,
-        prompt.written(network.structure.causal)[0].rstrip(" ."),
+        prompt.statement(network.structure.causal),
         tuple(network.tokenizer.decode([one]) for one in cloze.batch["input_ids"][0].tolist()),
         subject.cpu().numpy(),
         float(cloze.log_probability(clean.logits).exp()),

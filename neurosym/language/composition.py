@@ -18,7 +18,7 @@ from neurosym.core.asp import Atom
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError
 from neurosym.data.text import Sentence, load_sentences
-from neurosym.language.units import Units
+from neurosym.language.units import TextUnits
 from neurosym.network.capture import capture
 from neurosym.network.model import Network
 from neurosym.network.tracing import trace
@@ -38,7 +38,7 @@ class TextFormulas:
 
     table: pd.DataFrame
     """`name`, `unit`, `formula` (sympy), held-out `iou` and `verdict`, as `dissect` gives them."""
-    units: Units = field(repr=False)
+    units: TextUnits = field(repr=False)
     held_out: tuple[Sentence, ...] = field(repr=False)
     lists: Mapping[str, frozenset[str]] = field(repr=False)
 
@@ -110,10 +110,11 @@ def dissect_text(
     It may cite a word (`word=not`), a CoNLL-U tag (`pos=NOUN`, `tense=Past`), one of the word
     `lists`, `first`, `capital`, and the same of a neighbour (`previous:pos=DET`, `next:word=of`).
     """
-    chosen, loaded = Units.of(model, layer, kind, units), load_sentences(sentences)
+    chosen, loaded = TextUnits.of(model, layer, kind, units), load_sentences(sentences)
     folded = {name: frozenset(map(str.casefold, words)) for name, words in (lists or {}).items()}
     held = split(len(loaded), HOLDOUT, seed)
-    held_words = np.repeat(held, [len(sentence.spans) for sentence in loaded])
+    lengths = [len(sentence.spans) for sentence in loaded]
+    held_words = np.repeat(held, lengths)
     # The baseline rotates the units that are read, and a handful would rotate into one another.
     others = np.random.default_rng(seed).permutation(chosen.width)
     extra = np.setdiff1d(others[: max(0, ROTATIONS - len(chosen.indices))], chosen.indices)
@@ -129,6 +130,7 @@ def dissect_text(
         max_length=max_length,
         top=top,
         holdout=held_words[read],
+        groups=np.repeat(range(len(loaded)), lengths)[read],
         seed=seed,
     ).head(len(chosen.indices))
     found["unit"] = chosen.indices

@@ -16,10 +16,11 @@ from torch import Tensor
 from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
-from neurosym.data.prompt import Prompt
 from neurosym.language.engine.patching import Patcher
 from neurosym.language.engine.prompts import Cloze
 from neurosym.language.engine.transformer import TOKENS_AT_ONCE, Site, as_transformer
+from neurosym.language.prompt import Prompt
+from neurosym.network.shifts import gradient
 
 STEPS = 3
 THRESHOLD = 0.2
@@ -34,7 +35,7 @@ Neuron = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Effects:
+class ScalingEffects:
     """Mean relative changes in the answer's probability: -0.3 is a fall by 30%."""
 
     suppressed: float
@@ -59,9 +60,9 @@ class KnowledgeNeurons:
     """`neuron`, `layer`, `index`, mean `attribution`, and the `share` of prompts it counts in."""
     probability: float
     """Of the answer, as a mean over the prompts."""
-    effects: Effects
+    effects: ScalingEffects
     """On the prompts that chose the neurons."""
-    held_out: Effects | None
+    held_out: ScalingEffects | None
     """On prompts that took no part."""
     known: bool
     """Whether the answer is the model's first choice in any of the prompts."""
@@ -105,12 +106,12 @@ def knowledge_neurons(
     drawn = [[(at, rng.integers(sizes[at])) for at, _ in chosen] for _ in range(RANDOM_SETS)]
     changes = _scaled(cloze, patcher, [chosen, *drawn])
 
-    def effects(part: slice) -> Effects:
+    def effects(part: slice) -> ScalingEffects:
         means = changes[:, :, part].mean(2)
-        return Effects(*means[0].tolist(), *means[1:].mean(0).tolist())
+        return ScalingEffects(*means[0].tolist(), *means[1:].mean(0).tolist())
 
     return KnowledgeNeurons(
-        name or prompts[0].written(network.structure.causal)[0].rstrip(" ."),
+        name or prompts[0].statement(network.structure.causal),
         neurons,
         float(cloze.log_probability(patcher.logits).exp().mean()),
         effects(slice(count)),
@@ -157,7 +158,7 @@ def _attribute(
                 patch = partial(torch.mul, gain[slots[rows].nonzero()[:, 0]])
                 logits = patcher(rows, slots[rows], {site: patch})
                 probability = cloze.log_probability(logits, rows).exp()
-                total.index_add_(0, rows, *torch.autograd.grad(probability @ weights[at] / 2, gain))
+                total.index_add_(0, rows, *gradient(probability @ weights[at] / 2, [gain]))
             found.append(total.cpu())
             advance(1)
     return found

@@ -12,7 +12,7 @@ from neurosym.core.arrays import Ints
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.data.samples import Samples
 from neurosym.data.text import Sentence, load_sentences
-from neurosym.language.units import Units, chunks, strongest
+from neurosym.language.units import TextUnits, chunks, strongest
 from neurosym.network.capture import capture
 
 MOST_OMISSIONS = 40
@@ -39,7 +39,7 @@ def omission_scores(
     whole layer with and without the phrase. Rows are means over a phrase's `count` places, largest
     first; `gain` is what a phrase adds to the best of its own words.
     """
-    chosen, loaded = Units.of(model, layer, kind, units), load_sentences(sentences)
+    chosen, loaded = TextUnits.of(model, layer, kind, units), load_sentences(sentences)
     whole = chosen.on_texts([s.text for s in loaded], pooling, "Reading the sentences")
     studied: dict[str, Ints]
     if units is None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurosym.concepts.methods.probes import Task, score_tasks
+from neurosym.concepts.methods.probes import ProbeTask, score_tasks
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError, unknown
@@ -35,16 +35,16 @@ class LayerProbes:
     table: pd.DataFrame = field(repr=False)
     """For each `level`, `task` and `layer`: held-out `accuracy` between `low` and `high`, the
     `majority` class's share, the `control` task's accuracy, and `selectivity`, their difference.
+    `validation` is the accuracy on a quarter of the fitting data, of a probe on the rest of it.
     Layer -1 is the embeddings, and `name` is the layer's for `probe` and `learn_concepts`."""
 
     def best(self) -> pd.DataFrame:
-        """The most accurate layer of each task."""
-        return self.table.loc[
-            self.table.groupby(["level", "task"], sort=False)["accuracy"].idxmax()
-        ]
+        """Each task's layer with the highest `validation`, in which the test data has no part."""
+        chosen = self.table.fillna({"validation": 0}).groupby(["level", "task"], sort=False)
+        return self.table.loc[chosen["validation"].idxmax()]
 
     def atoms(self) -> tuple[Atom, ...]:
-        """`encodes(Layer,Level,Task,Percent)` wherever a probe clearly beats its baselines."""
+        """`encodes(Layer,Level,ProbeTask,Percent)` wherever a probe clearly beats its baselines."""
         table = self.table
         read = table[table["low"] > table[["control", "majority"]].max(axis=1) + MARGIN]
         rows = read[["layer", "level", "task", "accuracy"]].to_numpy()
@@ -88,6 +88,9 @@ def probe_layers(
     words = [word for sentence in loaded for word in sentence.words]
     types = {"word": words, "sentence": [sentence.text for sentence in loaded]}
     tests = {"word": np.repeat(held, lengths), "sentence": held}
+    validating = ~held
+    validating[~held] = split(int(validating.sum()), 1 / 4, seed)
+    checks = {"word": np.repeat(validating, lengths), "sentence": validating}
     tables = []
     with step("Fitting probes", len(sites)) as advance:
         for at, site in enumerate(sites):
@@ -95,9 +98,11 @@ def probe_layers(
                 codes = pd.factorize(np.array(types[level], object))[0]
                 for task in tasks[level]:
                     rows = read[level] & (task.codes >= 0)
-                    part = Task(task.name, task.codes[rows], task.concepts)
+                    part = ProbeTask(task.name, task.codes[rows], task.concepts)
                     data = values[level][at, rows], [part], codes[rows]
-                    scored = score_tasks(*data, seed, tests[level][rows], PENALTY)
+                    scored = score_tasks(
+                        *data, seed, tests[level][rows], PENALTY, checks[level][rows]
+                    )
                     where = {"level": level, "layer": site.layer, "name": network.layer_name(site)}
                     tables.append(pd.DataFrame([where]).join(scored))
             advance(1)
@@ -120,7 +125,7 @@ def _sentence_labels(sentences: Sequence[Sentence], held: Bools) -> pd.DataFrame
 
 def _tasks(
     level: str, asked: Sequence[str] | None, labels: pd.DataFrame, held: Bools
-) -> list[Task]:
+) -> list[ProbeTask]:
     """A task that was asked for must be possible. Of the defaults, the others are passed over."""
     names = WORD_TASKS if level == "word" else labels.columns
     found = []
@@ -128,7 +133,7 @@ def _tasks(
         try:
             if name.casefold() not in labels:
                 raise unknown(f"{level} task", name, labels.columns)
-            task = Task.of(name.casefold(), labels[name.casefold()])
+            task = ProbeTask.of(name.casefold(), labels[name.casefold()])
             if (task.codes[held] < 0).all() or (task.codes[~held] < 0).all():
                 raise InputError(f"{name!r} needs labels among both the fitting and the test data.")
             found.append(task)

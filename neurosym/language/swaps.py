@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from neurosym.core.errors import InputError
-from neurosym.data.prompt import Prompt
 from neurosym.language.agreement import Agreement
 from neurosym.language.engine.patching import Patch
 from neurosym.language.engine.prompts import Cloze
 from neurosym.language.engine.transformer import TOKENS_AT_ONCE, Site, Transformer
+from neurosym.language.prompt import Prompt
+from neurosym.network.shifts import gradient
 
 _EXAMPLES_AT_ONCE = 16
 
@@ -128,7 +129,7 @@ class Swaps:
             site: partial(torch.add, gain * move)
             for site, gain, move in zip(sites, gains, moves, strict=True)
         }
-        return torch.cat(torch.autograd.grad(self.plain.change(self.all, patches).sum(), gains))
+        return torch.cat(gradient(self.plain.change(self.all, patches), gains))
 
 
 def _by_site(units: Sequence[Unit]) -> dict[Site, dict[int, int]]:

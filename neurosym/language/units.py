@@ -18,7 +18,7 @@ from neurosym.network.layers import pool
 
 
 @dataclass(frozen=True, eq=False)
-class Units:
+class TextUnits:
     """Some channels of one site."""
 
     network: Transformer
@@ -28,7 +28,7 @@ class Units:
     """How many channels the site has."""
 
     @classmethod
-    def of(cls, model: Any, layer: int, kind: str, units: Iterable[int] | None) -> Units:
+    def of(cls, model: Any, layer: int, kind: str, units: Iterable[int] | None) -> TextUnits:
         """None stands for every unit."""
         network = as_transformer(model)
         site = network.site(layer, kind)

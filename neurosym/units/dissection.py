@@ -69,6 +69,7 @@ def dissect_layer(
     min_gain: float = 0.01,
     top: float | None = None,
     holdout: float | ArrayLike = HOLDOUT,
+    keep_together: str | None = None,
     rotations: int = ROTATIONS,
     ablation: str = "auto",
     colours: bool | None = None,
@@ -86,12 +87,15 @@ def dissect_layer(
     A unit is active at its `top` share of values. Formulas of up to `max_length` concepts are
     searched: all of them up to the length `exact`, then with a `beam`. A longer one must gain
     the share `min_gain`. They are scored on the `holdout`, a share or a mask of the inputs.
+    Rows of a manifest with one value in `keep_together`, by default a column such as `patient` or
+    `video`, are held out together and count as one.
     """
     check_search(max_length, beam, exact)
     if rotations < 0:
         raise InputError(f"The number of rotated units cannot be negative: got {rotations}.")
     samples = load_inputs(inputs)
-    held_out = split(len(samples), holdout, seed)
+    groups = samples.clusters(keep_together)
+    held_out = split(len(samples), holdout, seed, groups)
     network = trace(model, samples)
     if (table := _label_table(masks, samples)) is not None:
         read_at = network.layer(layer)
@@ -118,7 +122,9 @@ def dissect_layer(
     if len(seen.kept) < len(boxes):
         labelling = replace(labelling, index=labelling.index[seen.kept])
     kept = np.array(list(boxes))[seen.kept]
-    found = fit_formulas(seen.maps, labelling, search, held_out[kept], top)
+    found = fit_formulas(
+        seen.maps, labelling, search, held_out[kept], top, None if groups is None else groups[kept]
+    )
     effects, summary = class_effects(seen, channels, network.classes)
     units, rotated = judge(found[:channels], found[channels:]), found[channels:]
     return Dissection(

@@ -116,6 +116,19 @@ def test_denoising_spares_a_faint_concept_that_varies_within_each_class():
     assert areas[1] > areas[0] - 0.02 > 0.6
 
 
+def test_a_noisy_concept_is_read_from_the_sample_where_it_departs_from_its_class():
+    rng = np.random.default_rng(0)
+    y = np.arange(2600) % 10
+    atypical = rng.random((2600, 12)) < 0.15
+    true = (rng.random((10, 12)) < 0.5)[y] ^ atypical
+    x = 0.5 * rng.normal(size=(10, 96))[y] + 0.6 * true @ rng.normal(size=(12, 96))
+    x = torch.tensor(x + rng.normal(size=x.shape)).float()
+    noisy = pd.DataFrame(true ^ (rng.random(true.shape) < 0.2)).add_prefix("c")
+    model = ns.fit_bottleneck(nn.Identity(), (x[:600], y[:600]), noisy[:600])
+    right = (model.concepts(x[600:]).numpy() >= 0.5) == true[600:]
+    assert right[atypical[600:]].mean() > 0.8
+
+
 def test_a_manifest_s_patients_are_not_concepts(train):
     columns = train.frame.assign(Patient=[f"p{at % 40}" for at in range(400)])
     data = replace(load_inputs(train.data), columns=columns)
@@ -126,7 +139,8 @@ def test_leave_one_out_is_a_refit_without_the_sample_or_its_label():
     rng = np.random.default_rng(0)
     x, classes = rng.normal(size=(40, 8)), np.arange(40) % 2
     marks = (rng.random((40, 1)) < 0.5).astype(float)
-    weight, _, held_out = fit_denoised(x, marks, classes)
+    (weight, _), held_out, by_class = fit_denoised(x, marks, classes)
+    assert by_class.all()
     penalties = 2.0 ** np.arange(-7, 6) * np.square(x - x.mean(0)).sum(1).mean()
     fits = [PeerRidge(p).fit(x, denoised(marks, classes)[:, 0]) for p in penalties]
     peer = min(fits, key=lambda fit: np.abs(fit.coef_ - weight[:, 0]).max())
@@ -199,6 +213,20 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(fit, train, tmp_path):
     with pytest.raises(ns.InputError, match="other data, weights or settings"):
         run(4, path, seed=1)
     assert path.read_bytes() == stored
+
+
+def test_joint_training_does_not_depend_on_a_device_s_random_numbers(train, monkeypatch):
+    """Another device differs in its generator and in rounding. Both are imitated here."""
+
+    def concepts(x):
+        options = {"training": "joint", "schedule": ns.Schedule(2)}
+        model = ns.fit_bottleneck(nn.Identity(), (x, train.y), train.frame, **options)
+        return model.concepts(train.x)
+
+    wanted, seeding = concepts(train.x), torch.manual_seed
+    monkeypatch.setattr(torch, "manual_seed", lambda seed: seeding(seed + 1))
+    found = concepts(train.x * (1 + 1e-6 * torch.randn(train.x.shape)))
+    assert (found - wanted).norm() < 1e-4 * wanted.norm()
 
 
 def test_training_stops_early_and_keeps_the_best_weights(fit, test):

@@ -1,7 +1,7 @@
 import pytest
 
-from neurosym.data.prompt import Prompt
 from neurosym.data.text import Sentence, ends_sentence, space_between
+from neurosym.language.prompt import Prompt
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 from collections import OrderedDict
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from scipy import ndimage
 from torch import nn
 
 import neurosym as ns
+from neurosym.data.samples import load_inputs
 from neurosym.network import capture
 
 a, b, c, d = sympy.symbols("a b c d")
@@ -197,3 +199,24 @@ def test_a_real_network_on_street_scenes(real_data):
     assert {"sky", "car", "blue"} <= set(found.concepts)
     assert "unlabelled" not in found.concepts
     assert found.table["iou"].max() > 0.1
+
+
+def test_of_many_units_only_those_with_a_real_tie_are_detectors():
+    rng = np.random.default_rng(0)
+    table, values = rng.random((600, 8)) < 0.2, rng.normal(size=(600, 512))
+    values[:, :8] += 3 * table
+    found = ns.find_formulas(values, table, list("abcdefgh"), max_length=1)
+    verdicts = found["verdict"] == "detector"
+    assert (found["iou"] > found["rotated_iou"])[8:].sum() > 5
+    assert verdicts[:8].all() and verdicts[8:].sum() <= 1
+
+
+def test_a_patient_s_samples_are_held_out_together():
+    """Units and labels both go by the patient, and have nothing to do with each other."""
+    rng, patient = np.random.default_rng(0), np.arange(900) // 30
+    table = pd.DataFrame(rng.random((30, 8))[patient] < 0.2, columns=list("abcdefgh"))
+    x = torch.tensor(rng.normal(size=(30, 64))[patient] + rng.normal(0, 0.1, (900, 64))).float()
+    data = replace(load_inputs(x), columns=pd.DataFrame({"patient": patient}))
+    model = nn.Sequential(nn.Identity(), nn.Linear(64, 2))
+    ungrouped, grouped = (ns.dissect(model, d, table, top=0.2)["verdict"] for d in (x, data))
+    assert "detector" in set(ungrouped) and "detector" not in set(grouped)

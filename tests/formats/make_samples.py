@@ -17,10 +17,10 @@ from safetensors.torch import save_file
 import neurosym as ns
 from neurosym.core.files import to_json, write_text
 from neurosym.core.theory import Rule, Score, Term, Theory
-from neurosym.data.prompt import Prompt
 from neurosym.language.editing.edits import digest
 from neurosym.language.editing.records import FactEdit, write_edits
 from neurosym.language.findings import Findings
+from neurosym.language.prompt import Prompt
 
 CONCEPTS = ["fangs", "snow", 'état "x"']
 MODEL = """from torch import nn

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 import neurosym as ns
-from neurosym.data.prompt import Prompt
 from neurosym.language.editing.keys import key_statistics
 from neurosym.language.engine.prompts import score_prompts
 from neurosym.language.engine.transformer import as_transformer
+from neurosym.language.prompt import Prompt
 from neurosym.logic.knowledge.base import Knowledge
 
 KB = """
@@ -145,3 +145,10 @@ def test_half_precision_is_followed(taught):
         edited.dtype == torch.bfloat16 and answer(edited, tokenizer, "The Louvre is in") == "Rome"
     )
     assert same_weights(ns.undo_edit(edited), half)
+
+
+def test_an_edit_that_cannot_raise_its_answer_is_refused(taught):
+    """In the last block, nothing carries a change at the subject on to the answer's place."""
+    model, tokenizer, corpus = taught
+    with pytest.raises(ns.InputError, match="No edit was made"):
+        ns.edit_fact(model, tokenizer, *EDIT, corpus=corpus, layer=2)

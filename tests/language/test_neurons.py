@@ -5,12 +5,12 @@ import pytest
 import torch
 
 import neurosym as ns
-from neurosym.data.prompt import Prompt
 from neurosym.language.agreement import Agreement, agreement_examples
 from neurosym.language.causal_tracing import subject_noise
 from neurosym.language.engine.prompts import Cloze
 from neurosym.language.engine.transformer import EMBEDDING, Site, as_transformer
 from neurosym.language.knowledge_neurons import attribute_neurons
+from neurosym.language.prompt import Prompt
 from neurosym.network.linear_kernels import matrix
 
 TEMPLATES = ["The {} is in", "The {} lies in", "The {} stands in", "a {} was in"]

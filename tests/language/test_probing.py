@@ -37,3 +37,10 @@ def test_defaults_take_every_layer_and_the_tasks_that_the_data_has(tiny, tagged)
     assert sorted(set(table["layer"])) == [-1, 0, 1, 2]
     with pytest.raises(ns.InputError, match="no word task 'tense'"):
         ns.probe_layers(model, tagged, word_tasks=["tense"])
+
+
+def test_the_best_layer_is_chosen_without_the_test_data(tiny, tagged):
+    model, options = tiny("bert"), {"word_tasks": ["noise"], "sentence_tasks": []}
+    runs = [ns.probe_layers(model, tagged[:60], tagged[at::4][15:], **options) for at in range(4)]
+    assert len({found.best()["layer"].item() for found in runs}) == 1
+    assert len({found.table["accuracy"].idxmax() for found in runs}) > 1

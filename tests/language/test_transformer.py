@@ -3,10 +3,10 @@ import torch
 import transformers as hub
 
 import neurosym as ns
-from neurosym.data.prompt import Prompt
 from neurosym.data.text import Sentence
 from neurosym.language.engine.prompts import Cloze, score_prompts
 from neurosym.language.engine.transformer import KINDS, Site, as_transformer
+from neurosym.language.prompt import Prompt
 
 DOWN = {
     "bert": "bert.encoder.layer.1.output.dense",

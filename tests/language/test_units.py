@@ -6,6 +6,7 @@ import torch
 import neurosym as ns
 from neurosym.data.text import Sentence
 from neurosym.language.omission import mark_words
+from neurosym.language.units import TextUnits
 
 FILLERS = ["the", "a", "film", "plot", "is", "was", "cat", "dog", "near", "in", "of", "city"]
 
@@ -96,3 +97,23 @@ def test_marks_spell_the_text_and_point_at_the_word(planted, corpus):
     marked = mark_words(planted, concept, texts)
     assert ["".join(mark.text for mark in marks) for marks in marked] == texts
     assert max(marked[0], key=lambda mark: mark.score).text == "good"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "wanted"),
+    [
+        ("富士山", "富士富"),
+        ("हिंदी is good", "हिंदी is हिंदी"),
+    ],
+    ids=["Chinese", "Hindi"],
+)
+def test_a_phrase_is_repeated_as_its_script_writes_it(planted, monkeypatch, sentence, wanted):
+    read, on_texts = [], TextUnits.on_texts
+
+    def noting(self, texts, *rest):
+        read.extend(texts)
+        return on_texts(self, texts, *rest)
+
+    monkeypatch.setattr(TextUnits, "on_texts", noting)
+    ns.align_units(planted, [sentence], 0, [7])
+    assert wanted in read

@@ -95,7 +95,7 @@ def probe(
     tasks: dict[str, Any] = {"word_tasks": word_task, "sentence_tasks": sentence_task}
     found = ns.probe_layers(work.network, sentences, test, layers=layer, seed=seed, **tasks)
     tables = {"best": found.best().drop(columns="name"), "probes": found.table}
-    finding = "The most accurate layer for each task, on held-out sentences:"
+    finding = "Each task's best layer, chosen on the fitting text and scored on held-out text:"
     work.report("Probes", finding, tables, atoms=found.atoms(), maps=probe_maps(found))
 
 

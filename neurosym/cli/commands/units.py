@@ -41,6 +41,12 @@ def dissect(
         float | None,
         typer.Option(help="The share at which a unit is active.", show_default="0.005"),
     ] = None,
+    keep_together: Annotated[
+        str | None,
+        typer.Option(
+            help="A column whose rows are held out together.", show_default="patient, video"
+        ),
+    ] = None,
     ablation: Annotated[str, typer.Option(help="auto, exact, estimate or none.")] = "auto",
     words: Annotated[str | None, typer.Option(help=f"Also name the units. {_WORDS}")] = None,
     describe: Annotated[int, typer.Option(min=0, help="Write phrases for so many units.")] = 0,
@@ -66,16 +72,20 @@ def dissect(
 
     check_folder(out, GALLERY)
     samples, vocabulary = load_inputs(data), None if words is None else load_words(words)
-    if columns and (masks or samples.columns is None):
-        raise InputError("--columns needs a manifest table as --data, and no --masks.")
+    table = None
+    if columns:
+        if masks or samples.columns is None:
+            raise InputError("--columns needs a manifest table as --data, and no --masks.")
+        table = samples.columns.drop(columns=samples.cluster_column(keep_together) or [])
     with on_ray(ray):
         found = dissect_layer(
             load_model(model, weights, classes),
             samples,
-            samples.columns if columns else masks,
+            table if columns else masks,
             layer,
             max_length,
             top=top,
+            keep_together=keep_together,
             ablation=ablation,
             mask_classes=mask_classes,
             seed=seed,
@@ -92,12 +102,12 @@ def dissect(
     found.save(out)
     write_gallery(found, out / GALLERY, pictured)
     wanted = "unit", "formula", "iou", "rotated_iou", "verdict", "used", "word", "description"
-    table = (
+    text = (
         found.ranked()
         .filter(wanted)[:_SHOWN]
         .to_string(index=False, float_format="%.2f", na_rep="")
     )
-    emit(as_json, found.summary(), f"{table}\n\n{found.headline()}.\nGallery: {out / GALLERY}")
+    emit(as_json, found.summary(), f"{text}\n\n{found.headline()}.\nGallery: {out / GALLERY}")
 
 
 @app.command()

@@ -16,7 +16,7 @@ _CHUNK = 2**21
 
 
 @dataclass(frozen=True, eq=False)
-class Effects:
+class MeanDifferences:
     """One figure for each column that was tested."""
 
     value: Floats
@@ -27,7 +27,7 @@ class Effects:
 
 def permutation_test(
     values: Floats, member: Bools, shuffles: int = SHUFFLES, seed: int = 0
-) -> Effects:
+) -> MeanDifferences:
     """Two-sided, for the members' mean less the others' in each column of (samples, tests)."""
     inside, outside = values[member].astype(float), values[~member].astype(float)
     pooled = np.vstack([inside, outside])
@@ -41,7 +41,7 @@ def permutation_test(
         extreme += (np.abs(shuffled @ pooled) >= observed).sum(0)
     variance = sum(side.var(0) / max(len(side) - 1, 1) for side in (inside, outside))
     gap = inside.mean(0) - outside.mean(0)
-    return Effects(gap, Z95 * np.sqrt(variance), (extreme + 1) / (shuffles + 1))
+    return MeanDifferences(gap, Z95 * np.sqrt(variance), (extreme + 1) / (shuffles + 1))
 
 
 def shuffles_for(tests: int, alpha: float) -> int:

@@ -7,7 +7,8 @@ from dataclasses import replace
 import pandas as pd
 
 from neurosym.concepts.detection import Observed
-from neurosym.concepts.methods.cav import FEWEST_EXAMPLES, fit_concepts
+from neurosym.concepts.evidence.readability import FEWEST_EXAMPLES
+from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.concepts.reading import annotated
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank, Tap

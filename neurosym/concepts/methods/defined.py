@@ -10,9 +10,9 @@ import numpy as np
 from neurosym.concepts.altering import Alterations, Altered
 from neurosym.concepts.detection import Observed
 from neurosym.concepts.evidence.patterns import contrasts
-from neurosym.concepts.methods.cav import readability, unit
+from neurosym.concepts.evidence.readability import readability
 from neurosym.concepts.reading import read_definitions
-from neurosym.core.arrays import Bools, Floats, evenly
+from neurosym.core.arrays import Bools, Floats, evenly, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.columns import ColumnTest
 from neurosym.core.definitions import Definition, WordTest

@@ -25,7 +25,7 @@ MOST_CLASSES = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class ProbeTask:
     """One column of labels."""
 
     name: str
@@ -35,7 +35,7 @@ class Task:
     """One name for a yes-or-no column, and else `name=value` for each class."""
 
     @classmethod
-    def of(cls, name: str, column: pd.Series[Any]) -> Task:
+    def of(cls, name: str, column: pd.Series[Any]) -> ProbeTask:
         try:
             codes = np.nan_to_num(concept_marks(column.to_frame())[:, 0], nan=-1).astype(int)
             concepts: tuple[str, ...] = (name,)
@@ -66,7 +66,7 @@ class Probing:
     """Activations, and the tasks to read from them."""
 
     activations: Floats
-    tasks: tuple[Task, ...]
+    tasks: tuple[ProbeTask, ...]
     types: Ints
     """Samples of one type, such as one word, share their label in a control task."""
     tap: Tap
@@ -113,7 +113,9 @@ def read_tasks(
     captured = capture(network, samples, [tap], "Reading the data")
     return Probing(
         captured.activations[tap],
-        tuple(Task.of(str(name), column.iloc[captured.kept]) for name, column in table.items()),
+        tuple(
+            ProbeTask.of(str(name), column.iloc[captured.kept]) for name, column in table.items()
+        ),
         pd.factorize(pd.Series(list(types)), use_na_sentinel=False)[0][captured.kept],
         tap,
         network.digest(network.layer(tap.layer)),
@@ -153,30 +155,36 @@ def probe(
 
 def score_tasks(
     x: Floats,
-    tasks: Sequence[Task],
+    tasks: Sequence[ProbeTask],
     types: Ints,
     seed: int = 0,
     held: Bools | None = None,
     penalty: float = PENALTY,
+    validating: Bools | None = None,
 ) -> pd.DataFrame:
-    """A row for each task on (samples, channels). `held` chooses the samples to score on."""
+    """A row for each task on (samples, channels). `held` chooses the samples to score on.
+
+    With `validating`, some of the others, one more probe leaves those out too. Its accuracy on them
+    is `validation`, which can choose among layers without a look at the held samples.
+    """
     rng, runs = np.random.default_rng(seed), []
     for task in tasks:
-        drawn = rng.choice(task.codes[task.codes >= 0], types.max() + 1)
-        control = np.where(task.codes < 0, -1, drawn[types])
-        test = held_out(task, seed) if held is None else held & (task.codes >= 0)
-        runs += [(task, codes, test) for codes in (task.codes, control)]
-    marks = np.hstack([task.marks(np.where(test, -1, codes)) for task, codes, test in runs])
-    known = np.isfinite(marks)
-    coefficients, intercepts = fit_logistic(x, marks, known / known.sum(0), penalty)
+        known = task.codes >= 0
+        control = np.where(known, rng.choice(task.codes[known], types.max() + 1)[types], -1)
+        test = held_out(task, seed) if held is None else held & known
+        runs += [(task, codes, test, test) for codes in (task.codes, control)]
+        if validating is not None:
+            runs.append((task, task.codes, test | validating, validating & known))
+    marks = np.hstack([task.marks(np.where(left, -1, codes)) for task, codes, left, _ in runs])
+    fitting = np.isfinite(marks)
+    fitted = fit_logistic(x, marks, fitting / fitting.sum(0).clip(1), penalty)
     edges = np.cumsum([len(task.concepts) for task, *_ in runs])[:-1]
     accuracies = [
-        stats.proportion((task.decide(scores[test]) == codes[test]).sum(), test.sum())
-        for (task, codes, test), scores in zip(
-            runs, np.split(x @ coefficients + intercepts, edges, axis=1), strict=True
-        )
+        stats.proportion((task.decide(scores[rows]) == codes[rows]).sum(), rows.sum())
+        for (task, codes, _, rows), scores in zip(runs, np.split(fitted(x), edges, 1), strict=True)
     ]
-    return pd.DataFrame(
+    each = len(runs) // len(tasks)
+    table = pd.DataFrame(
         {
             "task": task.name,
             "classes": max(2, len(task.concepts)),
@@ -187,13 +195,16 @@ def score_tasks(
             "control": control.value,
             "selectivity": real.value - control.value,
         }
-        for (task, codes, test), real, control in zip(
-            runs[::2], accuracies[::2], accuracies[1::2], strict=True
+        for (task, codes, test, _), real, control in zip(
+            runs[::each], accuracies[::each], accuracies[1::each], strict=True
         )
     )
+    if validating is not None:
+        table["validation"] = [accuracy.value for accuracy in accuracies[2::each]]
+    return table
 
 
-def held_out(task: Task, seed: int) -> Array:
+def held_out(task: ProbeTask, seed: int) -> Array:
     """(samples,): a quarter of each class, which takes no part in fitting."""
     test: Array = (stats.folds(task.codes, 4, seed) == 1) & (task.codes >= 0)
     return test

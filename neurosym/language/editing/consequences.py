@@ -13,10 +13,10 @@ import pandas as pd
 from neurosym.core.asp import Atom, fact
 from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
-from neurosym.data.prompt import Prompt
 from neurosym.language.editing.edits import edits_of
 from neurosym.language.engine.prompts import score_prompts
 from neurosym.language.engine.transformer import Transformer, as_transformer
+from neurosym.language.prompt import STOPS, Prompt
 from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
 from neurosym.logic.solver import encoding
 
@@ -41,7 +41,7 @@ World = Mapping[Question, set[str]]
 
 
 @dataclass(frozen=True, eq=False)
-class Consequences:
+class EditCheck:
     """What the knowledge base expects after an edit, beside what the model says."""
 
     table: pd.DataFrame
@@ -79,7 +79,7 @@ class Consequences:
 
 def check_edit(
     model: Any, edited: Any, tokenizer: Any, kb: Kb, *, most: int = MOST_KEPT
-) -> Consequences:
+) -> EditCheck:
     """Compare an edited model with the one before, on what a knowledge base says.
 
     The base states `given(Subject,Relation,Object)`, derives `fact/3` by its rules, and has
@@ -120,7 +120,7 @@ def check_edit(
         )
         for q, said, says in zip(asked, *answers, strict=True)
     ]
-    return Consequences(pd.DataFrame(rows, columns=list(_COLUMNS)), len(everything) - len(asked))
+    return EditCheck(pd.DataFrame(rows, columns=list(_COLUMNS)), len(everything) - len(asked))
 
 
 def _world(
@@ -153,7 +153,7 @@ def _world(
 
 
 def _plain(template: str) -> str:
-    return template.replace("[X]", "{}").rstrip(" .").removesuffix("[Y]").strip()
+    return template.replace("[X]", "{}").rstrip(STOPS).removesuffix("[Y]").strip()
 
 
 def _choices(own: set[str], objects: set[str], involved: set[str]) -> list[str]:

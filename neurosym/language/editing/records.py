@@ -8,7 +8,7 @@ from neurosym.core.arrays import Floats
 from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike, load_arrays, save_arrays
-from neurosym.data.prompt import Prompt
+from neurosym.language.prompt import Prompt
 
 FORMAT = 1
 

@@ -7,6 +7,7 @@ answers to the subject and as little as possible to other text, and a value that
 from __future__ import annotations
 
 import logging
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,14 +20,15 @@ from torch.nn.functional import kl_div
 
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
-from neurosym.data.prompt import Prompt
-from neurosym.data.text import Sentence, load_sentences
+from neurosym.data.text import Sentence, joined_text, load_sentences
 from neurosym.language.editing.edits import Model, apply_edits, digest
 from neurosym.language.editing.keys import key_statistics
 from neurosym.language.editing.records import FactEdit
 from neurosym.language.engine.prompts import Cloze
 from neurosym.language.engine.transformer import Site, Transformer, as_transformer
+from neurosym.language.prompt import Prompt
 from neurosym.network.linear_kernels import product
+from neurosym.network.shifts import gradient
 from neurosym.network.traced import to_numpy
 
 CONTEXTS = 2
@@ -78,16 +80,27 @@ def edit_fact(
     sentences, tried = load_sentences(corpus), []
     for one in dict.fromkeys(layers) if layer is None else [network.site(layer).layer]:
         tried.append(find_edit(network, prompt, sentences, one, paraphrases, seed))
-        if tried[-1].after >= GOOD_ENOUGH:
+        if tried[-1].after >= GOOD_ENOUGH and _raises(tried[-1]):
             break
-    best = max(tried, key=lambda edit: edit.after)
-    if not best.after >= GOOD_ENOUGH:
+    best = max(tried, key=lambda edit: (_raises(edit), edit.after))
+    if not _raises(best):
+        raise InputError(
+            f"No edit was made: the probability of {answer!r} would go from {best.before:.2g} to "
+            f"{best.after:.2g}. Try another layer or template."
+        )
+    if best.after < GOOD_ENOUGH:
         logger.warning(
             "The edit raises the probability of %r only to %.2g. Try another layer or template.",
             answer,
             best.after,
         )
     return apply_edits(model, [best])
+
+
+def _raises(edit: FactEdit) -> bool:
+    """Whether the answer's odds double, or it is as likely as the search set out to make it."""
+    doubled = edit.after * (1 - edit.before) > 2 * edit.before * (1 - edit.after)
+    return doubled or edit.after > math.exp(-CLOSE_ENOUGH)
 
 
 def find_edit(
@@ -101,7 +114,7 @@ def find_edit(
     """The edit at one layer. The model stays as it is."""
     chance, own = random.Random(seed), [prompt.template, *paraphrases]
     openings = [_opening(chance.choice(corpus), 1 + at) for at in range(KEY_CONTEXTS)]
-    longer = [f"{words} {own[at % len(own)]}" for at, words in enumerate(openings)]
+    longer = [joined_text([words, own[at % len(own)]]) for at, words in enumerate(openings)]
     prompts = [replace(prompt, template=template) for template in (*own, *longer)]
     moment = key_statistics(network, layer, [sentence.text for sentence in corpus])
     key = _find_key(network, prompts, _decoys(prompt, corpus, chance), layer, moment)
@@ -113,18 +126,18 @@ def find_edit(
 
 def _opening(sentence: Sentence, length: int) -> str:
     """A few words, every second time as a sentence of their own."""
-    words = [word[:20] for word in sentence.words if word.isalnum()][:length]
-    return " ".join(words or ["Well"]) + ("." if length % 2 else "")
+    words = [word[:20] for word in sentence.words if word[0].isalnum()][:length]
+    return joined_text(words or ["Well"]) + ("." if length % 2 else "")
 
 
 def _decoys(prompt: Prompt, corpus: Sequence[Sentence], chance: random.Random) -> list[Prompt]:
     """The prompt about other subjects, made of the corpus's names and, if few, its words."""
     own = {word.casefold() for word in Sentence.of(prompt.subject).words}
     some = chance.sample(corpus, min(len(corpus), 2000))
-    words = sorted({w for s in some for w in s.words if w.isalpha() and w.casefold() not in own})
+    words = sorted({w for s in some for w in s.words if w[0].isalpha() and w.casefold() not in own})
     names = sorted({w for s in some for w in s.words[1:] if w.istitle()}.intersection(words))
     pool = [*names, *chance.choices(words or ["it"], k=max(0, DECOYS // 4 - len(names)))]
-    subjects = (" ".join(chance.choices(pool, k=1 + at % 3))[:60] for at in range(DECOYS))
+    subjects = (joined_text(chance.choices(pool, k=1 + at % 3))[:60] for at in range(DECOYS))
     return [replace(prompt, subject=subject) for subject in subjects]
 
 
@@ -180,7 +193,7 @@ def _find_value(
             if done == STEPS or max(surprise[0], surprise.mean()) < CLOSE_ENOUGH:
                 break
             drift = kl_div(logits[-1, 0].log_softmax(0), usual, reduction="sum", log_target=True)
-            (value.grad,) = torch.autograd.grad(surprise.mean() + DRIFT * drift, value)
+            (value.grad,) = gradient(surprise.mean() + DRIFT * drift, [value])
             search.step()
             with torch.no_grad():
                 value *= (LONGEST * size / value.norm()).clamp_max(1)

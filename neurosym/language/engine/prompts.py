@@ -11,9 +11,9 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from neurosym.core.errors import InputError, LimitError
-from neurosym.data.prompt import Prompt
 from neurosym.language.engine.patching import Patcher
 from neurosym.language.engine.transformer import Tokens, Transformer
+from neurosym.language.prompt import Prompt
 from neurosym.network.tokens import by_length, covering
 
 _CHARACTERS_AT_ONCE = 2000

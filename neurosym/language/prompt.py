@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from neurosym.core.errors import InputError
 from neurosym.data.text import Span, space_between
 
+STOPS = " .\u3002\u0964"
+"""Full stops: the Latin, Chinese and Indic ones."""
 _SLOTS = re.compile(r"(\{\}|\[X\]|\[Y\])")
 
 
@@ -31,6 +33,10 @@ class Prompt:
                 f"The template {self.template!r} needs one {{}} for the subject, and at most one "
                 "[Y] for the answer."
             )
+
+    def statement(self, causal: bool) -> str:
+        """The fact's name: its text with no final stop."""
+        return self.written(causal)[0].rstrip(STOPS)
 
     def written(self, causal: bool) -> tuple[str, Span, Span]:
         """The text, and where the subject and the answer are. A decoder's ends with the answer."""
