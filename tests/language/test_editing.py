@@ -148,7 +148,9 @@ def test_half_precision_is_followed(taught):
 
 
 def test_an_edit_that_cannot_raise_its_answer_is_refused(taught):
-    """In the last block, nothing carries a change at the subject on to the answer's place."""
-    model, tokenizer, corpus = taught
+    """With its last norm at zero, this model gives the same answer whatever its blocks write."""
+    model, tokenizer, corpus = copy.deepcopy(taught[0]), *taught[1:]
+    model.transformer.ln_f.weight.data.zero_()
+    model.transformer.ln_f.bias.data[:] = 0
     with pytest.raises(ns.InputError, match="No edit was made"):
-        ns.edit_fact(model, tokenizer, *EDIT, corpus=corpus, layer=2)
+        ns.edit_fact(model, tokenizer, *EDIT, corpus=corpus)
