@@ -124,7 +124,7 @@ def test_examples_that_are_in_the_data_stay_in_their_part(squares):
     network = trace(squares.model, samples)
     trial = prepare(network, samples, Tap(network.layer().name), examples, None, None, 0)
     assert np.array_equal(trial.examples.part, trial.part[order])
-    taught = trial.lesson(None, 1, whole=False).examples.sets[0].rows
+    taught = trial.fitting(None, 1, whole=False).examples.sets[0].rows
     assert set(trial.part[order[taught]]) == {FIT}
 
 
