@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from math import prod
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 
 from neurosym.core.errors import InputError
+from neurosym.network.hooks import Edit
 from neurosym.network.layers import Layer
 from neurosym.network.model import Batch
 from neurosym.network.traced import Traced
@@ -16,6 +19,8 @@ from neurosym.network.traced import Traced
 Size = tuple[int, int]
 _MOST_EXTRA_TOKENS = 16
 """Class, distillation and register tokens, which come before the patches."""
+_MOST_TRIED = 8
+_BELOW: WeakKeyDictionary[Traced, dict[Layer, Layer]] = WeakKeyDictionary()
 
 
 def has_grid(network: Traced, layer: Layer) -> bool:
@@ -44,6 +49,46 @@ def as_grid(network: Traced, layer: Layer, maps: Tensor, batch: Batch | None = N
     if strides := _unrolled_by(network, layer, rows):
         return _rolled(patches, (rows, columns), strides)
     return torch.unflatten(patches, 2, (rows, columns))
+
+
+def grid_layer(network: Traced, layer: Layer) -> Layer:
+    """The layer itself if it has positions, and else the last whose patches reach it."""
+    if prod(layer.shape[1:]) > 1:
+        return layer
+    if layer not in (known := _BELOW.setdefault(network, {})):
+        grids = [c for c in network.layers.values() if c.order < layer.order and has_grid(network, c)]
+        if not grids:
+            raise InputError(f"No layer below {layer.name} has positions to draw a map on.")
+        last, reach = _last_to_reach(network, grids[-_MOST_TRIED:], layer)
+        # A class token has gathered the patches before the last block's output.
+        mixing = [c for c in grids if c.before and c.kind.endswith("Attention")]
+        gathered = reach is not None and not as_grid(network, last, reach).any()
+        known[layer] = mixing[-1] if gathered and mixing else last
+    return known[layer]
+
+
+@torch.inference_mode(False)
+def _last_to_reach(network: Traced, grids: list[Layer], layer: Layer) -> tuple[Layer, Tensor | None]:
+    """With its gradient. A backbone may return maps beside the pooled vector that the head reads."""
+    nudges: dict[Layer, Tensor] = {}
+    above: list[Tensor] = []
+
+    def attach(grid: Layer, maps: Tensor) -> Tensor:
+        torch.set_grad_enabled(True)
+        nudges[grid] = torch.zeros_like(maps, requires_grad=True)
+        return maps + nudges[grid]
+
+    edits: list[tuple[Layer, Edit]] = [(grid, partial(attach, grid)) for grid in grids]
+    network.forward(network.example, [*edits, (layer, lambda maps: above.append(maps.clone()))])
+    if above[0].requires_grad:
+        weights = torch.randn(above[0].shape, generator=torch.Generator().manual_seed(0))
+        found = torch.autograd.grad(
+            above, list(nudges.values()), weights.to(above[0]), allow_unused=True
+        )
+        for grid, gradient in reversed(list(zip(nudges, found, strict=True))):
+            if gradient is not None and gradient.any():
+                return grid, gradient
+    return grids[-1], None
 
 
 def _picture(batch: Batch) -> Size | None:

@@ -146,3 +146,19 @@ def photos(tmp_path):
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path / "cache")
     monkeypatch.delenv("NEUROSYM_CACHE_GB", raising=False)
+
+
+@pytest.fixture
+def tokenizer():
+    """Reads the letters a to j, in single texts and in pairs, and states no length."""
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+    from transformers import PreTrainedTokenizerFast
+
+    words = ["<s>", "<pad>", "</s>", "<unk>", *"abcdefghij"]
+    raw = Tokenizer(models.WordLevel({word: at for at, word in enumerate(words)}, "<unk>"))
+    raw.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    raw.post_processor = processors.TemplateProcessing(
+        "<s> $A </s>", "<s> $A </s> $B:1 </s>:1", [("<s>", 0), ("</s>", 2)]
+    )
+    inputs = ["input_ids", "token_type_ids", "attention_mask"]
+    return PreTrainedTokenizerFast(tokenizer_object=raw, pad_token="<pad>", model_input_names=inputs)

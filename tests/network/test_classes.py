@@ -83,6 +83,8 @@ def test_labels_from_one_are_refused_beside_names():
         ("a.txt", "St. Bernard, wolf"),
         ("a.txt", "1 St. Bernard\n2 wolf"),
         ("a.csv", "0,St. Bernard\n1,wolf\n,"),
+        ("a.txt", "St. Bernard 0\nwolf 1"),
+        ("a.csv", "name,id\nwolf,2\nSt. Bernard,1"),
         ("a.JSON", '["St. Bernard", "wolf"]'),
         ("a.json", '{"1": "wolf", "0": "St. Bernard"}'),
         ("a.json", '{"wolf": 1, "St. Bernard": 0}'),
@@ -104,3 +106,21 @@ def test_an_empty_class_file_is_refused(tmp_path):
     (tmp_path / "classes.txt").write_text("\n")
     with pytest.raises(InputError, match="lists no class names"):
         read_class_names(tmp_path / "classes.txt")
+
+
+@pytest.mark.parametrize("classes", [None, ["cat", "dog"]])
+def test_minus_one_marks_a_sample_with_no_label(classes):
+    assert targets([0, -1, 1, -100] * 20, classes, 2, [0, 1, 1, 0] * 20) == [0, -1, 1, -1] * 20
+    assert targets(["dog", "-1"], classes, 2, [1, 0], order=["cat", "dog"]) == [1, -1]
+
+
+def test_minus_one_is_a_class_where_the_predictions_show_it():
+    assert targets([-1, 0, 1] * 20, None, 3, [0, 1, 2] * 20) == [0, 1, 2] * 20
+    assert targets([-1, 0, 1] * 20, None, 3, [2, 0, 1] * 20) == [-1, 0, 1] * 20
+
+
+def test_a_class_file_as_places_has_it(tmp_path):
+    (tmp_path / "a.txt").write_text("/b/barn 0\n/c/canal/urban 1\n/c/canal/natural 2\n")
+    assert targets(["canal_natural", "barn"], read_class_names(tmp_path / "a.txt")) == [2, 0]
+    (tmp_path / "a.txt").write_text("grade 0\ngrade 1\n")
+    assert read_class_names(tmp_path / "a.txt") == ("grade 0", "grade 1")
