@@ -18,7 +18,8 @@ from neurosym.core.facts import Facts
 from neurosym.data.frames import Table
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.capture import Captured, capture
-from neurosym.network.classes import Matching, match_classes, name_outputs
+from neurosym.network.classes import Matching, match_classes
+from neurosym.network.tasks import is_classifier, predictions, with_task
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
 
@@ -92,6 +93,7 @@ def observe_at(
 ) -> Observed:
     """As `observe`, with further layers, and for a bank that may still be empty."""
     check_bank(network, bank)
+    network, samples = with_task(network, samples)
     head = [network.head_layer.name] if network.head_layer else []
     taps: list[Tap | str] = [*bank.taps, *more, *head]
     return observed(network, capture(network, samples, taps, "Reading the data"))
@@ -99,7 +101,7 @@ def observe_at(
 
 def observed(network: Traced, captured: Captured) -> Observed:
     """What a pass captured, with its labels matched to the network's outputs."""
-    if captured.samples.labels is None:
+    if captured.samples.labels is None or not is_classifier(network):
         return Observed(network, captured, None)
     predicted, outputs = captured.logits.argmax(1), captured.logits.shape[1]
     matching = match_classes(
@@ -133,15 +135,15 @@ def extract_facts(model: Any, bank: ConceptBank, data: Any) -> Facts:
 
 def facts_of(seen: Observed, bank: ConceptBank, logits: Floats | None = None) -> Facts:
     """The facts of observed data. `logits` stand in for the network's, such as a repair's."""
-    outputs = (seen.captured.logits if logits is None else logits).argmax(1)
+    logits = seen.captured.logits if logits is None else logits
     found = detect(bank, seen.captured)
     return Facts.of(
         found.holds if found.exact.all() else found.probabilities,
         bank.names,
         samples=seen.captured.samples.names,
-        predicted=seen.matching.name(outputs)
+        predicted=seen.matching.name(logits.argmax(1))
         if seen.matching
-        else name_outputs(outputs, seen.network.classes),
+        else predictions(seen.network, logits, seen.captured.samples),
         labels=seen.matching.labels if seen.matching else None,
         atoms=(*bank.atoms(), *_column_atoms(seen.captured.samples, bank)),
     )

@@ -56,7 +56,9 @@ def grid_layer(network: Traced, layer: Layer) -> Layer:
     if prod(layer.shape[1:]) > 1:
         return layer
     if layer not in (known := _BELOW.setdefault(network, {})):
-        grids = [c for c in network.layers.values() if c.order < layer.order and has_grid(network, c)]
+        grids = [
+            c for c in network.layers.values() if c.order < layer.order and has_grid(network, c)
+        ]
         if not grids:
             raise InputError(f"No layer below {layer.name} has positions to draw a map on.")
         last, reach = _last_to_reach(network, grids[-_MOST_TRIED:], layer)
@@ -68,8 +70,10 @@ def grid_layer(network: Traced, layer: Layer) -> Layer:
 
 
 @torch.inference_mode(False)
-def _last_to_reach(network: Traced, grids: list[Layer], layer: Layer) -> tuple[Layer, Tensor | None]:
-    """With its gradient. A backbone may return maps beside the pooled vector that the head reads."""
+def _last_to_reach(
+    network: Traced, grids: list[Layer], layer: Layer
+) -> tuple[Layer, Tensor | None]:
+    """With its gradient. A backbone may return maps beside the vector that the head reads."""
     nudges: dict[Layer, Tensor] = {}
     above: list[Tensor] = []
 

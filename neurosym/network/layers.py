@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from neurosym.core.errors import unknown
 
@@ -47,6 +47,11 @@ class Layer:
     def raw(self, maps: Tensor) -> Tensor:
         """The inverse of `maps`."""
         return maps.movedim((0, 1), self.axes)
+
+
+def as_layers(layers: str | nn.Module | Iterable[str | nn.Module | None] | None) -> list[Any]:
+    """One layer or several, as a list. A `Sequential` is one."""
+    return [layers] if isinstance(layers, str | nn.Module) else list(layers or ())
 
 
 def float_tensors(value: Any) -> Iterator[Tensor]:

@@ -14,7 +14,7 @@ import pandas as pd
 from neurosym.core.arrays import Array, Floats
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.data.sample_set import Samples
-from neurosym.network.classes import both_sides, find_outputs, short_name
+from neurosym.network.classes import both_sides, find_outputs, name_outputs, short_name
 from neurosym.network.model import Network, Task
 from neurosym.network.traced import Traced
 
@@ -134,6 +134,14 @@ def targets(network: Traced, samples: Samples, names: Sequence[str]) -> Floats:
             "as the label columns are named, with --classes."
         )
     return table
+
+
+def predictions(network: Traced, logits: Floats, samples: Samples) -> Array:
+    """(samples,): the predicted class, or all that a multi-label model finds, as one name."""
+    if network.task == "multilabel" and network.output is None:
+        return combinations(logits > 0, output_names(network, samples))
+    check_classifier(network)
+    return name_outputs(logits.argmax(1), network.classes)
 
 
 def combinations(present: Array, names: Sequence[str]) -> Array:

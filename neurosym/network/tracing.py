@@ -47,7 +47,7 @@ def trace(model: Model, inputs: Data) -> Traced:
         raise InputError("The layers of a TorchScript model cannot be read. Give the nn.Module.")
     try:
         return _traced(network, samples)
-    except _MisfitError as error:
+    except MisfitError as error:
         if not isinstance(samples[0], Path | Image.Image | Mapping | tuple):
             raise
         try:  # A model that fails on three channels may have been trained on one.
@@ -56,7 +56,7 @@ def trace(model: Model, inputs: Data) -> Traced:
             raise error from error.__cause__
 
 
-class _MisfitError(InputError):
+class MisfitError(InputError):
     """The model fails on its inputs."""
 
 
@@ -110,10 +110,10 @@ def _traced(network: Network, samples: Samples) -> Traced:
     return agreeing(traced, inputs, scores.float())
 
 
-def _misfit(network: Network, example: Batch, cause: str) -> _MisfitError:
+def _misfit(network: Network, example: Batch, cause: str) -> MisfitError:
     shape = map_tensors(example, lambda tensor: tuple(tensor.shape[1:]))
     moved = network.reference and network.placement()[0].type != "cpu"
-    return _MisfitError(
+    return MisfitError(
         f"The model fails on inputs of shape {shape}: {cause}. If it needs preprocessing, give "
         f"(model, transform).{f' {USE_CPU}' if moved else ''}"
     )

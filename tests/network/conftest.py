@@ -161,4 +161,6 @@ def tokenizer():
         "<s> $A </s>", "<s> $A </s> $B:1 </s>:1", [("<s>", 0), ("</s>", 2)]
     )
     inputs = ["input_ids", "token_type_ids", "attention_mask"]
-    return PreTrainedTokenizerFast(tokenizer_object=raw, pad_token="<pad>", model_input_names=inputs)
+    return PreTrainedTokenizerFast(
+        tokenizer_object=raw, pad_token="<pad>", model_input_names=inputs
+    )

@@ -71,7 +71,9 @@ def test_scores_and_options_beside_the_weights_are_passed_over(load, monkeypatch
 
 
 def test_a_pickled_model_is_refused_by_its_classes(load):
-    with pytest.raises(InputError, match=r"torch\.nn\.modules\.container\.Sequential.*never loaded"):
+    with pytest.raises(
+        InputError, match=r"torch\.nn\.modules\.container\.Sequential.*never loaded"
+    ):
         load(two_layers())
 
 
@@ -93,7 +95,9 @@ def test_the_running_average_is_preferred_unless_an_entry_is_named(load, tmp_pat
     stored = {"state_dict": last.state_dict(), "state_dict_ema": under("module.", average)}
     network = load(stored)
     theirs = timm.models.load_state_dict(str(tmp_path / "best.pth"))
-    assert torch.equal(network.module[0].weight, theirs["0.weight"]) and same(network.module, average)
+    assert torch.equal(network.module[0].weight, theirs["0.weight"]) and same(
+        network.module, average
+    )
     assert "'state_dict_ema.module' was taken" in network.notes[0]
     chosen = load(stored, ":state_dict")
     assert same(chosen.module, last) and same(ns.load_model(**chosen.reference).module, last)
@@ -103,7 +107,9 @@ def test_the_running_average_is_preferred_unless_an_entry_is_named(load, tmp_pat
 
 
 def test_tied_tensors_are_saved_once(tmp_path):
-    code = "from torch.nn import *\ndef build():\n  one = Linear(3, 3)\n  return Sequential(one, one)"
+    code = (
+        "from torch.nn import *\ndef build():\n  one = Linear(3, 3)\n  return Sequential(one, one)"
+    )
     (tmp_path / "net.py").write_text(code)
     model = ns.load_model(f"{tmp_path}/net.py:build").module
     save_model(model, str(tmp_path / "w.safetensors"))
@@ -129,7 +135,10 @@ def test_timms_own_training_checkpoint_of_a_grey_model_with_two_heads(tmp_path):
 def test_googlenet_keeps_transform_input_and_squeezenet_its_convolutional_head(tmp_path):
     googlenet = models.googlenet(transform_input=True, init_weights=False)
     googlenet.fc = nn.Linear(1024, 2)
-    for name, tuned in ("googlenet", googlenet), ("squeezenet1_1", models.squeezenet1_1(num_classes=2)):
+    for name, tuned in (
+        ("googlenet", googlenet),
+        ("squeezenet1_1", models.squeezenet1_1(num_classes=2)),
+    ):
         torch.save(tuned.eval().state_dict(), tmp_path / "w.pt")
         network = ns.load_model(f"torchvision:{name}", tmp_path / "w.pt")
         assert torch.allclose(logits_of(network), tuned(network.prepare(PHOTO)[None]), atol=1e-6)
@@ -237,7 +246,9 @@ def test_a_folders_own_code_is_never_run_nor_asked_about(tmp_path, monkeypatch, 
 
 
 def test_a_segmenter_or_a_detector_is_refused_by_name(tmp_path):
-    hub.SegformerConfig(architectures=["SegformerForSemanticSegmentation"]).save_pretrained(tmp_path)
+    hub.SegformerConfig(architectures=["SegformerForSemanticSegmentation"]).save_pretrained(
+        tmp_path
+    )
     for spec, kind in [
         (f"hf:{tmp_path}", "segmenter"),
         ("torchvision:fcn_resnet50", "segmenter"),

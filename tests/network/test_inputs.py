@@ -94,7 +94,9 @@ def test_a_model_of_one_channel_gets_grey_photos(photos, transform, dense):
     model = Dense(256, 2) if dense else nn.Sequential(nn.Conv2d(1, 4, 1), *pooling, nn.Linear(4, 2))
     files = sorted(photos.glob("*/*"))
     grey = torch.stack([(transform or ToTensor())(Image.open(f).convert("L")) for f in files])
-    assert close(capture((nn.Sequential(nn.Identity(), model), transform), files, ["0"]).logits, model(grey))
+    assert close(
+        capture((nn.Sequential(nn.Identity(), model), transform), files, ["0"]).logits, model(grey)
+    )
 
 
 class Encoder(nn.Module):
@@ -147,7 +149,9 @@ def test_a_layer_of_packed_sequences_can_be_read_and_shifted():
     assert close(found.logits, model(x, lengths))
     assert np.allclose(*found.activations.values(), atol=1e-6)
     shift = torch.randn(4, 7)
-    assert close(intervene(model, data, {"rnn": shift}), model(x, lengths) + shift @ model.fc.weight.T)
+    assert close(
+        intervene(model, data, {"rnn": shift}), model(x, lengths) + shift @ model.fc.weight.T
+    )
     assert close(gradients(model, data, [1], ["rnn"])[Tap("rnn")][:, 0], model.fc.weight[1])
 
 

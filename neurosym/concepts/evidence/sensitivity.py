@@ -13,6 +13,7 @@ from neurosym.core.errors import InputError, unknown
 from neurosym.data.samples import Samples
 from neurosym.network.classes import find_outputs, name_outputs, short_name
 from neurosym.network.gradients import gradients
+from neurosym.network.tasks import is_classifier, with_task
 from neurosym.network.traced import Traced
 
 
@@ -23,9 +24,10 @@ def class_rows(
 
     With no targets, they are the classes that the labels name.
     """
-    count = network.forward(network.example).shape[1]
+    network, samples = with_task(network, samples)
+    count = network.class_count()
     outputs, names = np.full(len(samples), -1), {}
-    if samples.labels is not None:
+    if samples.labels is not None and is_classifier(network):
         known = network.classes or samples.class_order
         labels, codes = np.unique(samples.labels, return_inverse=True)
         numbered = samples.labels.dtype.kind == "i"

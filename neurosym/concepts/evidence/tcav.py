@@ -23,7 +23,7 @@ from neurosym.data.samples import load_inputs
 from neurosym.linear.detectors import fitter
 from neurosym.network.capture import capture_sets, resolve
 from neurosym.network.fusion import quickened
-from neurosym.network.layers import Layer
+from neurosym.network.layers import Layer, as_layers
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
 
@@ -79,7 +79,7 @@ def tcav(
         taps = list(examples.taps)
     else:
         examples = load_examples(examples, negatives, samples)
-        named = [layers] if layers is None or isinstance(layers, str) else list(layers) or [None]
+        named = as_layers(layers) or [None]
         chosen = map(network.layer, named)
         taps = list(
             dict.fromkeys(

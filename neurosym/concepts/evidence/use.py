@@ -19,6 +19,7 @@ from neurosym.core.asp import Atom
 from neurosym.core.bank import Concept
 from neurosym.data.samples import Samples
 from neurosym.network.response import LinearResponse, Response, linear_weight, responses
+from neurosym.network.tasks import is_classifier
 from neurosym.network.traced import Traced
 
 RANDOM_DIRECTIONS = 200
@@ -61,6 +62,8 @@ class UseTest:
     @torch.inference_mode(False)
     def __call__(self, concept: Concept, holds: Bools, contrast: Contrast | None = None) -> Concept:
         """The concept, with its verdict on use in the samples where it `holds`, and cautions."""
+        if not is_classifier(self.network):  # Use is judged for one output at a time.
+            return concept
         rng = np.random.default_rng([self.seed, zlib.crc32(concept.name.encode())])
         scores = self.activations @ concept.weights
         cautions: list[Atom] = []

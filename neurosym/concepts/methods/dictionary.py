@@ -9,7 +9,6 @@ import pandas as pd
 from torch import Tensor
 
 from neurosym.concepts.detection import Observed, check_bank, observed
-from neurosym.concepts.localisation import grid_layer
 from neurosym.concepts.methods.factors import FACTORS, Cells, factorise
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import ConceptBank, Tap
@@ -18,6 +17,7 @@ from neurosym.core.progress import step
 from neurosym.data.arguments import Data, Model
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.capture import Captured, allocate, capture, resolve
+from neurosym.network.grids import grid_layer
 from neurosym.network.layers import CELLS, CELLS_A_SIDE
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace

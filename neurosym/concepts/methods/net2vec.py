@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from neurosym.concepts.localisation import grid_layer
 from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats
@@ -25,7 +24,7 @@ from neurosym.linear.detectors import FOLDS
 from neurosym.linear.logistic import fit_logistic
 from neurosym.network.capture import allocate
 from neurosym.network.cropping import box_finder
-from neurosym.network.grids import as_grid
+from neurosym.network.grids import as_grid, grid_layer
 from neurosym.network.layers import Layer
 from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace

@@ -13,6 +13,7 @@ from neurosym.concepts.activations import read_examples
 from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.data.examples import load_examples
+from neurosym.network.layers import as_layers
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
 
@@ -50,7 +51,8 @@ def sweep_layers(
     loaded = load_examples(examples, negatives)
     network = trace(model, loaded.sets[0])
     chosen = sorted(
-        {network.layer(name) for name in layers or _stages(network)}, key=lambda c: c.order
+        {network.layer(name) for name in as_layers(layers) or _stages(network)},
+        key=lambda c: c.order,
     )
     tables, loaded = read_examples(network, loaded, [Tap(c.name, pooling) for c in chosen])
     banks = {

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import save_file
-from torch import Tensor, nn
+from torch import nn
 
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Tap
@@ -21,9 +21,10 @@ from neurosym.core.stats import Interval
 from neurosym.debugger.repair.additions import Additions
 from neurosym.debugger.repair.verification import Group, Verification
 from neurosym.debugger.repair.wrapper import Repaired
-from neurosym.network.layers import WRAPPED, Layer, map_tensors
+from neurosym.network.exporting import program
+from neurosym.network.layers import WRAPPED, Layer
 from neurosym.network.loading import as_network
-from neurosym.network.model import Network, digest, evaluating
+from neurosym.network.model import Network, digest
 from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
 
@@ -132,8 +133,7 @@ class Repair:
         module = _module(self.apply(model)).cpu()
         with replacing(path) as scratch:
             if suffix == ".pt2":
-                batch = map_tensors(trace(model, example).example, Tensor.cpu)
-                torch.export.save(_program(module, batch), scratch)
+                torch.export.save(program(module, trace(model, example)), scratch)
                 return
             state = {name: t.contiguous().clone() for name, t in module.state_dict().items()}
             (save_file if suffix == ".safetensors" else torch.save)(state, scratch)
@@ -200,17 +200,3 @@ def _like(model: Any, module: nn.Module) -> Any:
     network = as_network(model)
     plain = Network(**{part.name: getattr(network, part.name) for part in fields(Network)})
     return replace(plain, module=module, reference=None)
-
-
-def _program(
-    module: nn.Module, example: Tensor | dict[str, Tensor]
-) -> torch.export.ExportedProgram:
-    """Exported for any batch size and, for text, any length."""
-    auto = torch.export.Dim.AUTO
-    shapes = torch.export.ShapesCollection()
-    map_tensors(
-        example, lambda t: shapes.__setitem__(t, {0: auto} if t.ndim != 2 else {0: auto, 1: auto})
-    )
-    args, kwargs = ((example,), {}) if isinstance(example, Tensor) else ((), example)
-    with evaluating(module):
-        return torch.export.export(module, args, kwargs, dynamic_shapes=shapes, strict=False)
