@@ -17,8 +17,8 @@ from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError, unknown
 from neurosym.data.samples import load_inputs
 from neurosym.network.capture import Captured, capture, resolve
-from neurosym.network.grids import as_grid
-from neurosym.network.layers import Layer, pool
+from neurosym.network.grids import as_grid, grid_layer
+from neurosym.network.layers import pool
 from neurosym.network.model import Batch
 from neurosym.network.shifts import Shift, gradient
 from neurosym.network.traced import Traced, to_numpy
@@ -61,22 +61,6 @@ def heat_grids(network: Traced, concepts: Sequence[Concept], batch: Batch) -> li
         scores = (activations.detach() @ weights)[:, None, None]
         grids.append((heat + scores - concept.threshold) / concept.scale)
     return grids
-
-
-def grid_layer(network: Traced, layer: Layer) -> Layer:
-    """The layer itself if it has positions, and else the last whose positions reach it."""
-    if np.prod(layer.shape[1:]) > 1:
-        return layer
-    grids = [
-        c for c in network.layers.values() if c.order < layer.order and np.prod(c.shape[1:]) > 1
-    ]
-    if not grids:
-        raise InputError(f"No layer below {layer.name} has positions to draw a map on.")
-    if len(grids[-1].shape) == 2:
-        # A class token has gathered the patches before the last block's output.
-        mixing = [c for c in grids if c.before and c.kind.endswith("Attention")]
-        return mixing[-1] if mixing else grids[-1]
-    return grids[-1]
 
 
 def _attached(network: Traced, batch: Batch, tap: Tap) -> list[Tensor]:
