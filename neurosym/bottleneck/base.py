@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from PIL import Image
 from torch import Tensor, nn
@@ -22,7 +23,9 @@ from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.errors import InputError, listing
 from neurosym.core.explanation import Explanation
 from neurosym.core.facts import Facts
+from neurosym.core.files import PathLike
 from neurosym.core.theory import Theory
+from neurosym.data.arguments import Data, ImageTextModel
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.data.words import Words
 from neurosym.logic.knowledge.base import Kb
@@ -67,16 +70,16 @@ class Bottleneck(Stages):
             raise InputError(f"These photos cannot be read: {listing(files)}.")
         return reading
 
-    def concepts(self, inputs: Any) -> Tensor:
+    def concepts(self, inputs: Data) -> Tensor:
         """(samples, concepts): the probability of each of `names`, on the CPU."""
         return torch.from_numpy(self._read_all(inputs).probabilities)
 
-    def predict(self, inputs: Any) -> Array:
+    def predict(self, inputs: Data) -> Array:
         """Each sample's class as its original label, or its number."""
         reading = self._read_all(inputs)
         return self.name_outputs(self.decide(reading.probabilities) + reading.residual)
 
-    def facts(self, data: Any) -> Facts:
+    def facts(self, data: Data) -> Facts:
         """Which concepts hold of each sample, with confidences, predictions and labels."""
         reading = self.read(load_inputs(data))
         return Facts.of(
@@ -88,24 +91,24 @@ class Bottleneck(Stages):
             atoms=self.bank.atoms(),
         )
 
-    def cases(self, inputs: Any, kb: Kb = None) -> list[Case]:
+    def cases(self, inputs: Data, kb: Kb = None) -> list[Case]:
         """A prediction for each sample that can be explained, corrected and asked about."""
         reading, context = self._read_all(inputs), CaseContext(self, kb)
         rows = zip(reading.samples.names, reading.probabilities, reading.residual, strict=True)
         return [Case(context, *row) for row in rows]
 
-    def explain(self, inputs: Any, **options: Any) -> list[Explanation]:
+    def explain(self, inputs: Data, **options: Any) -> list[Explanation]:
         """For each sample, an exact reason for its class. Takes the options of `ns.explain`."""
         return [case.explain(**options) for case in self.cases(inputs)]
 
     def evaluate(
         self,
-        test: Any,
-        train: Any,
+        test: Data,
+        train: Data,
         *,
-        concepts: Any = None,
+        concepts: pd.DataFrame | PathLike | None = None,
         unrelated: Words | None = None,
-        image_text: Any = None,
+        image_text: ImageTextModel | None = None,
         seed: int = 0,
     ) -> Evaluation:
         """Accuracy on `test`, beside that of the leakage controls, which are fitted on `train`.
@@ -133,7 +136,7 @@ class Bottleneck(Stages):
         """`to_theory` as the text of an ASP program."""
         return self.to_theory().to_asp()
 
-    def formulas(self, data: Any, held_out: Any = None) -> Theory:
+    def formulas(self, data: Data, held_out: Data | None = None) -> Theory:
         """The DNF of each class, read off an entropy head on `data`; fidelity is on `held_out`."""
         if not isinstance(head := self.whole_head(), EntropyHead) or self.classes is None:
             raise InputError('Formulas are read off an entropy head: fit with head="entropy".')

@@ -11,6 +11,7 @@ from typing import Any
 from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
 from neurosym.core.progress import step
+from neurosym.data.arguments import Writer
 from neurosym.data.words import Words, load_words
 from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
 from neurosym.logic.knowledge.conceptnet.words import stems, tokens
@@ -65,7 +66,7 @@ def propose_concepts(
     *,
     conceptnet: PathLike | ConceptNet | None = None,
     words: Words | None = None,
-    language_model: Any = None,
+    language_model: Writer | bool | None = None,
     seed: int = 0,
 ) -> ConceptSet:
     """Candidates from each source that is given, without duplicates and names of classes.

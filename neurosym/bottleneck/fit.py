@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,18 +31,25 @@ from neurosym.concepts.calibration import settled
 from neurosym.concepts.detection import check_bank
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError, unknown
+from neurosym.core.files import PathLike
 from neurosym.core.progress import step
+from neurosym.data.arguments import Data, ImageTextModel, Model
 from neurosym.data.samples import Samples, load_inputs, load_labelled
 from neurosym.linear.fit import Linear
 from neurosym.logic.knowledge.base import Kb
 from neurosym.network.encoder import Encoder
 from neurosym.network.tracing import trace
 
+BottleneckConcepts = (
+    pd.DataFrame | PathLike | ConceptBank | ConceptSet | Mapping[str, Sequence[str]] | Sequence[str]
+)
+"""Labels of concepts, a bank, or words. See `fit_bottleneck`."""
+
 
 def fit_bottleneck(
-    backbone: Any,
-    data: Any,
-    concepts: Any = None,
+    backbone: Model,
+    data: Data,
+    concepts: BottleneckConcepts | None = None,
     *,
     training: str = "sequential",
     head: str | None = None,
@@ -57,7 +63,7 @@ def fit_bottleneck(
     schedule: Schedule | None = None,
     layer: str | Tap | None = None,
     task: str | None = None,
-    image_text: Any = None,
+    image_text: ImageTextModel | None = None,
     seed: int = 0,
 ) -> ConceptBottleneck:
     """A model that reads concepts from a copy of `backbone`, and decides from those alone.
@@ -76,7 +82,7 @@ def fit_bottleneck(
     the features do not show how they differ within it.
     """
     supervised = concepts is None or isinstance(concepts, pd.DataFrame | str | os.PathLike)
-    post_hoc = isinstance(concepts, ConceptBank)
+    bank = concepts if isinstance(concepts, ConceptBank) else None
     _check_training(training, supervised, finetune, schedule)
     samples = load_inputs(data)
     if samples.labels is None and isinstance(concepts, ConceptSet | dict):
@@ -91,17 +97,17 @@ def fit_bottleneck(
         groups = checked_groups(
             [*labels.groups, *checked_groups(groups, labels.names)], labels.names
         )
-    elif not post_hoc:
-        concepts = as_concept_set(concepts, [str(label) for label in classes or ("",)])
+    elif bank is None:
+        candidates = as_concept_set(concepts, [str(label) for label in classes or ("",)])
 
     network = trace(backbone, samples)
     taps = [] if layer is None else [layer if isinstance(layer, Tap) else Tap(layer)]
-    if post_hoc:
-        if taps or not len(concepts):
+    if bank is not None:
+        if taps or not len(bank):
             raise InputError("Give a bank with concepts in it, and no `layer`: it names its own.")
-        check_bank(network, concepts)
-        concepts = settled(network, concepts, samples)
-        taps = list(concepts.taps)
+        check_bank(network, bank)
+        bank = settled(network, bank, samples)
+        taps = list(bank.taps)
     encoder = Encoder.of(network, taps)
     features, kept = encoder.read(samples)
     check_enough(samples := samples.take(kept), classes)
@@ -126,11 +132,11 @@ def fit_bottleneck(
     if supervised:
         data = TrainingData(samples, features, labels.marks[kept], targets)
         return fit_supervised(start, data, training, finetune, options, schedule or Schedule())
-    if post_hoc:
-        found = from_bank(concepts, features)
+    if bank is not None:
+        found = from_bank(bank, features)
         model = assemble(found, "post-hoc")
     else:
-        chosen = _shown(concepts, samples, classes, image_text, per_class)
+        chosen = _shown(candidates, samples, classes, image_text, per_class)
         scores = label_free.similarities(samples, chosen.names, image_text)
         found = label_free.from_similarities(features, scores, chosen.names, targets, denoise)
         model = assemble(found := label_free.readable(found), "label-free")
@@ -154,7 +160,7 @@ def _shown(
     candidates: ConceptSet,
     samples: Samples,
     classes: Sequence[Hashable] | None,
-    image_text: Any,
+    image_text: ImageTextModel | None,
     per_class: int,
 ) -> ConceptSet:
     """For regression, the low and the high half of the numbers stand in for classes."""

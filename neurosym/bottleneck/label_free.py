@@ -7,7 +7,6 @@ backbone's own features, so it takes no part in prediction.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from neurosym.bottleneck.detectors import Detectors, evidence_of, fit_denoised, 
 from neurosym.concepts.methods.from_words import embed_words
 from neurosym.core.arrays import Array, Floats
 from neurosym.core.errors import InputError
+from neurosym.data.arguments import ImageTextModel
 from neurosym.data.samples import Samples
 from neurosym.linear.detectors import otsu
 from neurosym.linear.fit import is_regression
@@ -26,13 +26,17 @@ _SHARPNESS = 1.5
 """Log-odds for each standard deviation of a detector's score."""
 
 
-def similarities(samples: Samples, texts: Sequence[str], image_text: Any) -> Floats:
+def similarities(
+    samples: Samples, texts: Sequence[str], image_text: ImageTextModel | None
+) -> Floats:
     """(samples, texts): cosines between photos and texts."""
     model = as_image_text(image_text)
     return model.embed_images(samples) @ embed_words(model, texts).T
 
 
-def name_photos(samples: Samples, classes: Sequence[str], image_text: Any) -> Array:
+def name_photos(
+    samples: Samples, classes: Sequence[str], image_text: ImageTextModel | None
+) -> Array:
     """For photos without labels, the class whose name fits each best."""
     fits = similarities(samples, [plain_name(name) for name in classes], image_text)
     return np.array([classes[at] for at in fits.argmax(1)])

@@ -18,19 +18,12 @@ from neurosym.core.arrays import Floats
 from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
 from neurosym.core.stats import Interval
+from neurosym.data.arguments import Data, ImageTextModel
 from neurosym.data.samples import load_labelled
 from neurosym.data.words import Words, load_words
+from neurosym.display.bottleneck import evaluation_text
 
 _DRAWS = 3
-_TITLES = {
-    "model": "this model",
-    "without_residual": "without its residual",
-    "rounded": "its concepts made Boolean",
-    "boolean": "a head trained on Boolean concepts",
-    "random": "as many random directions",
-    "unrelated": "as many unrelated words",
-    "probe": "a linear probe, with no bottleneck",
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,31 +58,17 @@ class Evaluation:
         """The figures as JSON values."""
         return {**asdict(self), "leakage": self.leakage}
 
-    def __str__(self) -> str:
-        spec = ".1%" if self.metric == "accuracy" else ".3g"
-        lines = [
-            f"{self.metric.capitalize()} on {self.samples:,} samples, {self.concepts} concepts"
-        ]
-        lines += [
-            f"  {title:<36}{figure:{spec}}"
-            for name, title in _TITLES.items()
-            if (figure := getattr(self, name))
-        ]
-        lines.append(f"Leakage, the cost of Boolean concepts: {self.leakage:{spec}}")
-        if self.concept_auc is not None:
-            lines.append(f"Mean concept AUC: {self.concept_auc:.3f}")
-        return "\n".join(lines)
-
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return evaluation_text(self.summary())
 
 
 def evaluate(
     model: Stages,
-    test: Any,
-    train: Any,
+    test: Data,
+    train: Data,
     concepts: Any,
     unrelated: Words | None,
-    image_text: Any,
+    image_text: ImageTextModel | None,
     seed: int,
 ) -> Evaluation:
     """See `Bottleneck.evaluate`."""

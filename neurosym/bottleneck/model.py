@@ -23,6 +23,7 @@ from neurosym.core.bank import Evidence, Tap
 from neurosym.core.files import PathLike, save_arrays
 from neurosym.core.progress import step
 from neurosym.core.theory import Theory
+from neurosym.data.arguments import Data
 from neurosym.data.samples import Samples, load_labelled
 from neurosym.linear.fit import Linear
 from neurosym.logic.knowledge.base import Kb
@@ -40,6 +41,7 @@ class ConceptBottleneck(Bottleneck):
     """
 
     tap = Tap(f"head{INPUT}")
+    head: nn.Module
     concept_set: ConceptSet | None = None
     """Of a label-free model: each class's concepts, and why the others were dropped."""
     losses: tuple[float, ...] = ()
@@ -69,7 +71,8 @@ class ConceptBottleneck(Bottleneck):
         """Put a head in place, on the backbone's device."""
         self.boolean, self.step = boolean, Step() if boolean else nn.Identity()
         # The head comes last among the modules, where `load_model` and `trace` look for it.
-        self._modules.pop("head", None)
+        if hasattr(self, "head"):
+            del self.head
         self.residual = residual
         self.head = head
         self.to(next(self.encoder.parameters(), self.detectors.weight).device).eval()
@@ -90,7 +93,7 @@ class ConceptBottleneck(Bottleneck):
                 residual = fit_residual(self.decide(probabilities), features, targets, options.seed)
                 self.set_head(head, options.boolean, residual)
 
-    def forward(self, *inputs: Any, **named: Any) -> Tensor:
+    def forward(self, *inputs: Data, **named: Any) -> Tensor:
         features = self.encoder(*inputs, **named).to(self.detectors.weight)
         past = 0 if self.residual is None else self.residual(features)
         outputs: Tensor = self.head(self.step(self.probabilities(self.detectors(features))))
@@ -121,7 +124,7 @@ class ConceptBottleneck(Bottleneck):
 
     def refit(
         self,
-        data: Any,
+        data: Data,
         head: str = "linear",
         *,
         boolean: bool = False,

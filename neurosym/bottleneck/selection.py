@@ -1,7 +1,5 @@
 """Of the concepts proposed for each class, those that the photos bear out."""
 
-from typing import Any
-
 import numpy as np
 
 from neurosym.bottleneck.concept_sets import ConceptSet, plain_name
@@ -9,6 +7,7 @@ from neurosym.bottleneck.linear_heads import PER_CLASS
 from neurosym.concepts.methods.from_words import FEWEST_PHOTOS, embed_words, words_shown
 from neurosym.core.arrays import Array
 from neurosym.core.errors import InputError, listing
+from neurosym.data.arguments import ImageTextModel
 from neurosym.data.samples import Samples
 from neurosym.network.image_text import as_image_text
 
@@ -20,7 +19,7 @@ def select_concepts(
     candidates: ConceptSet,
     photos: Samples,
     labels: Array,
-    image_text: Any = None,
+    image_text: ImageTextModel | None = None,
     per_class: int = PER_CLASS,
 ) -> ConceptSet:
     """For each class, the concepts that best set its photos apart, from those that photos show."""

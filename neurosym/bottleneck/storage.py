@@ -19,6 +19,7 @@ from neurosym.core.bank import Evidence
 from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike, load_arrays, write_text
 from neurosym.core.theory import Theory
+from neurosym.data.arguments import Model
 from neurosym.linear.fit import Linear
 from neurosym.logic.theory_file import load_theory
 from neurosym.network.encoder import Encoder
@@ -29,7 +30,7 @@ _HUBS = ("timm:", "hf:", "torchvision:")
 _BACKBONE = "encoder.backbone."
 
 
-def load_bottleneck(path: PathLike, backbone: Any = None) -> ConceptBottleneck:
+def load_bottleneck(path: PathLike, backbone: Model | None = None) -> ConceptBottleneck:
     """Read what `save` wrote.
 
     The file holds weights and no code. `backbone` gives the architecture and its preprocessing; it

@@ -18,6 +18,7 @@ from neurosym.bottleneck.stages import Reading
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Evidence, Tap
 from neurosym.core.errors import InputError, listing, unknown
+from neurosym.data.arguments import Data, Model
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.capture import capture
 from neurosym.network.layers import Layer
@@ -43,7 +44,7 @@ class WrappedBottleneck(Bottleneck):
         linear = (c for c in network.layers.values() if c.before and c.kind == "Linear")
         self._below = [c for c in linear if c.order < layer.order][-1:] or [layer]
 
-    def forward(self, *inputs: Any, **named: Any) -> Any:
+    def forward(self, *inputs: Data, **named: Any) -> Any:
         return self.model(*inputs, **named)
 
     def read(self, samples: Samples) -> Reading:
@@ -83,10 +84,10 @@ class WrappedBottleneck(Bottleneck):
 
 
 def wrap_bottleneck(
-    model: Any,
+    model: Model,
     layer: str,
     concepts: Sequence[str],
-    inputs: Any,
+    inputs: Data,
     *,
     classes: Sequence[Hashable] | None = None,
     groups: Groups = (),

@@ -14,6 +14,7 @@ import pandas as pd
 
 from neurosym.bottleneck.fit import fit_bottleneck
 from neurosym.bottleneck.model import ConceptBottleneck
+from neurosym.comparison.result import MERGED, Comparison
 from neurosym.comparison.scoring import Entry, merge, score
 from neurosym.comparison.trial import CHOOSE, FIT, TEST, FittingPart, Trial, prepare, read_truth
 from neurosym.concepts.methods import cav
@@ -37,7 +38,6 @@ from neurosym.network.grids import has_grid
 from neurosym.network.image_text import as_image_text
 from neurosym.network.traced import to_numpy
 from neurosym.network.tracing import trace
-from neurosym.report.comparison import MERGED, Comparison
 from neurosym.units.dissection import dissect_layer
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from neurosym.concepts.detection import Observed, check_bank, observe
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError, unknown
+from neurosym.data.arguments import Data, Model, ObservedData
 from neurosym.data.samples import load_inputs
 from neurosym.network.capture import Captured, capture, resolve
 from neurosym.network.grids import as_grid, grid_layer
@@ -26,7 +26,7 @@ from neurosym.network.tracing import trace
 
 
 @torch.inference_mode(False)
-def heat_maps(model: Any, concept: Concept, inputs: Any) -> Floats:
+def heat_maps(model: Model, concept: Concept, inputs: Data) -> Floats:
     """(samples, height, width), over each picture as the model sees it, crop included.
 
     Values are log-odds, above 0 where the concept is, and a map's mean is the whole picture's.
@@ -79,7 +79,9 @@ def _attached(network: Traced, batch: Batch, tap: Tap) -> list[Tensor]:
     return seen
 
 
-def nearest_to_concept(model: Any, concept: Concept, data: Any, count: int = 8) -> pd.DataFrame:
+def nearest_to_concept(
+    model: Model, concept: Concept, data: ObservedData, count: int = 8
+) -> pd.DataFrame:
     """The samples that point most along the concept: `sample`, `position` and `similarity`.
 
     Similarity is the cosine about the data's mean, so a sample cannot win by being large.
@@ -90,7 +92,7 @@ def nearest_to_concept(model: Any, concept: Concept, data: Any, count: int = 8) 
 
 
 def nearest_to_sample(
-    model: Any, sample: str | int, data: Any, layer: str | None = None, count: int = 8
+    model: Model, sample: str | int, data: ObservedData, layer: str | None = None, count: int = 8
 ) -> pd.DataFrame:
     """As `nearest_to_concept`, for one sample of the data, given by name or by position."""
     if isinstance(data, Observed):

@@ -6,7 +6,7 @@ them.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import pandas as pd
@@ -18,6 +18,7 @@ from torch.utils.data import DataLoader, Dataset
 from neurosym.core.arrays import Array
 from neurosym.core.bank import ConceptBank
 from neurosym.core.files import PathLike
+from neurosym.data.text import Sentence
 
 
 class LoadedModel(Protocol):
@@ -49,6 +50,24 @@ class Observation(Protocol):
     def captured(self) -> object: ...
 
 
+class Tokenizer(Protocol):
+    """A Hugging Face tokenizer."""
+
+    def convert_ids_to_tokens(self, ids: Any, /) -> Any: ...
+
+
+class TextWriter(Protocol):
+    """A language model that has been loaded to write and to score phrases."""
+
+    def log_probability(self, phrases: Sequence[str], context: str = "") -> Array: ...
+
+
+class TextEmbedder(Protocol):
+    """An image-text model that has been loaded."""
+
+    def embed_texts(self, texts: Sequence[str], /) -> Array: ...
+
+
 Model: TypeAlias = nn.Module | tuple[nn.Module, Any] | str | LoadedModel
 """A module; one paired with its transform or tokenizer; a name such as `timm:resnet18`; or a
 `Network`."""
@@ -77,3 +96,18 @@ paired with such a table."""
 
 Concepts: TypeAlias = ConceptBank | ConceptExamples
 """A bank, its file, or examples to learn one from."""
+
+Masks: TypeAlias = PathLike | Mapping[str, Any] | Sequence[PathLike | Mapping[str, Any]]
+"""COCO JSON, a folder of those or of PNGs, `{name: Booleans (N, H, W)}`, or a list of these."""
+
+Texts: TypeAlias = PathLike | pd.DataFrame | Iterable[str | Sentence]
+"""A list of texts, a table with a `text` column, a file of either kind or CoNLL-U, or a folder."""
+
+TextModel: TypeAlias = PathLike | Model
+"""A Hugging Face language model: its name or folder, or `(model, tokenizer)`."""
+
+Writer: TypeAlias = PathLike | tuple[nn.Module, Tokenizer] | TextWriter
+"""A causal language model that proposes words: its name or folder, or `(model, tokenizer)`."""
+
+ImageTextModel: TypeAlias = PathLike | tuple[nn.Module, Any] | TextEmbedder
+"""A model such as CLIP: its Hugging Face name or folder, or `(model, processor)`."""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import random
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
 
 import pandas as pd
 
 from neurosym.core.errors import InputError, unknown
+from neurosym.core.files import PathLike
 from neurosym.data.tables import find_column, read_table
 from neurosym.language.prompt import Prompt
 
@@ -43,6 +44,10 @@ class Agreement:
         )
 
 
+Agreements = PathLike | pd.DataFrame | Iterable[Agreement | Sequence[str]]
+"""A table with a column for each field of `Agreement`, or a list of them."""
+
+
 def agreement_examples(
     count: int = 64, structure: str = "preposition", seed: int = 0
 ) -> list[Agreement]:
@@ -62,7 +67,7 @@ def agreement_examples(
     return examples
 
 
-def load_agreement(examples: Any, seed: int = 0) -> list[Agreement]:
+def load_agreement(examples: Agreements | None, seed: int = 0) -> list[Agreement]:
     """From a list, or a table with a column for each field. None gives the made-up ones."""
     names = [field.name for field in fields(Agreement)]
     if examples is None:

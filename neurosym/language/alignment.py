@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import cycle, islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from neurosym.core import stats
+from neurosym.data.arguments import TextModel, Texts
 from neurosym.data.text import Sentence, joined_text, load_sentences
 from neurosym.data.word_lists import mentions
 from neurosym.language.units import TextUnits, chunks, strongest
 
 
 def align_units(
-    model: Any,
-    sentences: Any,
+    model: TextModel,
+    sentences: Texts,
     layer: int,
     units: Iterable[int],
     *,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from neurosym.core.arrays import Bools, Floats
 from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
+from neurosym.data.arguments import TextModel
 from neurosym.language.engine.prompts import Cloze
 from neurosym.language.engine.transformer import TOKENS_AT_ONCE, Site, as_transformer
 from neurosym.language.prompt import Prompt
@@ -67,7 +67,7 @@ class Trace:
 
 @torch.no_grad()
 def trace_fact(
-    model: Any,
+    model: TextModel,
     prompt: Prompt | tuple[str, str, str],
     *,
     kinds: Sequence[str] = ("state", "mlp", "attention"),

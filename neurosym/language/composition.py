@@ -17,6 +17,7 @@ from neurosym.core.arrays import Bools
 from neurosym.core.asp import Atom
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError
+from neurosym.data.arguments import TextModel, Texts
 from neurosym.data.text import Sentence, load_sentences
 from neurosym.language.units import TextUnits
 from neurosym.network.capture import capture
@@ -94,8 +95,8 @@ class TextFormulas:
 
 
 def dissect_text(
-    model: Any,
-    sentences: Any,
+    model: TextModel,
+    sentences: Texts,
     layer: int,
     units: Iterable[int] | None = None,
     *,

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from torch import Tensor
 from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
+from neurosym.data.arguments import TextModel
 from neurosym.language.engine.patching import Patcher
 from neurosym.language.engine.prompts import Cloze
 from neurosym.language.engine.transformer import TOKENS_AT_ONCE, Site, as_transformer
@@ -79,7 +79,7 @@ class KnowledgeNeurons:
 
 
 def knowledge_neurons(
-    model: Any,
+    model: TextModel,
     templates: Sequence[str],
     subject: str,
     answer: str,
@@ -121,7 +121,10 @@ def knowledge_neurons(
 
 
 def attribute_neurons(
-    model: Any, prompts: Sequence[Prompt], layers: Sequence[int] | None = None, steps: int = STEPS
+    model: TextModel,
+    prompts: Sequence[Prompt],
+    layers: Sequence[int] | None = None,
+    steps: int = STEPS,
 ) -> list[Tensor]:
     """(prompts, neurons) for each layer: integrated gradients of the answer's probability.
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +23,8 @@ from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
 from neurosym.core.stats import Interval
-from neurosym.language.agreement import Agreement, load_agreement
+from neurosym.data.arguments import TextModel
+from neurosym.language.agreement import Agreement, Agreements, load_agreement
 from neurosym.language.engine.transformer import Site, Transformer, as_transformer
 from neurosym.language.swaps import Unit, swap_groups
 
@@ -62,8 +62,8 @@ class Mediation:
 
 
 def mediate(
-    model: Any,
-    examples: Any = None,
+    model: TextModel,
+    examples: Agreements | None = None,
     *,
     neurons: int | Sequence[tuple[int, int]] = 50,
     kind: str = "neurons",

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from neurosym.core.arrays import Ints
 from neurosym.core.bank import Concept, ConceptBank
+from neurosym.data.arguments import TextModel, Texts
 from neurosym.data.samples import Samples
 from neurosym.data.text import Sentence, load_sentences
 from neurosym.language.units import TextUnits, chunks, strongest
@@ -22,8 +23,8 @@ MOST_WORDS = 200
 
 
 def omission_scores(
-    model: Any,
-    sentences: Any,
+    model: TextModel,
+    sentences: Texts,
     layer: int,
     units: Iterable[int] | None = None,
     *,
@@ -94,7 +95,7 @@ class Mark(NamedTuple):
     score: float
 
 
-def mark_words(model: Any, concept: Concept, texts: Sequence[str]) -> list[list[Mark]]:
+def mark_words(model: TextModel, concept: Concept, texts: Sequence[str]) -> list[list[Mark]]:
     """Each text as pieces that spell it: its words with their omission scores, and the gaps at 0.
 
     This works for a concept at any layer of any text model, also one that has no tokens left.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from neurosym.core.arrays import Bools, Floats
 from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError, unknown
 from neurosym.core.progress import step
+from neurosym.data.arguments import TextModel, Texts
 from neurosym.data.text import Sentence, load_sentences
 from neurosym.language.engine.transformer import Site, Transformer, as_transformer
 from neurosym.network.capture import allocate
@@ -52,9 +52,9 @@ class LayerProbes:
 
 
 def probe_layers(
-    model: Any,
-    sentences: Any,
-    test: Any = None,
+    model: TextModel,
+    sentences: Texts,
+    test: Texts | None = None,
     *,
     word_tasks: Sequence[str] | None = None,
     sentence_tasks: Sequence[str] | None = None,

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
+from neurosym.data.arguments import TextModel
 from neurosym.data.text import Sentence
 from neurosym.language.engine.transformer import Site, Transformer, as_transformer
 from neurosym.network.capture import allocate
@@ -28,7 +28,7 @@ class TextUnits:
     """How many channels the site has."""
 
     @classmethod
-    def of(cls, model: Any, layer: int, kind: str, units: Iterable[int] | None) -> TextUnits:
+    def of(cls, model: TextModel, layer: int, kind: str, units: Iterable[int] | None) -> TextUnits:
         """None stands for every unit."""
         network = as_transformer(model)
         site = network.site(layer, kind)

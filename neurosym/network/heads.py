@@ -14,7 +14,15 @@ from neurosym.network.layers import Layer, map_tensors
 from neurosym.network.model import Batch
 
 Forward = Callable[[Batch, Sequence[tuple[Layer, Edit]]], Tensor]
-WEIGHTED = nn.Linear, nn.modules.conv._ConvNd
+WEIGHTED = (
+    nn.Linear,
+    nn.Conv1d,
+    nn.Conv2d,
+    nn.Conv3d,
+    nn.ConvTranspose1d,
+    nn.ConvTranspose2d,
+    nn.ConvTranspose3d,
+)
 _MOST_TRIED = 32
 
 

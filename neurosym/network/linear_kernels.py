@@ -12,6 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from neurosym.network.torch_internals import has_one_dnn_linear, one_dnn_linear
+
 
 def is_linear(module: nn.Module) -> bool:
     """Whether a module is `nn.Linear`, or the transposed one that Hugging Face calls `Conv1D`."""
@@ -38,14 +40,8 @@ def apply_linear(module: Any) -> Callable[[Tensor], Tensor]:
 def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`inputs @ weight.T + bias`. Gradients reach the inputs alone."""
     weight, bias = weight.detach(), None if bias is None else bias.detach()
-    one_dnn: Any = torch.backends.mkldnn
     plain = inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32 and inputs.numel()
-    if (
-        plain
-        and one_dnn.is_available()
-        and one_dnn.enabled
-        and not torch.is_autocast_enabled("cpu")
-    ):
+    if plain and has_one_dnn_linear() and not torch.is_autocast_enabled("cpu"):
         result: Tensor = _OneDnn.apply(inputs, weight, bias)
         return result
     return nn.functional.linear(inputs, weight, bias)
@@ -55,7 +51,7 @@ class _OneDnn(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
         context.weight = weight
-        return torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight, bias, "none", [], "")
+        return one_dnn_linear(inputs, weight, bias)
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:

@@ -7,7 +7,6 @@ regions, and Bayes' rule over a unit's proposals gives p(phrase | top regions).
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from scipy.special import log_softmax
 from neurosym.concepts.methods.from_words import embed_words
 from neurosym.core.errors import InputError, unknown
 from neurosym.core.progress import step
+from neurosym.data.arguments import ImageTextModel, Writer
 from neurosym.data.words import Words, load_words
 from neurosym.network.image_text import as_image_text
 from neurosym.network.language_model import as_language_model
@@ -37,8 +37,8 @@ def describe_units(
     words: Words | None = None,
     units: Iterable[int] | None = None,
     *,
-    image_text: Any = None,
-    language_model: Any = None,
+    image_text: ImageTextModel | None = None,
+    language_model: Writer | None = None,
     regions: int = 4,
     proposals: int = 6,
     prior_weight: float = 0.9,

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
+from neurosym.data.arguments import Data, Masks, Model
 from neurosym.data.examples import concept_marks
 from neurosym.data.masks import Source, load_masks
 from neurosym.data.photos import is_photo
@@ -42,9 +43,9 @@ RESOLUTION = 112
 
 
 def dissect(
-    model: Any,
-    inputs: Any,
-    masks: Any = None,
+    model: Model,
+    inputs: Data,
+    masks: Masks | pd.DataFrame | None = None,
     layer: str | None = None,
     max_length: int = 3,
     **options: Any,
@@ -58,9 +59,9 @@ def dissect(
 
 
 def dissect_layer(
-    model: Any,
-    inputs: Any,
-    masks: Any = None,
+    model: Model,
+    inputs: Data,
+    masks: Masks | pd.DataFrame | None = None,
     layer: str | None = None,
     max_length: int = 3,
     *,

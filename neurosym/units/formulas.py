@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import ArrayLike
+from scipy.sparse import sparray
 from scipy.special import betainc
 from scipy.stats import false_discovery_control
 
@@ -43,7 +44,7 @@ DETECTOR, WEAK, UNEXPLAINED, UNTESTED, CONSTANT = VERDICTS = (
 
 def find_formulas(
     activations: ArrayLike,
-    table: Any,
+    table: ArrayLike | sparray,
     names: Sequence[str],
     *,
     max_length: int = 3,

@@ -17,6 +17,7 @@ from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.errors import InputError, unknown
 from neurosym.core.progress import step
+from neurosym.data.arguments import Data
 from neurosym.data.masks import load_masks
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.hooks import Edit
@@ -91,7 +92,7 @@ class GeneratorDissection:
 
     def draw(
         self,
-        latents: Any,
+        latents: Data,
         remove: Iterable[int] = (),
         insert: Iterable[int] = (),
         where: Any = None,
@@ -221,7 +222,7 @@ def _segment(segmenter: Segmenter, batches: Iterable[Tensor]) -> dict[str, Bools
 
 def dissect_generator(
     generator: nn.Module,
-    latents: Any,
+    latents: Data,
     segmenter: Segmenter,
     layer: str,
     max_length: int = 1,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
+from neurosym.data.arguments import ConceptExamples, Data, Model, ObservedData
 from neurosym.data.examples import Examples, load_examples
 from neurosym.network.traced import Traced
 
@@ -25,12 +25,12 @@ _DATA_ROWS = 500
 
 
 def assess(
-    model: Any,
+    model: Model,
     bank: ConceptBank,
-    data: Any,
+    data: ObservedData,
     *,
-    examples: Any = None,
-    negatives: Any = None,
+    examples: ConceptExamples | None = None,
+    negatives: Data | None = None,
     seed: int = 0,
 ) -> ConceptBank:
     """The bank with each concept's evidence on `data`: verdicts, their figures, and cautions.

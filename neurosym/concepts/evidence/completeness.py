@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from itertools import combinations
 from math import comb
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,8 @@ from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
+from neurosym.data.arguments import Model, ObservedData
+from neurosym.display.concepts import completeness_text
 from neurosym.linear.ridge import RidgePath
 
 EXACT_SHAPLEY = 8
@@ -39,13 +40,7 @@ class Completeness:
     """The score of as many random directions."""
 
     def __str__(self) -> str:
-        if self.majority == 1:
-            return "The network gives all of this data one class, so completeness is undefined."
-        return (
-            f"Completeness {self.score:.0%}: the concepts give back {self.agreement.value:.0%} of "
-            f"the predictions, against {self.majority:.0%} with none. As many random directions "
-            f"score {self.random:.0%}."
-        )
+        return completeness_text(asdict(self))
 
 
 class _Decoder:
@@ -80,7 +75,9 @@ class _Decoder:
         return max(0.0, (agreement - self.majority) / (1 - self.majority))
 
 
-def completeness(model: Any, bank: ConceptBank, data: Any, *, seed: int = 0) -> Completeness:
+def completeness(
+    model: Model, bank: ConceptBank, data: ObservedData, *, seed: int = 0
+) -> Completeness:
     """How well the network's predictions on `data` can be recovered from the concepts alone.
 
     The score is NaN where the network gives every sample the same class.
@@ -106,7 +103,7 @@ def completeness(model: Any, bank: ConceptBank, data: Any, *, seed: int = 0) -> 
 
 
 def concept_shap(
-    model: Any, bank: ConceptBank, data: Any, *, orders: int = 16, seed: int = 0
+    model: Model, bank: ConceptBank, data: ObservedData, *, orders: int = 16, seed: int = 0
 ) -> pd.DataFrame:
     """Each concept's Shapley value, largest first. They add up to the bank's completeness.
 

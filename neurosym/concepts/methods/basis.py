@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,15 +13,16 @@ from neurosym.concepts.evidence.sensitivity import class_gradients, class_rows
 from neurosym.core.arrays import Floats, unit
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError, listing
+from neurosym.data.arguments import Model, ObservedData
 
 RESIDUAL = "(residual)"
 _GRADIENT_SAMPLES = 64
 
 
 def decompose(
-    model: Any,
+    model: Model,
     bank: ConceptBank,
-    data: Any,
+    data: ObservedData,
     target: int | str | Sequence[int | str] | None = None,
     *,
     most: int = 7,

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from neurosym.concepts.evidence.readability import readability
-from neurosym.concepts.methods.probes import Probing, held_out, read_tasks, task_bank
+from neurosym.concepts.methods.probes import Probing, Tasks, held_out, read_tasks, task_bank
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats, Ints, unit
 from neurosym.core.bank import ConceptBank, Evidence
 from neurosym.core.errors import InputError
+from neurosym.data.arguments import Data, Model
 from neurosym.linear.detectors import fitter
 from neurosym.linear.elastic_net import fit_elastic_net
 
@@ -37,9 +37,9 @@ class NeuronRanking:
 
 
 def rank_neurons(
-    model: Any,
-    data: Any,
-    task: Any = None,
+    model: Model,
+    data: Data,
+    task: Tasks | None = None,
     layer: str | None = None,
     *,
     l1: float = 2e-3,

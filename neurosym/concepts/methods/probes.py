@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.core import stats
 from neurosym.core.arrays import Array, Bools, Floats, Ints
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError, listing, unknown
+from neurosym.data.arguments import Data, Model
 from neurosym.data.examples import concept_marks
 from neurosym.data.samples import load_inputs
 from neurosym.linear.detectors import FOLDS
@@ -22,6 +24,11 @@ from neurosym.network.capture import capture, resolve
 from neurosym.network.tracing import trace
 
 MOST_CLASSES = 1000
+
+Tasks = pd.DataFrame | dict[str, ArrayLike] | str | Sequence[str]
+"""A table with a column of labels for each task, or names of a manifest's columns."""
+Types: TypeAlias = "str | Sequence[Hashable] | Array | pd.Series[Any]"
+"""A manifest's column, or a value for each sample."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +91,12 @@ class Probes:
 
 
 def read_tasks(
-    model: Any, data: Any, tasks: Any, layer: str | None, pooling: str, types: Any = None
+    model: Model,
+    data: Data,
+    tasks: Tasks | None,
+    layer: str | None,
+    pooling: str,
+    types: Types | None = None,
 ) -> Probing:
     """Capture the layer, and line the labels up with the samples that could be read."""
     samples = load_inputs(data)
@@ -132,12 +144,12 @@ def _columns(table: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
 
 
 def probe(
-    model: Any,
-    data: Any,
-    tasks: Any = None,
+    model: Model,
+    data: Data,
+    tasks: Tasks | None = None,
     layer: str | None = None,
     *,
-    types: Any = None,
+    types: Types | None = None,
     pooling: str = "mean",
     seed: int = 0,
 ) -> Probes:

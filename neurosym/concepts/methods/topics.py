@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from neurosym.concepts.methods.whole_pictures import with_threshold
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
+from neurosym.data.arguments import Data, Model
 from neurosym.data.samples import load_inputs
 from neurosym.network.capture import capture, resolve
 from neurosym.network.tracing import trace
@@ -27,7 +27,7 @@ _STEPS, _BATCH, _HIDDEN, _MOST_SAMPLES = 300, 256, 64, 5000
 
 @torch.inference_mode(False)
 def complete_concepts(
-    model: Any, data: Any, count: int = 8, layer: str | None = None, *, seed: int = 0
+    model: Model, data: Data, count: int = 8, layer: str | None = None, *, seed: int = 0
 ) -> ConceptBank:
     """Learn `count` directions, `topic_1` and so on, for pictures or text, with no examples.
 

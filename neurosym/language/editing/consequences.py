@@ -13,6 +13,8 @@ import pandas as pd
 from neurosym.core.asp import Atom, fact
 from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
+from neurosym.data.arguments import TextModel, Tokenizer
+from neurosym.display.language import edit_check_text
 from neurosym.language.editing.edits import edits_of
 from neurosym.language.engine.prompts import score_prompts
 from neurosym.language.engine.transformer import Transformer, as_transformer
@@ -63,22 +65,20 @@ class EditCheck:
         clashes = self.contradictions[["subject", "relation", "verdict"]].to_numpy()
         return (*(("says", *row) for row in says), *(("contradiction", *row) for row in clashes))
 
+    def summary(self) -> dict[str, Any]:
+        """The count of each verdict, and the contradictions, as JSON values."""
+        return {
+            "verdicts": {name: int((self.table["verdict"] == name).sum()) for name in VERDICTS},
+            "contradictions": self.contradictions.to_dict("records"),
+            "not_asked": self.not_asked,
+        }
+
     def __str__(self) -> str:
-        lines = [
-            f"  {subject}, {relation}: says {after}, but should "
-            + (f"say {expected}" if expected else "no longer")
-            + f" ({verdict})"
-            for subject, relation, _, expected, _, after, verdict in self.contradictions.to_numpy()
-        ]
-        counts = self.table["verdict"].value_counts()
-        tally = ", ".join(f"{counts[name]} {name}" for name in VERDICTS if name in counts)
-        rest = f"; {self.not_asked} not asked" if self.not_asked else ""
-        head = f"Contradictions: {len(lines)} of {len(self.table)} facts ({tally}{rest})."
-        return "\n".join([head, *lines])
+        return edit_check_text(self.summary())
 
 
 def check_edit(
-    model: Any, edited: Any, tokenizer: Any, kb: Kb, *, most: int = MOST_KEPT
+    model: TextModel, edited: TextModel, tokenizer: Tokenizer, kb: Kb, *, most: int = MOST_KEPT
 ) -> EditCheck:
     """Compare an edited model with the one before, on what a knowledge base says.
 

@@ -20,7 +20,7 @@ from neurosym.network.linear_kernels import matrix
 
 _HISTORY = "_neurosym_edits"
 
-Model = TypeVar("Model", bound=nn.Module)
+Module = TypeVar("Module", bound=nn.Module)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ def digest(model: nn.Module, module: str) -> str:
     return hashlib.sha256(np.packbits(weight.signbit().cpu().numpy()).tobytes()).hexdigest()[:16]
 
 
-def apply_edits(model: Model, edits: PathLike | Sequence[FactEdit]) -> Model:
+def apply_edits(model: Module, edits: PathLike | Sequence[FactEdit]) -> Module:
     """A new model with further edits, given as values or as the file that `save_edits` wrote."""
     new = load_edits(edits) if isinstance(edits, str | os.PathLike) else edits
     modules, old = dict(model.named_modules()), edits_of(model)
@@ -57,12 +57,12 @@ def apply_edits(model: Model, edits: PathLike | Sequence[FactEdit]) -> Model:
     return _rebuilt(model, (*old, *new))
 
 
-def undo_edit(model: Model, which: int = -1) -> Model:
+def undo_edit(model: Module, which: int = -1) -> Module:
     """A new model without one of its edits, by default the last. Nothing of that edit is left."""
     return _rebuilt(model, without(edits_of(model), which))
 
 
-def _rebuilt(model: Model, edits: tuple[FactEdit, ...]) -> Model:
+def _rebuilt(model: Module, edits: tuple[FactEdit, ...]) -> Module:
     history: _History = getattr(model, _HISTORY, _History())
     new, originals = copy.deepcopy(model, {id(history): history}), dict(history.originals)
     for name in {*originals, *(edit.module for edit in edits)}:

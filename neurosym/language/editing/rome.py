@@ -12,7 +12,6 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -20,8 +19,9 @@ from torch.nn.functional import kl_div
 
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
+from neurosym.data.arguments import Texts, Tokenizer
 from neurosym.data.text import Sentence, joined_text, load_sentences
-from neurosym.language.editing.edits import Model, apply_edits, digest
+from neurosym.language.editing.edits import Module, apply_edits, digest
 from neurosym.language.editing.keys import key_statistics
 from neurosym.language.editing.records import FactEdit
 from neurosym.language.engine.prompts import Cloze
@@ -52,17 +52,17 @@ logger = logging.getLogger(__name__)
 
 
 def edit_fact(
-    model: Model,
-    tokenizer: Any,
+    model: Module,
+    tokenizer: Tokenizer,
     template: str,
     subject: str,
     answer: str,
     *,
-    corpus: Any,
+    corpus: Texts,
     layer: int | None = None,
     paraphrases: Sequence[str] = (),
     seed: int = 0,
-) -> Model:
+) -> Module:
     """A new model that completes `template`, with `subject` for its `{}`, by `answer`.
 
     `corpus` is ordinary text, as a list or a file, on which the model should stay as it is.

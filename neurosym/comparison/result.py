@@ -1,16 +1,16 @@
-"""What a comparison of concept methods found, as tables, text and JSON."""
+"""What a comparison of concept methods found."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
 import pandas as pd
 
 from neurosym.core.bank import ConceptBank
 from neurosym.core.theory import Theory
+from neurosym.display.comparison import comparison_html, comparison_text
 
 MERGED = "merged"
 
@@ -53,26 +53,8 @@ class Comparison:
             "notes": list(self.notes),
         }
 
-    def _shown(self) -> pd.DataFrame:
-        return self.table.set_index("method").rename_axis(None).dropna(axis=1, how="all")
-
-    def _sentences(self) -> list[str]:
-        won: dict[str, list[str]] = {}
-        for concept, method in self.winners.items():
-            won.setdefault(method, []).append(concept)
-        return [
-            "Of the data, {fit} samples fitted, {choose} chose and {test} scored.".format_map(
-                self.samples
-            ),
-            *(f"Merged from {method}: {', '.join(names)}." for method, names in won.items()),
-            *(f"Left out {method}: {reason}" for method, reason in self.left_out.items()),
-            *(f"Note: {note}" for note in self.notes),
-        ]
-
     def __repr__(self) -> str:
-        table = self._shown().to_string(float_format="{:.3f}".format, na_rep="", line_width=100)
-        return "\n".join([table, "", *self._sentences()])
+        return comparison_text(self.summary())
 
     def _repr_html_(self) -> str:
-        table = self._shown().to_html(float_format="{:.3f}".format, na_rep="")
-        return table + "".join(f"<p>{escape(sentence)}</p>" for sentence in self._sentences())
+        return comparison_html(self.summary())
