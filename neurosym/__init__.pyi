@@ -33,6 +33,7 @@ from .core.facts import Facts as Facts
 from .core.rules import Rule as Rule
 from .core.rules import Score as Score
 from .core.rules import Term as Term
+from .core.running import running as running
 from .core.theory import Theory as Theory
 from .data.arguments import ConceptExamples as ConceptExamples
 from .data.arguments import Concepts as Concepts

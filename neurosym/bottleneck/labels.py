@@ -14,7 +14,7 @@ import pandas as pd
 from neurosym.core.arrays import Array, Bools, Floats
 from neurosym.core.columns import Column, are_truths, usual_spellings
 from neurosym.core.errors import InputError, listing, unknown
-from neurosym.data.samples import CLUSTER_COLUMNS, Samples
+from neurosym.data.samples import Samples
 from neurosym.data.tables import read_table
 
 MOST_LEVELS = 50
@@ -42,7 +42,7 @@ def read_labels(table: Any, samples: Samples) -> ConceptLabels:
     frame = read_table(table) if isinstance(table, str | os.PathLike) else table
     if frame is None:
         frame = pd.DataFrame() if samples.columns is None else samples.columns
-        frame = frame[[c for c in frame if str(c).strip().casefold() not in CLUSTER_COLUMNS]]
+        frame = frame[[c for c in frame if c != samples.cluster_column()]]
         if frame.columns.empty:
             raise InputError(
                 "Give `concepts`: a table of labels, a ConceptBank, or words. Without it, the data "

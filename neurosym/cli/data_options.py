@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from neurosym.core.running import running
+
 
 def _option(kind: Any, text: str, panel: str, *names: str) -> Any:
     return Annotated[kind | None, typer.Option(*names, help=text, rich_help_panel=panel)]
@@ -24,29 +26,39 @@ _SELECTION = {
         list[str], "Leave a column out; may be repeated.", _MANIFEST, "--ignore-column"
     ),
 }
+_SPEED = "Speed"
+_RUNNING = {
+    "batch_size": _option(int, "Samples in a batch. By default it suits the device.", _SPEED),
+    "workers": _option(int, "Processes that read ahead. By default up to one a core.", _SPEED),
+    "precision": _option(str, "float32, or bfloat16 or float16 under autocast.", _SPEED),
+}
 
 
 def add_data_options(app: typer.Typer) -> None:
-    """Give the options to each command that needs --data, or takes it in place of a run's."""
+    """Give the options to each command that reads --data, a run's data, or examples."""
     for command in app.registered_commands:
         own = signature(command.callback).parameters if command.callback else {}
         if "data" in own and ("run" in own or own["data"].default is Parameter.empty):
-            command.callback = _with_options(command.callback)
+            command.callback = _with_options(command.callback, _SELECTION | _RUNNING)
+        elif "model" in own and own.keys() & {"concepts", "examples"}:
+            command.callback = _with_options(command.callback, _RUNNING)
     for group in app.registered_groups:
         if group.typer_instance:
             add_data_options(group.typer_instance)
 
 
-def _with_options(command: Any) -> Callable[..., Any]:
+def _with_options(command: Any, options: dict[str, Any]) -> Callable[..., Any]:
     """With any of the options, the command gets samples as its `data`, and not a path."""
     own = signature(command, eval_str=True)
-    added = {name: kind for name, kind in _SELECTION.items() if name not in own.parameters}
+    added = {name: kind for name, kind in options.items() if name not in own.parameters}
 
     @wraps(command)
     def run(**arguments: Any) -> Any:
-        if stated := {name: value for name in added if (value := arguments.pop(name, None))}:
-            arguments["data"] = _selected(arguments["data"], arguments.get("run"), stated)
-        return command(**arguments)
+        given = {name: arguments.pop(name, None) for name in added}
+        with running(*map(given.get, _RUNNING)):
+            if stated := {name: given[name] for name in _SELECTION if given.get(name)}:
+                arguments["data"] = _selected(arguments["data"], arguments.get("run"), stated)
+            return command(**arguments)
 
     more = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)

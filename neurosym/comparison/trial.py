@@ -18,9 +18,11 @@ from neurosym.core.arrays import Array, Bools, Floats, Ints
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.columns import PATH_COLUMNS
 from neurosym.core.errors import InputError, listing
+from neurosym.core.groups import group_column
 from neurosym.data.examples import Examples, concept_marks
+from neurosym.data.manifests import LABEL_COLUMNS
 from neurosym.data.pairing import pair_by_name
-from neurosym.data.samples import CLUSTER_COLUMNS, LABEL_COLUMNS, Samples
+from neurosym.data.samples import Samples
 from neurosym.data.tables import read_table
 from neurosym.data.text import TEXT_COLUMNS
 from neurosym.network.capture import Captured, capture
@@ -172,7 +174,12 @@ def read_truth(truth: Any, samples: Samples, by_position: bool) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame):
         raise InputError("The truth is a table, with a yes-or-no column for each concept.")
     plain = {str(column).strip().casefold(): column for column in table.columns}
-    other = *PATH_COLUMNS, *TEXT_COLUMNS, *LABEL_COLUMNS, *CLUSTER_COLUMNS
+    other = (
+        *PATH_COLUMNS,
+        *TEXT_COLUMNS,
+        *LABEL_COLUMNS,
+        str(group_column(table)).strip().casefold(),
+    )
     concepts = table.drop(columns=[plain[name] for name in other if name in plain])
     concepts = concepts.reset_index(drop=True)
     path = next((plain[name] for name in PATH_COLUMNS if name in plain), None)

@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from neurosym.core.errors import InputError, LimitError
 
 MAX_PIXELS = 120_000_000
+MAX_BYTES = 16 * MAX_PIXELS
 MAX_ASPECT = 1000
 """Resizing a thinner strip by its shorter side would take gigabytes."""
 _NOT_PHOTOS = {"BUFR", "EPS", "GRIB", "HDF5", "ICNS", "ICO", "MPEG", "WMF"}
@@ -93,11 +94,16 @@ def to_mode(image: Image.Image, mode: str | None) -> Image.Image:
     """An image as "RGB" or "L", with 8 bits, or with None as it is stored."""
     if mode is None:
         return image
-    if image.mode.startswith(("I", "F")):
+    if is_deep(image):
         image = _eight_bits(image)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == mode else image.convert(mode)
+
+
+def is_deep(image: Image.Image) -> bool:
+    """Whether an image has more than 8 bits a pixel, as scans do."""
+    return image.mode.startswith(("I", "F"))
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:
@@ -111,6 +117,22 @@ def _eight_bits(image: Image.Image) -> Image.Image:
         return Image.fromarray(np.rint(values * 255).astype(np.uint8))
     unused = next(bits - 8 for bits in (8, 12, 16) if values.max() < 2**bits)
     return Image.fromarray((values.astype(np.uint16) >> unused).astype(np.uint8))
+
+
+def read_photo(photo: Path | bytes) -> bytes:
+    """The bytes of a photo's file."""
+    if isinstance(photo, bytes):
+        return photo
+    try:
+        if photo.stat().st_size > MAX_BYTES:
+            raise OversizedPhotoError(
+                f"{printable(photo)} is too large: the limit is {MAX_BYTES:,} bytes."
+            )
+        return photo.read_bytes()
+    except OSError as error:
+        raise UnreadablePhotoError(
+            printable(f"{photo} cannot be read as a photo: {error}")
+        ) from error
 
 
 def open_photo(photo: Path | bytes, mode: str | None = "RGB", name: object = None) -> Image.Image:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from neurosym.core.columns import PATH_COLUMNS, find_column, match_name
 from neurosym.core.errors import InputError, listing
+from neurosym.core.groups import group_column
 from neurosym.data.filters import matching_rows
 from neurosym.data.frames import Table
 from neurosym.data.images import EncodedPhotos, is_photo_name
@@ -23,7 +24,7 @@ from neurosym.data.tables import read_table
 from neurosym.data.text import TEXT_COLUMNS
 
 LABEL_COLUMNS = ("label", "class", "target")
-_OTHER_LABELS = ("labels", "gold_label", "class_name", "y")
+_OTHER_LABELS = ("labels", "targets", "gold_label", "class_name", "y")
 _ID_COLUMNS = ("image_id", "image_name", "img_id", "img", "photo_id", "id")
 _TEXT_PAIRS = (
     ("text", "text_pair"),
@@ -59,7 +60,7 @@ def read_manifest(file: Path, selection: Selection) -> Samples:
     if len(selection.label_column) < 2:
         text += selection.label_column or (*LABEL_COLUMNS, *_OTHER_LABELS)
     if file.suffix.lower() not in (".parquet", ".pq"):
-        return from_table(read_table(file, text=text), selection, file)
+        return from_table(read_table(file, text=text, strict=False), selection, file)
     samples = from_table(read_table(file), selection, file)
     (label, *_) = samples.origin.options.get("label_column", [None])
     if samples.labels is None or not (classes := _class_names(file, label)):
@@ -83,10 +84,10 @@ def from_table(table: pd.DataFrame, selection: Selection, file: Path | None = No
     texts = [find_column(table, name) for name in selection.text_column]
     if len(texts) > 2 or (texts and selection.path_column):
         raise InputError("Give one path column, one text column, or two for a pair of texts.")
-    labels = [find_column(table, name) for name in selection.label_column] or _label_column(table)
+    labels = [find_column(table, name) for name in selection.label_column] or label_columns(table)
     path = None
     if not texts and not selection.path_column and _first(table, PATH_COLUMNS) is None:
-        texts = _text_columns(table)
+        texts = text_columns(table)
     if texts:
         cells = [_cells(table, column) for column in texts]
         samples = Samples.of(list(zip(*cells, strict=True)) if len(cells) == 2 else cells[0])
@@ -114,7 +115,7 @@ def applicable(options: Mapping[str, Any], file: Path) -> dict[str, Any]:
     """Of another manifest's options, those that name columns which this file has too."""
     if not options:
         return {}
-    table, found = read_table(file), {}
+    table, found = read_table(file, strict=False), {}
     for option in "path_column", "text_column", "label_column":
         names = options.get(option, [])
         if all(match_name(table, name) for name in ([names] if isinstance(names, str) else names)):
@@ -123,20 +124,26 @@ def applicable(options: Mapping[str, Any], file: Path) -> dict[str, Any]:
     return found | {"ignore_columns": ignored}
 
 
-def _first(table: pd.DataFrame, wanted: Sequence[str]) -> Any:
-    return next((find_column(table, name) for name in wanted if match_name(table, name)), None)
+def _first(names: Any, wanted: Sequence[str]) -> Any:
+    """The first of `wanted` among a table's columns or an item's keys, as it is spelt there."""
+    found = next(filter(None, (match_name(names, name) for name in wanted)), [None])
+    if len(found) > 1:
+        raise InputError(f"The columns {listing(found)} have one name. Rename one.")
+    return found[0]
 
 
-def _text_columns(table: pd.DataFrame) -> list[Any]:
-    for names in (*_TEXT_PAIRS, *zip(TEXT_COLUMNS)):
-        if all(match_name(table, name) for name in names):
-            return [find_column(table, name) for name in names]
+def text_columns(names: Any) -> list[Any]:
+    """The column or the pair of columns that by its name has the texts."""
+    for wanted in (*_TEXT_PAIRS, *zip(TEXT_COLUMNS)):
+        if None not in (found := [_first(names, [name]) for name in wanted]):
+            return found
     return []
 
 
-def _label_column(table: pd.DataFrame) -> list[Any]:
-    others = [name for name in _OTHER_LABELS if name != "y" or not match_name(table, "x")]
-    found = _first(table, (*LABEL_COLUMNS, *others))
+def label_columns(names: Any) -> list[Any]:
+    """The column that by its name has the labels, if any. Beside `x`, `y` may be a place."""
+    others = [name for name in _OTHER_LABELS if name != "y" or not match_name(names, "x")]
+    found = _first(names, (*LABEL_COLUMNS, *others))
     return [] if found is None else [found]
 
 
@@ -191,7 +198,7 @@ def _photos(
 
 def _rows(table: pd.DataFrame) -> Samples:
     """A table with no photos and no texts holds the model's inputs, and perhaps whose they are."""
-    group = Samples.of(table, columns=table).cluster_column()
+    group = group_column(table)
     inputs = table if group is None else table.drop(columns=[group])
     if inputs.columns.empty:
         raise InputError("The table has no column of photos, of texts or of a model's inputs.")

@@ -13,11 +13,9 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from neurosym.core.arrays import Array, Ints
-from neurosym.core.columns import find_column
 from neurosym.core.errors import InputError
+from neurosym.core.groups import group_codes, group_column
 from neurosym.data.images import EncodedPhotos
-
-CLUSTER_COLUMNS = ("patient", "patient_id", "subject", "subject_id", "video", "video_id")
 
 
 @dataclass(frozen=True)
@@ -88,18 +86,11 @@ class Samples:
 
     def cluster_column(self, name: str | None = None) -> Any:
         """The column that no split may cut across: `name`, or one such as `patient` or `video`."""
-        table = pd.DataFrame() if self.columns is None else self.columns
-        if name is not None:
-            return find_column(table, name)
-        present = {str(column).strip().casefold(): column for column in table.columns}
-        return next((present[name] for name in CLUSTER_COLUMNS if name in present), None)
+        return group_column(pd.DataFrame() if self.columns is None else self.columns, name)
 
     def clusters(self, name: str | None = None) -> Ints | None:
         """A number for each value of that column. A sample with an empty cell stands alone."""
-        if (column := self.cluster_column(name)) is None or self.columns is None:
-            return None
-        codes = pd.factorize(self.columns[column])[0]
-        return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+        return group_codes(pd.DataFrame() if self.columns is None else self.columns, name)
 
     def take(self, positions: ArrayLike) -> Samples:
         """Some of the samples, chosen by position or by a mask."""

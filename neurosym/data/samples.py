@@ -13,17 +13,19 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from neurosym.core.columns import composed
+from neurosym.core.columns import composed, find_column
 from neurosym.core.errors import InputError, listing
 from neurosym.core.files import PathLike
 from neurosym.data.arguments import Data
 from neurosym.data.datasets import from_dataset, is_dataset
+from neurosym.data.filters import matching_rows
 from neurosym.data.images import find_photos, is_hidden, is_photo_name, printable
-from neurosym.data.manifests import LABEL_COLUMNS, Selection, applicable, from_table, read_manifest
-from neurosym.data.sample_set import CLUSTER_COLUMNS, Origin, Samples, as_labels
+from neurosym.data.items import parts_of
+from neurosym.data.manifests import Selection, applicable, from_table, read_manifest
+from neurosym.data.sample_set import Origin, Samples, as_labels
 from neurosym.data.text import load_texts
 
-__all__ = ["CLUSTER_COLUMNS", "LABEL_COLUMNS", "Samples"]
+__all__ = ["Samples"]
 
 Columns: TypeAlias = str | int | Sequence[str | int] | None
 
@@ -116,9 +118,9 @@ def _several(values: Any) -> tuple[str, ...]:
 
 def _load(data: Any, selection: Selection, parts: tuple[str, ...]) -> Samples:
     """`parts` are the keys or positions of the inputs in a Dataset's items."""
-    if is_dataset(data):
-        _refuse(replace(selection, label_column=()), "a manifest")
-        return from_dataset(data, parts, selection.label_column)
+    if is_dataset(data) or _has_items(data):
+        _refuse(replace(selection, label_column=(), where=(), ignore_columns=()), "a manifest")
+        return _narrowed(_from_items(data, parts, selection.label_column), selection)
     if parts:
         raise InputError("`input_column` is for Datasets. Give `path_column` or `text_column`.")
     if isinstance(data, pd.DataFrame):
@@ -136,6 +138,32 @@ def _load(data: Any, selection: Selection, parts: tuple[str, ...]) -> Samples:
     return _from_memory(data)
 
 
+def _has_items(data: Any) -> bool:
+    """Whether this is a list whose items have several parts, and not just pairs of texts."""
+    if not isinstance(data, list) or not data or not isinstance(data[0], tuple | list | Mapping):
+        return False
+    if all(isinstance(item, tuple) and list(map(type, item)) == [str, str] for item in data):
+        # Labels repeat, and second sentences do not.
+        return _is_file_name(data[0][0]) or len({item[1] for item in data}) <= len(data) / 2
+    return isinstance(data[0], Mapping) or len(parts_of(data[0])) > 1
+
+
+def _from_items(data: Any, inputs: Sequence[str], labels: Sequence[str]) -> Samples:
+    samples = from_dataset(data, inputs, labels)
+    if not isinstance(data, list):
+        return samples
+    return replace(samples, source=_listed(samples[at] for at in range(len(samples))))
+
+
+def _narrowed(samples: Samples, selection: Selection) -> Samples:
+    """A Dataset's further parts are columns too."""
+    table = pd.DataFrame() if samples.columns is None else samples.columns
+    if selection.ignore_columns:
+        ignored = [find_column(table, name) for name in selection.ignore_columns]
+        samples = replace(samples, columns=table.drop(columns=ignored))
+    return samples.take(matching_rows(table, selection.where)) if selection.where else samples
+
+
 def _refuse(selection: Selection, needed: str) -> None:
     if stated := selection.stated():
         raise InputError(f"{listing(stated)} can only be given with {needed}.")
@@ -145,21 +173,27 @@ def _from_memory(data: Any) -> Samples:
     if isinstance(data, Samples):
         return data
     if isinstance(data, tuple) and len(data) == 2 and _is_labels(data[1]):
-        samples, labels = _load(data[0], Selection(), ()), as_labels(data[1])
+        listed = isinstance(data[0], list)  # With the labels apart, all of an item is input.
+        samples = _from_memory(data[0]) if listed else _load(data[0], Selection(), ())
+        labels = as_labels(data[1])
         if len(labels) != len(samples):
             raise InputError(f"There are {len(labels)} labels for {len(samples)} inputs.")
         return replace(samples, labels=labels, class_order=None, origin=Origin(None, {}))
     if isinstance(data, Tensor) or (isinstance(data, np.ndarray) and data.dtype.kind not in "OU"):
         return Samples.of(data)
+    if isinstance(data, Mapping) and data and all(map(is_dataset, data.values())):
+        raise InputError(f"The data has the splits {listing(data)}. Give one of them.")
     if isinstance(data, Mapping) or not hasattr(data, "__len__"):
         raise InputError(
             f"A {type(data).__name__} cannot be used as data. Give a folder, a manifest table, a "
             "Dataset, a tensor, a list of photos or texts, or (inputs, labels)."
         )
-    items = list(data)
-    if all(map(_is_file_name, items)):
-        items = [Path(item).absolute() for item in items]
-    return Samples.of(items)
+    return Samples.of(_listed(data))
+
+
+def _listed(inputs: Iterable[Any]) -> list[Any]:
+    items = list(inputs)
+    return [Path(item).absolute() for item in items] if all(map(_is_file_name, items)) else items
 
 
 def _is_file_name(item: Any) -> bool:

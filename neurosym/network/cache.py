@@ -9,6 +9,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +18,9 @@ from PIL import Image
 from torch import Tensor
 
 from neurosym.core.arrays import Floats
+from neurosym.core.running import pass_options
 from neurosym.network.cache_files import cache_file, cache_limit, clear_cache
+from neurosym.network.descriptions import describe
 from neurosym.network.traced import Traced
 
 _SCHEMA = """
@@ -31,11 +34,14 @@ SELECT (page_count - freelist_count) * page_size
 FROM pragma_page_count, pragma_freelist_count, pragma_page_size
 """
 _SELECT = "SELECT checksum, CAST(value AS BLOB) FROM vectors WHERE key = ?"
+_STARTING = "FROM vectors WHERE key BETWEEN ? AND ?"
 _DROP_OLDEST = (
     "DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors ORDER BY rowid LIMIT 8)"
 )
 _DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
 _WAIT_SECONDS = 60
+_PROBE_SIZES = (301, 467), (97, 61)
+_PROBE_TEXT = "The Café, in 1999, wasn't GOOD! "
 logger = logging.getLogger(__name__)
 
 
@@ -55,28 +61,36 @@ def key(*parts: object) -> bytes:
 
 
 def fingerprint(network: Traced) -> bytes:
-    """Identifies what a network does to a photo: its weights, its code and its preprocessing.
+    """Identifies what a network does to a sample: its weights, code, preprocessing and precision.
 
-    Code cannot be hashed, so the transform and the module are judged by what they make of noise.
-    Each kind of device rounds in its own way, and so has its own entries.
+    Code can depend on anything, so it is also judged by what it makes of noise. Each kind of device
+    rounds in its own way, and so has its own entries.
     """
-    rng = np.random.default_rng(0)
-    sizes = (301, 467, 3), (97, 61, 3)
-    photos = [
-        network.prepare(Image.fromarray(rng.integers(256, size=s, dtype=np.uint8))) for s in sizes
-    ]
-    example = network.example
+    rng, example = np.random.default_rng(0), network.example
+    if network.tokenizer is not None:
+        example = network.collate([_PROBE_TEXT, _PROBE_TEXT * 40])
+        seen: list[Any] = [*example.values()] if isinstance(example, dict) else []
+        seen.append(sorted(network.tokenizer.get_vocab().items()))
+        example = network.collate([_PROBE_TEXT] * 2)
+    else:
+        noise = (rng.integers(256, size=(*size, 3), dtype=np.uint8) for size in _PROBE_SIZES)
+        seen = [network.prepare(Image.fromarray(pixels)) for pixels in noise]
     if isinstance(example, Tensor):
         example = torch.from_numpy(rng.random(example.shape)).to(example)
     state = network.module.state_dict()
     behaviour = network.forward(example).bfloat16()
     outline = re.sub(r" at 0x[0-9a-fA-F]+", "", str(network.module))
-    device, _ = network.placement()
-    return key(outline, device.type, *state, *state.values(), *photos, behaviour)
+    code = describe([network.module, network.transform])
+    how = network.placement()[0].type, pass_options().precision or "float32"
+    return key(outline, code, how, *state, *state.values(), *seen, behaviour)
 
 
 def _checksum(name: bytes, value: bytes) -> int:
     return zlib.crc32(value, zlib.crc32(name))
+
+
+def _span(prefix: bytes) -> tuple[bytes, bytes]:
+    return prefix, prefix + b"\xff" * 32
 
 
 class Cache:
@@ -133,6 +147,20 @@ class Cache:
                     found.append(np.frombuffer(row[1], np.float32))
                 return found
         return None
+
+    def endings(self, prefix: bytes) -> set[bytes]:
+        """What follows `prefix` in each key that starts with it."""
+        if self._connection:
+            with self._transaction():
+                rows = self._connection.execute(f"SELECT key {_STARTING}", _span(prefix))
+                return {name[len(prefix) :] for (name,) in rows}
+        return set()
+
+    def forget(self, prefix: bytes) -> None:
+        """Drop every vector whose key starts with `prefix`."""
+        if self._connection:
+            with self._transaction():
+                self._connection.execute(f"DELETE {_STARTING}", _span(prefix))
 
     def put(self, vectors: Mapping[bytes, Floats]) -> None:
         """Store vectors, and drop the oldest while the cache is over its limit."""

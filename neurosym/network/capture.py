@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
 import os
 import tempfile
@@ -20,15 +19,19 @@ from neurosym.core.arrays import Array, Floats, Ints
 from neurosym.core.bank import Tap
 from neurosym.core.errors import InputError, LimitError, listing
 from neurosym.core.progress import step
+from neurosym.core.running import pass_options, running
+from neurosym.data.arguments import Data, Model
 from neurosym.data.samples import Samples, load_inputs
-from neurosym.network.cache import Cache, fingerprint, key
+from neurosym.network.cache import Cache
+from neurosym.network.cache_entries import Entries
 from neurosym.network.fusion import quickened
 from neurosym.network.grids import as_grid
 from neurosym.network.layers import CELLS, pool
 from neurosym.network.linear_kernels import apply_linear, is_linear
-from neurosym.network.mapping import map_sets
+from neurosym.network.mapping import Work, map_batches, map_sets
 from neurosym.network.model import Batch
 from neurosym.network.replay import standing_in
+from neurosym.network.tokens import is_text
 from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
 
@@ -36,7 +39,7 @@ SPILL_BYTES = 256 * 2**20
 """A larger table of activations lives in a temporary file."""
 _WORTH_FOLDING = 128
 """The samples from which folding batch norms saves more than it costs."""
-_LOOKED_UP = 256
+_RECHECKED = 4
 logger = logging.getLogger(__name__)
 
 
@@ -95,10 +98,21 @@ def pooled(network: Traced, batch: Batch, taps: Sequence[Tap]) -> list[Tensor]:
 
 
 def capture(
-    model: Any, inputs: Any, layers: Iterable[Tap | str | None] = (None,), title: str = "Reading"
+    model: Model,
+    inputs: Data,
+    layers: Iterable[Tap | str | None] = (None,),
+    title: str = "Reading",
+    *,
+    batch_size: int | None = None,
+    workers: int | None = None,
+    precision: str | None = None,
 ) -> Captured:
-    """Run inputs through a model once. What it makes of photo files is cached by their content."""
-    return capture_sets(model, [inputs], layers, title)[0]
+    """Run inputs through a model once. What it makes of files and texts is cached by content.
+
+    See `running` for the last three options.
+    """
+    with running(batch_size, workers, precision):
+        return capture_sets(model, [inputs], layers, title)[0]
 
 
 def capture_sets(
@@ -109,21 +123,48 @@ def capture_sets(
     network, total = trace(model, loaded[0]), sum(map(len, loaded))
     taps = list(dict.fromkeys(resolve(network, layer) for layer in layers))
     with Cache() as cache, step(title, total) as advance:
-        cached = cache.is_open and any(samples.file(0) for samples in loaded)
-        context = fingerprint(network) if cached else None
-        tables = [_Tables(samples, taps, cache, context, advance) for samples in loaded]
-        missing = [table.restore() for table in tables]
-        if total >= _WORTH_FOLDING and any(map(len, missing)):
+        entries = Entries(cache, network, taps, loaded)
+        tables = [_Tables(samples, taps, entries, advance) for samples in loaded]
+        if total >= _WORTH_FOLDING:
             network = quickened(network, [tap.layer for tap in taps])
         work = partial(_read, taps, _token_wise(network))
-        skipped: list[dict[int, str]] = [{} for _ in loaded]
-        rest = [samples.take(at) for samples, at in zip(loaded, missing, strict=True)]
-        for number, rows, parts in map_sets(network, rest, work, skipped):
-            tables[number].add(missing[number][rows], parts)
-    return [
-        table.result({int(at[row]): reasons[row] for row in sorted(reasons)})
-        for table, at, reasons in zip(tables, missing, skipped, strict=True)
-    ]
+
+        def run(chosen: list[Ints], known: set[bytes] | None) -> None:
+            skipped: list[dict[int, str]] = [{} for _ in loaded]
+            parts = [samples.take(rows) for samples, rows in zip(loaded, chosen, strict=True)]
+            for done in map_sets(network, parts, work, skipped, known):
+                tables[done.number].add(chosen[done.number][done.rows], done.contents, done.result)
+            for table, rows, reasons in zip(tables, chosen, skipped, strict=True):
+                table.unreadable |= {int(rows[at]): reason for at, reason in reasons.items()}
+
+        run(list(map(_running_order, loaded)), entries.known())
+        if stale := not all(table.hits_are_right(network, work) for table in _with_hits(tables)):
+            logger.warning("The model or its preprocessing has changed, so the cache is renewed.")
+            entries.forget()
+        again = [np.array(table.lost + table.hits * stale, int) for table in tables]
+        if any(map(len, again)):
+            run(again, set())
+    return [table.result() for table in tables]
+
+
+def _running_order(samples: Samples) -> Ints:
+    """Texts of like lengths need the least padding."""
+    if not isinstance(samples.source, list) or not is_text(samples[0]):
+        return np.arange(len(samples))
+    return np.argsort([len(str(samples[at])) for at in range(len(samples))], kind="stable")
+
+
+def _rounding(network: Traced) -> float:
+    """The share by which results may differ in another batch. cuDNN keeps 10 bits of float32."""
+    device, dtype = network.placement()
+    if dtype.itemsize < 4 or pass_options().precision not in (None, "float32"):
+        return 0.05
+    return 1e-4 if device.type == "cpu" else 5e-3
+
+
+def _with_hits(tables: Sequence[_Tables]) -> list[_Tables]:
+    """The sets that took the most from the cache."""
+    return sorted((table for table in tables if table.hits), key=lambda t: -len(t.hits))[:2]
 
 
 def _token_wise(network: Traced) -> list[str]:
@@ -149,49 +190,43 @@ class _Tables:
     """The logits and each tap's activations for one set of samples, while they are filled."""
 
     def __init__(
-        self,
-        samples: Samples,
-        taps: list[Tap],
-        cache: Cache,
-        context: bytes | None,
-        advance: Callable[[int], None],
+        self, samples: Samples, taps: list[Tap], entries: Entries, advance: Callable[[int], None]
     ) -> None:
-        self.samples, self.taps, self.advance = samples, taps, advance
-        self.cache, self.context = cache, context
-        self.contents = np.zeros((0 if context is None else len(samples), 32), np.uint8)
-        """The SHA-256 of each sample's file; zeros where it has none."""
+        self.samples, self.taps, self.entries, self.advance = samples, taps, entries, advance
         self.tables: list[Floats] = []
+        self.hits: list[int] = []
+        self.lost: list[int] = []
+        """Samples whose entries turned out to be damaged, or were dropped meanwhile."""
+        self.unreadable: dict[int, str] = {}
 
-    def restore(self) -> Ints:
-        """Fill in what the cache has, and return the other positions in the order to run them."""
-        missing = np.ones(len(self.samples), bool)
-        for start in range(0, len(self.contents), _LOOKED_UP):
-            found = {}
-            for at in range(start, min(start + _LOOKED_UP, len(self.samples))):
-                self._hash(at)
-                if (keys := self._keys(at)) and (vectors := self.cache.get(keys)):
-                    found[at] = vectors
-            if found:
-                rows = np.array(list(found))
-                self._fill(rows, [self._stacked(p) for p in zip(*found.values(), strict=True)])
-                missing[rows] = False
-        rest = np.flatnonzero(missing)
-        if texts := self.samples.texts():  # Like lengths need the least padding.
-            return rest[np.argsort([len(texts[at]) for at in rest], kind="stable")]
-        return rest
+    def add(self, rows: Ints, contents: Sequence[Any], parts: Sequence[Floats] | None) -> None:
+        """Enter a batch's results, or with none, the cache's. A run that stops can resume."""
+        if parts is not None:
+            self._fill(rows, parts)
+            self.entries.put(contents, parts)
+            return
+        stored = dict(zip(rows.tolist(), map(self.entries.get, contents), strict=True))
+        self.lost += [at for at, vectors in stored.items() if not vectors]
+        if found := {at: vectors for at, vectors in stored.items() if vectors}:
+            self.hits += found
+            stacked = [self._stacked(part) for part in zip(*found.values(), strict=True)]
+            self._fill(np.array(list(found)), stacked)
 
-    def add(self, rows: Ints, parts: Sequence[Floats]) -> None:
-        """Enter a batch's results. They are cached at once, so a run that stops can resume."""
-        self._fill(rows, parts)
-        self.cache.put(
-            {
-                name: part[row]
-                for row, at in enumerate(rows.tolist())
-                for name, part in zip(self._keys(at), parts, strict=False)
-            }
-        )
+    def hits_are_right(self, network: Traced, work: Work[list[Floats]]) -> bool:
+        """Whether a few samples, run again, give what the cache had."""
+        rows = np.array(self.hits)[
+            np.unique(np.linspace(0, len(self.hits) - 1, _RECHECKED, dtype=int))
+        ]
+        rounding = _rounding(network)
+        for at, parts in map_batches(network, self.samples.take(rows), work, {}):
+            for table, part in zip(self.tables, parts, strict=True):
+                had = table[rows[at]]
+                if had.shape != part.shape or abs(had - part).max() > rounding * abs(part).max():
+                    return False
+        return True
 
-    def result(self, unreadable: dict[int, str]) -> Captured:
+    def result(self) -> Captured:
+        unreadable = dict(sorted(self.unreadable.items()))
         if not self.tables:
             raise InputError(f"No photo of a set can be read. {next(iter(unreadable.values()))}")
         skipped = {self.samples.names[at]: reason for at, reason in unreadable.items()}
@@ -203,22 +238,6 @@ class _Tables:
             return captured
         warn_of_skipped(list(skipped.values()))
         return captured.take(np.setdiff1d(everything, list(unreadable)))
-
-    def _hash(self, at: int) -> None:
-        if (file := self.samples.file(at)) is not None:
-            try:
-                with file.open("rb", buffering=0) as opened:
-                    digest = hashlib.sha256()
-                    while block := opened.read(2**18):
-                        digest.update(block)
-            except OSError:
-                return  # Decoding will give the reason.
-            self.contents[at] = memoryview(digest.digest())
-
-    def _keys(self, at: int) -> list[bytes]:
-        if self.context is None or not any(content := self.contents[at].tobytes()):
-            return []
-        return [key(self.context, content, part) for part in ("logits", *map(tuple, self.taps))]
 
     def _stacked(self, vectors: Sequence[Floats]) -> Floats:
         if len(set(map(len, vectors))) > 1:

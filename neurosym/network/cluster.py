@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import logging
-import os
 import pickle
 import socket
 import sys
@@ -12,16 +11,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
-from importlib import import_module
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import torch
 
 from neurosym.core.errors import InputError, NeurosymError
 from neurosym.network.devices import USE_CPU
-from neurosym.network.loading import extra
+from neurosym.network.extras import extra
+from neurosym.network.ray_internals import environment, loopback_only
 
 LOCAL = "local"
 _LOOPBACK = "localhost", "127.0.0.1", "::1"
@@ -50,40 +48,12 @@ def processors() -> int:
 
 
 @contextmanager
-def loopback_only() -> Iterator[None]:
-    """Ray nodes that start inside the block listen on loopback and contact no other host.
-
-    Left alone, Ray takes the address that leads to a public name server, and its dashboard process
-    asks the clouds' metadata services where it runs, even with the dashboard and statistics off.
-    """
-    constants, node = (import_module(f"ray._private.{name}") for name in ("ray_constants", "node"))
-    with (
-        _variable(constants.ENABLE_RAY_CLUSTERS_ENV_VAR, "0"),
-        _variable("RAY_USAGE_STATS_ENABLED", "0"),
-        patch.object(constants, "ENABLE_RAY_CLUSTER", False),
-        patch.object(node.Node, "start_api_server"),
-    ):
-        yield
-
-
-@contextmanager
-def _variable(name: str, value: str) -> Iterator[None]:
-    before = os.environ.get(name)
-    os.environ[name] = value
-    try:
-        yield
-    finally:
-        os.environ.pop(name, None)
-        os.environ.update({} if before is None else {name: before})
-
-
-@contextmanager
 def _connected(address: str) -> Iterator[None]:
     ray = extra("ray")
     # Ray would ask a metadata service about any TPU that it finds.
     starting = {"include_dashboard": False, "resources": {"TPU": 0}} if address == LOCAL else {}
     with ExitStack() as stack:
-        stack.enter_context(_variable("RAY_USAGE_STATS_ENABLED", "0"))
+        stack.enter_context(environment("RAY_USAGE_STATS_ENABLED", "0"))
         if address == LOCAL or (address != "auto" and _reached(address) in _LOOPBACK):
             stack.enter_context(loopback_only())
         stack.callback(ray.shutdown)
@@ -111,10 +81,10 @@ def _reached(address: str) -> str:
     return parts.hostname
 
 
-def flat_map(
-    job: Callable[[Any], Iterable[Any]], shards: Iterable[Any], gpu: bool = False
+def map_shards(
+    job: Callable[[Any], Any], shards: Iterable[Any], gpu: bool = False
 ) -> Iterator[Any]:
-    """What `job` yields for each shard, in order. A worker unpacks the job once, and keeps it."""
+    """What `job` returns for each shard, in order. A worker unpacks the job once, and keeps it."""
     ray, data = extra("ray"), extra("ray.data", "ray")
     if gpu and not ray.cluster_resources().get("GPU"):
         raise InputError(f"The model is on a GPU, and the Ray cluster has none. {USE_CPU}")
@@ -141,8 +111,7 @@ def flat_map(
 
 def _run(row: dict[str, bytes], shared: list[Any]) -> Iterator[dict[str, bytes]]:
     try:
-        for result in _job(shared[0])(_unpacked(row["shard"])):
-            yield {"result": pickle.dumps(result)}
+        yield {"result": pickle.dumps(_job(shared[0])(_unpacked(row["shard"])))}
     except NeurosymError as error:
         yield {"result": pickle.dumps(error)}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
+from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
 from neurosym.core.errors import InputError
 from neurosym.data.frames import Row, collate_rows
-from neurosym.data.images import open_photo, to_rgb
+from neurosym.data.images import is_deep, open_photo, to_mode
 from neurosym.network.layers import map_tensors
 from neurosym.network.tokens import encode, is_text, padding_known
 
@@ -66,16 +66,16 @@ class Network:
 
     def prepare(self, item: Any) -> Any:
         """One input, ready for `collate`."""
-        if isinstance(item, Row) or (self.tokenizer is not None and is_text(item)):
+        if isinstance(item, Row | PackedSequence) or (self.tokenizer is not None and is_text(item)):
             return item
         if isinstance(item, Mapping) or (
             isinstance(item, tuple) and not all(isinstance(part, int | float) for part in item)
         ):
             return {name: self.prepare(part) for name, part in _by_name(item).items()}
         if isinstance(item, str | Path):
-            item = open_photo(Path(item))
+            item = open_photo(Path(item), None)
         if isinstance(item, Image.Image):
-            item = (self.transform or pixels)(to_rgb(item).convert(self.photo_mode))
+            item = self._transformed(item)
             if isinstance(item, Mapping | tuple):
                 return self.prepare(item)
         try:
@@ -85,6 +85,17 @@ class Network:
                 f"An input, after any transform, must be a tensor, or a tuple or dict of tensors. "
                 f"This {type(item).__name__} is not: {error}"
             ) from error
+
+    def _transformed(self, photo: Image.Image) -> Any:
+        """A user's transform gets a deep scan as it is stored, if it can make an input of that."""
+        transform, stored = self.transform or pixels, None
+        if is_deep(photo) and self.transform and not hasattr(transform, "processor"):
+            with suppress(Exception):
+                stored = found if (found := transform(photo)).is_floating_point() else None
+        with nullcontext() if stored is None else suppress(Exception):
+            usual = transform(to_mode(photo, self.photo_mode))
+            return usual if stored is None or stored.shape != usual.shape else stored
+        return stored
 
     def place(self, batch: Any) -> Batch:
         """A batch, also as a DataLoader yields it, on the model's device and in its precision."""
@@ -112,6 +123,8 @@ class Network:
         first = prepared[0]
         if isinstance(first, Row):
             return collate_rows(prepared, self.transform)
+        if isinstance(first, PackedSequence):
+            return pack_sequence([one.data for one in prepared], enforce_sorted=False)  # type: ignore[return-value]
         if is_text(first):
             return encode(self.module, self.tokenizer, prepared, side=self.padding_side)
         if not isinstance(first, dict):
@@ -119,7 +132,7 @@ class Network:
         batch: dict[str, Tensor] = {}
         for name in first:  # A text among other inputs adds the tokenizer's own entries.
             part = self._joined([item[name] for item in prepared])
-            batch |= {name: part} if isinstance(part, Tensor) else part
+            batch |= part if isinstance(part, Mapping) else {name: part}
         return batch
 
     def arguments(self, batch: Batch) -> tuple[tuple[Any, ...], dict[str, Any]]:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from math import prod
 from typing import Any
 
@@ -17,17 +15,14 @@ from torch import Tensor, nn
 
 from neurosym.core.arrays import Floats
 from neurosym.core.errors import InputError, unknown
-from neurosym.data.images import UnreadablePhotoError
 from neurosym.data.samples import Samples
+from neurosym.network import batching
 from neurosym.network.heads import default_layer
 from neurosym.network.hooks import Edit, editing, watching
 from neurosym.network.layers import INPUT, WRAPPED, Layer, map_tensors
 from neurosym.network.model import Batch, Network, digest, evaluating
 from neurosym.network.padding import mask_given
 from neurosym.network.scores import SUPPORTED, UNDONE, LastSquash, as_logits, scores_in
-
-_BATCH_VALUES = 8 * 3 * 224 * 224
-"""Inputs in a batch for two CPU cores. Larger batches leave the cache, and run slower."""
 
 
 class _Found(Exception):
@@ -199,47 +194,14 @@ class Traced(Network):
         return masks[0] if masks else None
 
     def batch_size(self) -> int:
-        """A size that runs near the device's best speed."""
-        if not isinstance(self.example, Tensor):
-            return 32 if self.batched else 1
-        pairs = min(4, max(1, torch.get_num_threads() // 2))
-        room = _BATCH_VALUES * (pairs if self.example.is_cpu else 8)
-        return max(1, min(128, room // self.example[0].numel()))
+        """The stated size, or one that runs near the device's best speed."""
+        return batching.batch_size(self, self.example, self.layers.values()) if self.batched else 1
 
     def batches(
         self, samples: Samples, size: int | None = None, skipped: dict[int, str] | None = None
     ) -> Iterator[tuple[list[int], Batch]]:
-        """Stream (positions, batch), decoding the next batch meanwhile if there are cores to spare.
-
-        With `skipped`, an unreadable photo is entered there with the reason, and left out.
-        """
-
-        def prepare(position: int) -> Any:
-            try:
-                return self.prepare(samples[position])
-            except UnreadablePhotoError as error:
-                if skipped is None:
-                    raise
-                skipped[position] = str(error)
-                return None
-
-        edges = [*range(0, len(samples), size or self.batch_size()), len(samples)]
-        threads = ThreadPoolExecutor(min(8, torch.get_num_threads()))
-        # Threads pay only for decoding files, and on a few cores they hold up the network's own.
-        # A Dataset may not be safe in them.
-        spare = torch.get_num_threads() >= 4 or self.placement()[0].type != "cpu"
-        start = threads.map if spare and len(samples) and samples.file(0) else map
-        started = (
-            zip(range(a, b), start(prepare, range(a, b)), strict=True) for a, b in pairwise(edges)
-        )
-        try:
-            upcoming = next(started, None)
-            while (current := upcoming) is not None:
-                upcoming = next(started, None)
-                if ready := {at: item for at, item in current if item is not None}:
-                    yield list(ready), self.collate(list(ready.values()))
-        finally:
-            threads.shutdown(cancel_futures=True)
+        """Stream (positions, batch). With `skipped`, unreadable photos are entered there."""
+        return batching.batches(self, samples, size or self.batch_size(), skipped)
 
 
 def to_numpy(tensor: Tensor) -> Floats:

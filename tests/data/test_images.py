@@ -1,9 +1,13 @@
 import os
+import struct
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
+from torch import nn
 
+import neurosym as ns
 from neurosym.core.errors import LimitError
 from neurosym.data import images
 from neurosym.data.images import UnreadablePhotoError, find_photos, open_photo
@@ -85,3 +89,29 @@ def test_stray_files_are_passed_over_and_photos_are_not(tmp_path):
     (tmp_path / "deep" / "loop").symlink_to(tmp_path)
     os.mkfifo(tmp_path / "pipe.jpg")
     assert find_photos(tmp_path) == [tmp_path / name for name in photos]
+
+
+@pytest.mark.parametrize("kind", [np.int32, np.uint16])
+@pytest.mark.parametrize("gain", [1, 16, 257])
+def test_a_scan_of_8_12_or_16_bits_keeps_its_greys(tmp_path, kind, gain):
+    Image.fromarray(GREY.astype(kind) * gain).save(tmp_path / "scan.tif")
+    assert np.array_equal(open_photo(tmp_path / "scan.tif", "L"), GREY)
+
+
+def test_a_users_transform_gets_a_scan_as_it_is_stored(tmp_path):
+    Image.fromarray(GREY.astype(np.uint16) * 16 + 7).save(tmp_path / "scan.png")
+
+    def transform(photo):
+        return torch.from_numpy(np.array(photo, np.float32))[None] / 4095
+
+    model = nn.Sequential(nn.Conv2d(1, 2, 3), nn.Flatten(), nn.Linear(2 * 14 * 22, 2))
+    expected = model(transform(Image.open(tmp_path / "scan.png"))[None]).detach()
+    assert np.allclose(ns.capture((model, transform), tmp_path).logits, expected, atol=1e-6)
+
+
+def test_a_mistyped_exif_tag_does_not_stop_the_turn(tmp_path):
+    # Two tags: the orientation, and a resolution that is given as text.
+    tags = struct.pack("<HHIHH", 274, 3, 1, 6, 0) + struct.pack("<HHI4s", 282, 2, 4, b"72x")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    PHOTO.rotate(90, expand=True).save(tmp_path / "a.jpg", exif=exif, quality=100, dpi=(72, 72))
+    assert np.abs(np.asarray(open_photo(tmp_path / "a.jpg", "L"), int) - GREY).max() <= 3

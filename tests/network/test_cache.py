@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from neurosym.core.bank import Tap
 from neurosym.core.errors import InputError
-from neurosym.network import model as models
+from neurosym.network import batching
 from neurosym.network.cache import Cache, key
 from neurosym.network.cache_files import cache_file, cache_size
 from neurosym.network.capture import capture
@@ -20,9 +20,10 @@ from neurosym.network.tracing import trace
 
 @pytest.fixture
 def decoded(monkeypatch):
-    """The names of the photos that were decoded."""
-    names, real = [], models.open_photo
-    monkeypatch.setattr(models, "open_photo", lambda path: names.append(path.name) or real(path))
+    """The names of the photos that were decoded, with no hit being rechecked."""
+    names, real = [], batching.open_photo
+    monkeypatch.setattr(batching, "open_photo", lambda *a: names.append(a[2].name) or real(*a))
+    monkeypatch.setattr("neurosym.network.capture._RECHECKED", 0)
     return names
 
 
@@ -147,3 +148,29 @@ def test_many_connections_share_a_new_cache(caplog):
         found = cache.get([key(number, at) for number in range(6) for at in range(30)])
     assert [vector[0] for vector in found] == [n for n in range(6) for _ in range(30)]
     assert not caplog.text
+
+
+def on_one_photo(change):
+    """A transform that treats noise, and all but one of the photos, as `pixels` does."""
+    return lambda photo: (
+        change(pixels(photo)) if photo.getpixel((0, 0)) == (1, 2, 3) else pixels(photo)
+    )
+
+
+def test_a_change_of_code_that_touches_one_photo_is_seen(small, photos):
+    Image.new("RGB", (16, 16), (1, 2, 3)).save(photos / "cat" / "01.png")
+    before = values((small, on_one_photo(lambda x: x + 1)), photos)
+    after = values((small, on_one_photo(lambda x: x + 2)), photos)
+    assert np.flatnonzero((before != after).any(1)).tolist() == [1]
+
+
+def test_a_change_that_no_key_shows_is_found_by_rechecking(small, photos, caplog):
+    hidden = {"gain": 1}
+    model = small, lambda photo: pixels(photo) * (hidden["gain"] if photo.width == 16 else 1)
+    before = values(model, photos)
+    assert np.array_equal(values(model, photos), before) and not caplog.text
+    hidden["gain"] = 2
+    expected = values(
+        small, 2 * torch.stack([pixels(Image.open(f)) for f in sorted(photos.glob("*/*"))])
+    )
+    assert np.allclose(values(model, photos), expected, atol=1e-5) and "renewed" in caplog.text

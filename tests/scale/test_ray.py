@@ -21,8 +21,8 @@ import neurosym as ns
 from neurosym.core.errors import InputError
 from neurosym.data.samples import load_inputs
 from neurosym.network.capture import capture
-from neurosym.network.cluster import loopback_only
 from neurosym.network.mapping import map_batches
+from neurosym.network.ray_internals import loopback_only
 from neurosym.network.tracing import trace
 
 ray = pytest.importorskip("ray")

@@ -1,0 +1,123 @@
+"""Workers, batch sizes and precision change how fast a pass is, and not what it finds."""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from torchvision import transforms
+from torchvision.datasets import ImageFolder
+
+import neurosym as ns
+from neurosym.data import workers
+from neurosym.data.workers import read_ahead
+from neurosym.network import batching
+from neurosym.network.tracing import trace
+
+TRANSFORM = transforms.Compose(
+    [transforms.Resize(14), transforms.CenterCrop(12), transforms.ToTensor()]
+)
+forking = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux alone")
+
+
+@pytest.fixture
+def small_tasks(monkeypatch):
+    monkeypatch.setattr(batching, "TASK_SIZE", 2)
+    monkeypatch.setattr(batching, "_WORTH_SPLITTING", 0)
+
+
+@pytest.mark.parametrize("forks", [sys.platform == "linux", False])
+def test_workers_and_bytes_give_the_users_logits(small, photos, small_tasks, monkeypatch, forks):
+    monkeypatch.setattr(workers, "_FORKS", forks)
+    data = ImageFolder(photos, TRANSFORM)
+    expected = small.eval()(torch.stack([inputs for inputs, _ in data])).detach()
+    assert np.allclose(ns.capture(small, data, workers=2).logits, expected, atol=1e-5)
+    (photos / "dog" / "99.png").write_bytes(b"broken")
+    for _ in "cold", "warm":
+        seen = ns.capture((small, TRANSFORM), photos, workers=2, batch_size=5)
+        assert np.allclose(seen.logits, expected, atol=1e-5) and [*seen.skipped] == ["dog/99.png"]
+
+
+def test_each_file_is_read_once(small, photos, monkeypatch):
+    network, opened, real = trace(small, photos), [], Path.open
+    monkeypatch.setattr(
+        Path, "open", lambda path, *a, **k: opened.append(path) or real(path, *a, **k)
+    )
+    monkeypatch.setattr(
+        Image, "open", lambda file, real=Image.open, **k: opened.append(file) or real(file, **k)
+    )
+    ns.capture(network, photos, workers=0)
+    assert sorted(file for file in opened if isinstance(file, Path)) == sorted(photos.glob("*/*"))
+
+
+@forking
+@pytest.mark.parametrize("overlap", [True, False])
+def test_results_come_in_order_from_other_processes(overlap, monkeypatch):
+    monkeypatch.setattr(workers, "_SLOT_BYTES", 64)
+
+    def job(at):
+        return os.getpid(), np.full(at % 12, at), torch.full((2,), at).bfloat16()
+
+    with ns.running(workers=2):
+        found = list(read_ahead(job, range(100), overlap=overlap))
+    assert [array.tolist() for _, array, _ in found] == [[at] * (at % 12) for at in range(100)]
+    assert [int(tensor[1]) for *_, tensor in found] == list(range(100))
+    assert os.getpid() not in {process for process, *_ in found[1:]}
+
+
+@forking
+def test_a_worker_that_dies_loses_nothing_and_an_error_is_the_jobs_own():
+    home = os.getpid()
+    with ns.running(workers=2):
+        dying = read_ahead(
+            lambda at: at if at < 9 or os.getpid() == home else os._exit(1), range(50)
+        )
+        assert list(dying) == list(range(50))
+        with pytest.raises(ZeroDivisionError):
+            list(read_ahead(lambda at: 1 / (at - 9), range(50)))
+
+
+@forking
+def test_a_dataset_with_an_open_file_stays_in_this_process(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "_SHORTEST_TASK", 0)
+    monkeypatch.setattr(workers, "_paying", lambda seconds: 2)
+    with (tmp_path / "store").open("w+b") as file:
+        for dataset, elsewhere in ({"file": file}, False), ({"transform": lambda x: x}, True):
+            processes = set(read_ahead(lambda _: os.getpid(), range(9), dataset))
+            assert (len(processes) > 1) == elsewhere
+
+
+def test_the_batch_is_halved_until_it_fits(small):
+    inputs, sizes, room = torch.rand(50, 3, 16, 16), [], 5
+
+    def limited(_, given):
+        sizes.append(len(given[0]))
+        if len(given[0]) > room:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    network = trace(small, inputs)
+    expected = ns.capture(network, inputs).logits
+    small.register_forward_pre_hook(limited)
+    assert np.allclose(ns.capture(network, inputs, batch_size=16).logits, expected, atol=1e-6)
+    assert sizes == [16, 8, *[4] * 12, 2]
+    room = 0
+    with pytest.raises(ns.LimitError, match="Even one sample"):
+        ns.capture(network, inputs)
+
+
+def test_half_precision_is_near_and_cached_apart(small, photos):
+    exact, half = (ns.capture(small, photos, precision=p).logits for p in (None, "bfloat16"))
+    assert not np.array_equal(exact, half) and np.allclose(exact, half, atol=0.05)
+    assert np.array_equal(ns.capture(small, photos).logits, exact)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [("--batch-size=0", "1 or more"), ("--workers=-1", "0 or more"), ("--precision=x", "bfloat16")],
+)
+def test_commands_check_the_options(cli, option, message):
+    result = cli("layers", "--model", "none.py:build", "--data", ".", option)
+    assert result.code == 2 and message in result.err
