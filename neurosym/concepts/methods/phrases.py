@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.stats import chi2
+from scipy.stats import chi2, rankdata
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.extmath import randomized_svd
 
@@ -22,7 +22,7 @@ from neurosym.core.progress import step
 from neurosym.data.text import WORD
 from neurosym.data.word_lists import spans, text_sides
 
-TERMS, TOPICS = 40, 8
+FEWEST_TERMS, MOST_TERMS, TOPICS = 16, 40, 8
 _MOST_TEXTS, _MOST_CANDIDATES = 20_000, 30_000
 _FEWEST_TEXTS = 4
 _LONGEST_PHRASE = 3
@@ -83,25 +83,32 @@ def _candidates(sides: Sequence[Sequence[str]]) -> tuple[list[WordTest], sparse.
 def _selected(table: sparse.csc_array, logits: Floats, terms: Sequence[WordTest]) -> list[int]:
     """Forward selection: each term explains the most of what the earlier ones left of the logits.
 
-    So a phrase is taken only where it says more than its words do.
+    So a phrase is taken only where it says more than its words do. A term must also pay for being
+    picked from the list, and a rare one costs more, since there are many of those to fit noise.
     """
     left = (logits - logits.mean(1, keepdims=True)).astype(float)
     left -= left.mean(0)
     counts = table.sum(0).astype(float)
     spare = counts * (1 - counts / len(left))  # Of each term's variance, what is not yet spanned.
-    shorter = np.array([0.99 ** len(term.words[0]) ** 0.5 for term in terms])
+    price = 2 * np.log(rankdata(-counts, "max"))
+    price += [len(WORD.findall(term.words[0])) for term in terms]
     basis = np.zeros((len(left), 0))
     chosen: list[int] = []
-    while len(chosen) < min(TERMS, len(left) // 3) and (spare > 0.5).any():
-        gains = np.square(table.T @ left).sum(1) / np.where(spare > 0.5, spare, np.inf)
-        chosen.append(best := int((gains * shorter).argmax()))
+    while len(chosen) < min(MOST_TERMS, len(left) // 3) and (free := spare > 0.5).any():
+        explained = np.square(table.T @ left).sum(1) / spare.clip(0.5)
+        gains = np.where(
+            free, len(left) * explained / (np.square(left).sum() + 1e-12) - price, -np.inf
+        )
+        if gains.max() <= 0 and len(chosen) >= FEWEST_TERMS:
+            break
+        chosen.append(best := int(gains.argmax()))
         axis = table[:, [best]].toarray()[:, 0] - counts[best] / len(left)
         axis -= basis @ (basis.T @ axis)
-        axis /= max(float(np.linalg.norm(axis)), 1e-12)
+        axis /= np.linalg.norm(axis)
         basis = np.column_stack([basis, axis])
         left -= np.outer(axis, axis @ left)
         spare -= np.square(table.T @ axis)
-    return list(dict.fromkeys(chosen))
+    return chosen
 
 
 def _topics(
