@@ -61,3 +61,33 @@ def test_a_column_is_read_where_the_data_has_it_and_detected_elsewhere(annotated
     assert (facts.column("a") == (ages > 40)).all()
     assert ("exact", "a") in facts.atoms
     assert not detect(bank, observe(model, bank, x).captured).exact.any()
+
+
+def test_an_overruled_detector_obeys_on_those_samples_and_improves_on_others():
+    """Its examples showed the concept only together with another, so it took both for one."""
+    generator = torch.Generator().manual_seed(0)
+
+    def draw(count, tied):
+        shown = torch.randint(2, (count, 2), generator=generator)
+        x = 0.3 * torch.randn(count, 30, generator=generator)
+        x[:, :2] += shown[:, [0, 0] if tied else [0, 1]] * torch.tensor([2, 3])
+        return x, shown[:, 0].bool().numpy()
+
+    model, (x, truth), (fresh, fresh_truth) = nn.Linear(30, 2), draw(400, False), draw(1000, False)
+    examples, marks = draw(100, True)
+    bank = ns.learn_concepts(model, (examples, pd.DataFrame({"a": marks})))
+    wrong = np.flatnonzero(ns.extract_facts(model, bank, x).column("a") != truth)[:15]
+    taught = ns.overrule(model, bank, x, {"a": {row: truth[row] for row in wrong}})
+    before, after = (
+        (ns.extract_facts(model, one, fresh).column("a") == fresh_truth).mean()
+        for one in (bank, taught)
+    )
+    assert before < 0.65 and after > 0.9
+
+    again = ns.overrule(model, taught, x, {"a": {"399": not truth[399]}})
+    facts = ns.extract_facts(model, again, x).column("a")
+    assert (facts[wrong] == truth[wrong]).all() and facts[399] != truth[399]
+    with pytest.raises(ns.InputError, match="sample"):
+        ns.overrule(model, bank, x, {"a": {"400": True}})
+    with pytest.raises(ns.InputError, match="True or False, not 'no'"):
+        ns.overrule(model, bank, x, {"a": {"1": "no"}})

@@ -79,7 +79,9 @@ def _detectors(seen: Observed, names: Sequence[str], holds: Bools, tap: Tap) -> 
     """Least squares, with the threshold and the AUC from scores that leave each sample out."""
     rows = evenly(np.arange(len(holds)), _MOST_FITTED)
     activations, marks = seen.captured.activations[tap][rows], holds[rows].astype(np.float32)
-    sizes = np.where(np.ptp(activations, axis=0) > 0, activations.std(0), 1)
+    # A table's columns may differ in size a millionfold, and a dead channel varies by rounding.
+    sizes = activations.std(0, dtype=float) + 1e-4 * np.abs(activations.mean(0))
+    sizes += 1e-9 * sizes.max() + 1e-30
     ridge = RidgePath((activations / sizes).astype(np.float32))
     chosen = ridge.choose(marks)
     weights, intercepts = ridge.solve(marks, chosen.penalty)

@@ -90,7 +90,7 @@ def _selected(table: sparse.csc_array, logits: Floats, terms: Sequence[WordTest]
     left -= left.mean(0)
     counts = table.sum(0).astype(float)
     spare = counts * (1 - counts / len(left))  # Of each term's variance, what is not yet spanned.
-    price = 2 * np.log(rankdata(-counts, "max"))
+    price = 2 * np.log(rankdata(-spare, "max"))
     price += [len(WORD.findall(term.words[0])) for term in terms]
     basis = np.zeros((len(left), 0))
     chosen: list[int] = []
