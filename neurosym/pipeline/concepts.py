@@ -18,6 +18,7 @@ from neurosym.concepts.methods.phrases import text_concepts
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
 from neurosym.core.columns import ColumnTest, find_column
+from neurosym.core.definitions import WordTest
 from neurosym.core.errors import InputError
 from neurosym.data.annotations import load_annotations
 from neurosym.data.masks import Masks
@@ -35,31 +36,27 @@ class Wanted:
     columns: Sequence[Hashable] = ()
     annotations: pd.DataFrame | None = None
     discover: bool = False
-    fill: bool = False
-    """Whether to discover in pictures what the given concepts miss."""
 
 
 def wanted(
     samples: Samples,
     columns: str | Sequence[str] | None,
     masks: Masks | None,
-    nothing_given: bool,
+    discover: bool,
+    has_concepts: bool,
     keep_together: str | None,
-    fill: bool,
 ) -> Wanted:
-    """A table's inputs always become concepts; a manifest's columns, if nothing else is given."""
+    """Discovery takes in a table's inputs, and a manifest's columns if nothing else is given."""
     table = pd.DataFrame() if samples.columns is None else samples.columns
-    discover = nothing_given and masks is None and not columns
-    if columns is not None:
-        chosen = [
-            find_column(table, c) for c in ([columns] if isinstance(columns, str) else columns)
-        ]
-    else:
-        chosen = input_columns(samples) or describing_columns(samples, keep_together) * discover
+    named = [columns] if isinstance(columns, str) else columns or ()
+    chosen = [find_column(table, name) for name in named]
+    if not (has_concepts or chosen or masks):
+        discover, chosen = True, describing_columns(samples, keep_together)
+    if discover and not named and (inputs := input_columns(samples)):
+        chosen = inputs
     if chosen:
         table_features(table[chosen], range(len(chosen)), "")  # Refuses what it cannot read.
-    annotations = None if masks is None else load_annotations(masks, samples)
-    return Wanted(chosen, annotations, discover and not input_columns(samples), fill)
+    return Wanted(chosen, load_annotations(masks, samples) if masks else None, discover)
 
 
 def observe_concepts(
@@ -74,7 +71,8 @@ def observe_concepts(
 ) -> tuple[Observed, ConceptBank]:
     """The audit's one pass over the data, and the bank with the concepts that the data adds."""
     tap, is_text = resolve(network, layer), bool(text_sides(samples.take([0])))
-    if (more.discover and not is_text) or (more.fill and takes_pictures(network)):
+    nothing_else = not (len(bank) or is_text or more.columns or more.annotations is not None)
+    if more.discover and (takes_pictures(network) or nothing_else):
         seen, factors = observe_and_factorise(network, bank, samples, ~held_out, layer, seed)
     else:
         seen, factors = observe_at(network, bank, samples, [tap]), ConceptBank(())
@@ -90,8 +88,11 @@ def observe_concepts(
     bank = _with_new(bank, column_concepts(fitting, columns, tap, seed, knowledge))
     if more.discover and is_text:
         names = samples.origin.options.get("text_column", ())
-        bank = _with_new(bank, text_concepts(fitting, tap, seed, names))
-    if not more.discover:
+        given = [
+            word for c in bank if isinstance(c.definition, WordTest) for word in c.definition.words
+        ]
+        bank = _with_new(bank, text_concepts(fitting, tap, seed, names, given))
+    if len(bank):
         factors = missing_from(bank, factors, fitting.captured)
     bank += numbered(factors, bank.names)
     if not len(bank):

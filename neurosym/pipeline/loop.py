@@ -66,8 +66,8 @@ def audit(
     `data` is pictures, texts, or a table of the model's input columns. Concepts are learnt from
     `examples` (which may also be a `ConceptBank` or its file, or a list of such sources) and from
     `words`. They are read from the data's own `masks` or COCO annotations, and from its `columns`.
-    With none of these, they are discovered in the data. In pictures, what the given ones miss is
-    discovered too, unless `discover` is false. See `debug` for the other options.
+    What these miss is discovered in the data, unless `discover` is false.
+    See `debug` for the other options.
     With a `bank` that is already learnt, `examples` serve only as its evidence and pictures.
     A third of the data is held out from the concepts, their thresholds and the rules.
     With `ray`, an address or "local", the network reads the data on Ray: see `on_ray`.
@@ -78,8 +78,8 @@ def audit(
     with progress.shown(show_progress), on_ray(ray):
         knowledge, graph = load_knowledge(kb), load_conceptnet(conceptnet) if conceptnet else None
         network, samples, held_out = prepare(model, data, keep_together, seed)
-        nothing_given = examples is None and words is None and bank is None
-        more = wanted(samples, columns, masks, nothing_given, keep_together, discover and not bank)
+        has_concepts = any(source is not None for source in (examples, words, bank))
+        more = wanted(samples, columns, masks, discover and not bank, has_concepts, keep_together)
         rest = samples.take(~held_out)
         given = None if examples is None else load_concepts(network, examples, rest, layer, seed)
         shown = given if isinstance(given, Examples) else None

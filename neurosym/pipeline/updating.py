@@ -10,14 +10,14 @@ from shutil import copyfile
 import numpy as np
 import torch
 
+from neurosym.concepts import overruling
 from neurosym.concepts.detection import Observed, facts_of, observe
 from neurosym.concepts.methods.defined import regrounded
-from neurosym.concepts.reading import annotated
 from neurosym.concepts.sources import load_concepts
 from neurosym.core import progress
 from neurosym.core import run as files
 from neurosym.core.bank import ConceptBank
-from neurosym.core.errors import InputError, listing, unknown
+from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
 from neurosym.core.run import RunFolder
@@ -63,7 +63,7 @@ def update_run(
             earlier one to the same question.
         rename: New names by old name. Rules, knowledge and answers follow.
         drop: Concepts to leave out, with the answers about them.
-        overrule: `{concept: {sample: whether it shows it}}`.
+        overrule: `{concept: {sample: whether it shows it}}`. The detector learns from it.
         examples: Of concepts to add. So are `words`.
         kb: Knowledge to add to the run's.
     """
@@ -99,8 +99,11 @@ def update_run(
         if len(bank) and not same_samples(earlier, facts_of(seen, bank)):
             bank = _assessed_again(bank, seen.take(~held_out), was["examples"], seed)
         if overrule:
-            marks = {outdated.get(name, name): some for name, some in overrule.items()}
-            bank = _overruled(bank, seen, marks)
+            marks = {
+                renaming.concept_named(bank.names, outdated.get(name, name)): some
+                for name, some in overrule.items()
+            }
+            bank = overruling.overrule(network, bank, seen, marks)
         if len(added):
             fitting = seen.take(~held_out)
             bank += assessed(regrounded(fitting, added, seed), fitting, shown, seed)
@@ -147,20 +150,6 @@ def _new_concepts(
             f"The run already has {listing(found.names)}. To learn a concept afresh, drop it too."
         )
     return found.select(new), given if isinstance(given, Examples) else None
-
-
-def _overruled(
-    bank: ConceptBank, seen: Observed, marks: Mapping[str, Mapping[str, bool]]
-) -> ConceptBank:
-    samples = seen.captured.samples
-    table = np.full((len(samples), len(bank)), np.nan)
-    for concept, some in marks.items():
-        column = bank.names.index(renaming.concept_named(bank.names, concept))
-        for name, present in some.items():
-            if name not in samples.names:
-                raise unknown("sample", name, samples.names)
-            table[samples.names.index(name), column] = present
-    return annotated(bank, samples, table)
 
 
 def _assessed_again(

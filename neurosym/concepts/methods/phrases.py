@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -20,7 +20,7 @@ from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.definitions import WordTest
 from neurosym.core.progress import step
 from neurosym.data.text import WORD
-from neurosym.data.word_lists import spans, text_sides
+from neurosym.data.word_lists import folded, spans, text_sides
 
 FEWEST_TERMS, MOST_TERMS, TOPICS = 16, 40, 8
 _MOST_TEXTS, _MOST_CANDIDATES = 20_000, 30_000
@@ -30,10 +30,12 @@ _AXES, _TOPIC_WORDS, _MOST_CLUSTERED = 64, (3, 10), 1500
 _SENTENCES, _CONTEXT = 4, 60
 
 
-def text_concepts(seen: Observed, tap: Tap, seed: int, columns: Sequence[str] = ()) -> ConceptBank:
+def text_concepts(
+    seen: Observed, tap: Tap, seed: int, columns: Sequence[str] = (), known: Iterable[str] = ()
+) -> ConceptBank:
     """The terms that best account for the network's outputs, and the topics that its layer has.
 
-    `columns` are what the two texts of a pair are called.
+    `columns` are what the two texts of a pair are called. `known` words have a concept already.
     """
     captured = seen.captured
     rows, sides = evenly(np.arange(len(captured)), _MOST_TEXTS), text_sides(captured.samples)
@@ -42,7 +44,10 @@ def text_concepts(seen: Observed, tap: Tap, seed: int, columns: Sequence[str] = 
         logits = captured.logits[rows]
         found = [terms[at] for at in _selected(table, logits, terms)]
         topics = list(_topics(table, terms, captured.activations[tap][rows], logits, seed))
-    named = {_name(test, columns or ("text 1", "text 2")): test for test in (*found, *topics)}
+    listed, columns = set(folded(known)), columns or ("text 1", "text 2")
+    named = {
+        _name(test, columns): test for test in (*found, *topics) if listed.isdisjoint(test.words)
+    }
     bank = defined_concepts(seen, named, tap, seed)
     return ConceptBank(tuple(_shown(concept, named[concept.name], sides) for concept in bank))
 
