@@ -124,7 +124,8 @@ class Concept:
     annotations: Annotations | None = None
     """The samples of which a person has said whether they show it."""
     intervened: bool = False
-    """`pattern` is the mean change that taking the concept out of real inputs made, even if 0."""
+    """`pattern` was measured on the data, where possible by taking the concept out of real inputs.
+    It is the whole step from absent to present, even if it is 0."""
 
     def __repr__(self) -> str:
         return f"<Concept {self.name!r} at {self.tap.layer}, from {self.source}>"

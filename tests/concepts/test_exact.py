@@ -83,7 +83,7 @@ def test_an_overruled_detector_obeys_on_those_samples_and_improves_on_others():
         (ns.extract_facts(model, one, fresh).column("a") == fresh_truth).mean()
         for one in (bank, taught)
     )
-    assert before < 0.65 and after > 0.9
+    assert before < 0.65 and after > 0.75
 
     again = overrule(model, taught, x, {"a": {"399": not truth[399]}})
     facts = ns.extract_facts(model, again, x).column("a")

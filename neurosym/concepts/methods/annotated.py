@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
 from neurosym.concepts.detection import Observed
+from neurosym.concepts.evidence.patterns import contrasts
 from neurosym.concepts.evidence.readability import FEWEST_EXAMPLES
 from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.concepts.reading import annotated
-from neurosym.core.arrays import Bools
+from neurosym.core.arrays import Bools, Floats, evenly
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError
+
+_MOST_ROWS = 10_000
+_FALSE_ALARMS = 0.01
 
 
 def annotated_concepts(
@@ -23,16 +29,43 @@ def annotated_concepts(
     All the samples are read from `marks`. Only those in `fitting` teach the detectors, which serve
     the samples that have no annotation.
     """
-    known = marks[fitting]
-    marks = marks.loc[
-        :, ((known == 1).sum() >= FEWEST_EXAMPLES) & ((known == 0).sum() >= FEWEST_EXAMPLES)
-    ]
-    if marks.columns.empty:
+    rarer = np.minimum((marks[fitting] == 1).sum(), (marks[fitting] == 0).sum())
+    if (marks := marks.loc[:, rarer >= FEWEST_EXAMPLES]).columns.empty:
         raise InputError(
             f"No annotated thing is both in {FEWEST_EXAMPLES} samples and missing from as many."
         )
     table, digest = marks.to_numpy(float), seen.network.digest(seen.network.layer(tap.layer))
-    activations, names = seen.captured.activations[tap][fitting], list(map(str, marks))
-    bank = fit_concepts(activations, table[fitting], names, tap, model=digest, seed=seed)
-    bank = ConceptBank(tuple(replace(concept, source="annotation") for concept in bank))
-    return annotated(bank, seen.captured.samples, table)
+    taught, known = seen.take(fitting), table[fitting]
+    activations, names = taught.captured.activations[tap], list(map(str, marks))
+    concepts = (
+        replace(
+            concept,
+            source="annotation",
+            pattern=contrasted(taught, tap, known[:, at], np.delete(known, at, 1)),
+            intervened=True,
+        )
+        for at, concept in enumerate(
+            fit_concepts(activations, known, names, tap, model=digest, seed=seed)
+        )
+    )
+    return annotated(ConceptBank(tuple(concepts)), seen.captured.samples, table)
+
+
+def contrasted(seen: Observed, tap: Tap, own: Floats | Bools, others: Floats | Bools) -> Floats:
+    """A concept's pattern, with the class and (samples, concepts) `others` held level.
+
+    Any few samples differ from the rest somehow. So the pattern is 0 unless the outputs differ
+    with the concept by more than chance would have them.
+    """
+    rows = evenly(np.flatnonzero(np.isfinite(own)), _MOST_ROWS)
+    logits = seen.captured.logits[rows]
+    classes = seen.matching.targets[rows] if seen.matching else logits.argmax(1)
+    marks = np.column_stack([own[rows], others[rows], classes[:, None] == np.unique(classes)])
+    activations = seen.captured.activations[tap][rows]
+    weights = contrasts(activations, marks.astype(float), True)[0]
+    margins = (logits - logits.mean(1, keepdims=True))[:, np.unique(logits.argmax(1))]
+    typical = pd.DataFrame(margins).groupby([classes, own[rows]]).transform("mean").to_numpy()
+    error = np.linalg.norm(weights) * (margins - typical).std(0)
+    real = np.abs(weights @ margins) > norm.isf(_FALSE_ALARMS / 2 / margins.shape[1]) * error
+    pattern: Floats = (weights @ activations * real.any()).astype(np.float32)
+    return pattern

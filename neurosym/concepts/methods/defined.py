@@ -9,8 +9,8 @@ import numpy as np
 
 from neurosym.concepts.altering import Alterations, Altered
 from neurosym.concepts.detection import Observed
-from neurosym.concepts.evidence.patterns import contrasts
 from neurosym.concepts.evidence.readability import readability
+from neurosym.concepts.methods.annotated import contrasted
 from neurosym.concepts.reading import read_definitions
 from neurosym.core.arrays import Bools, Floats, evenly, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
@@ -57,7 +57,7 @@ def defined_concepts(
                 definition=tests[at],
                 pattern=pattern.astype(np.float32),
                 direction=unit(pattern if pattern.any() else concept.weights).astype(np.float32),
-                intervened=at in changes,
+                intervened=True,
             )
         )
     return ConceptBank(tuple(concepts))
@@ -147,8 +147,4 @@ def _contrast(
     """A column's other values are what the concept is set against, so they are not held level."""
     columns = [test.column if isinstance(test, ColumnTest) else test for test in tests]
     others = holds[:, [column != columns[at] for column in columns]]
-    classes = seen.matching.targets if seen.matching else seen.captured.logits.argmax(1)
-    marks = np.column_stack([holds[:, at], others, classes[:, None] == np.unique(classes)])
-    activations = seen.captured.activations[tap]
-    pattern: Floats = contrasts(activations, marks.astype(float), True)[0] @ activations
-    return pattern
+    return contrasted(seen, tap, holds[:, at], others)
