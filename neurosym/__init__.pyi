@@ -72,6 +72,8 @@ from .logic.abduction.linear import LinearHead as LinearHead
 from .logic.induction import induce as induce
 from .logic.induction.estimator import RuleClassifier as RuleClassifier
 from .logic.induction.implications import mine_implications as mine_implications
+from .logic.induction.relational.learn import induce_relational as induce_relational
+from .logic.induction.relational.theory import RelationalTheory as RelationalTheory
 from .logic.knowledge.base import Knowledge as Knowledge
 from .logic.knowledge.base import load_knowledge as load_knowledge
 from .logic.knowledge.conceptnet import load_conceptnet as load_conceptnet

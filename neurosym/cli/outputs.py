@@ -35,10 +35,14 @@ def check_out(path: Path | None, kind: str | None = None, used: Iterable[Path | 
 def _is_result(path: Path, kind: str) -> bool:
     """A theory whose rules were edited is the user's own work."""
     from neurosym.core.files import kind_of
-    from neurosym.logic.theory_file import load_theory
+    from neurosym.logic.induction.relational.theory import is_unedited
 
     if kind != "theory":
         return kind_of(path) == kind
+    if is_unedited(path):
+        return True
+    from neurosym.logic.theory_file import load_theory
+
     try:
         return load_theory(path).digest.encode() in path.read_bytes()
     except InputError:

@@ -20,12 +20,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Table = Annotated[
-    Path,
-    typer.Argument(
-        metavar="TABLE", help="A CSV, Parquet, ARFF or JSON Lines file, or a run folder."
-    ),
-]
+_TABLE = typer.Argument(
+    metavar="TABLE", help="A CSV, Parquet, ARFF or JSON Lines file, or a run folder."
+)
+Table = Annotated[Path, _TABLE]
 FactsFile = Annotated[
     Path | None, typer.Option("--facts", help="Also write the table as ASP facts, for clingo.")
 ]
@@ -43,7 +41,7 @@ def _open(path: Path, text: Collection[str] = ()) -> Facts | pd.DataFrame:
 
 @app.command()
 def induce(
-    table: Table,
+    table: Annotated[Path | None, _TABLE] = None,
     target: Annotated[
         str | None, typer.Option(help="The column to predict.", show_default="a run's predictions")
     ] = None,
@@ -60,13 +58,28 @@ def induce(
     ] = None,
     default: Annotated[str | None, typer.Option(help="The class that needs no rule.")] = None,
     max_size: Annotated[int | None, typer.Option(min=0, help="The most literals.")] = None,
-    held_out: Annotated[Path | None, typer.Option(help="A table to measure fidelity on.")] = None,
+    held_out: Annotated[
+        Path | None, typer.Option(help="A table, or examples, to measure fidelity on.")
+    ] = None,
     curve: Annotated[bool, typer.Option("--curve", help="Show fidelity against size.")] = False,
     facts: FactsFile = None,
+    background: Annotated[
+        list[Path] | None, typer.Option(help="In place of a table: ASP facts; may be repeated.")
+    ] = None,
+    examples: Annotated[
+        Path | None, typer.Option(help="With --background: a file of pos(ATOM). and neg(ATOM).")
+    ] = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Learn the rules that predict a column of a table."""
+    """Learn the rules that predict a column of a table, or first-order rules from examples."""
+    if table is None or background or examples:
+        if table or not (background and examples):
+            raise InputError("Give either a TABLE, or both --background and --examples.")
+        if any([target, kb, forbid, form, default, max_size is not None, curve, facts]):
+            raise InputError("With --background, the options are --out, --held-out and --seed.")
+        _induce_relational(background, examples, held_out, out, seed, as_json)
+        return
     from neurosym.core.run import RunFolder
     from neurosym.logic.induction import fitting, learn
 
@@ -93,6 +106,24 @@ def induce(
         theory.save(out)
     if facts:
         theory.facts(data).write_asp(facts)
+    emit(as_json, theory.summary(), str(theory))
+
+
+def _induce_relational(
+    background: list[Path],
+    examples: Path,
+    held_out: Path | None,
+    out: Path | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    from neurosym.logic.induction.relational.learn import induce_relational
+
+    check_out(out, "theory", [*background, examples, held_out])
+    with step("Inducing rules"):
+        theory = induce_relational(background, examples, held_out=held_out, seed=seed)
+    if out:
+        theory.save(out)
     emit(as_json, theory.summary(), str(theory))
 
 

@@ -1,5 +1,6 @@
 """Induce a theory: mine rules on packed bits, and let clingo choose among them."""
 
-from neurosym.logic.induction.learn import induce
+import lazy_loader
 
-__all__ = ["induce"]
+# Lazily, so that `relational` starts without the compiler.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

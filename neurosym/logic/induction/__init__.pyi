@@ -1,0 +1,1 @@
+from .learn import induce as induce
