@@ -24,7 +24,7 @@ from neurosym.data.scenes import BACKGROUNDS, draw_scenes
 from neurosym.demo.model import QUICK, TRAINING_BIAS, train_model
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))
-FROM_EXAMPLES = [name for name in METHODS if name not in ("ace", "complete")]
+FROM_EXAMPLES = [name for name, method in METHODS.items() if method.named]
 BYSTANDERS = ["steam", "red_wheels", "balloon", "sun"]
 
 

@@ -14,8 +14,8 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torchvision.utils import save_image
 
 import neurosym as ns
+from neurosym import Segmenter
 from neurosym.data.scenes import Scenes, draw_scenes
-from neurosym.units.generators import Segmenter
 
 LATENT, BATCH, UNITS = 32, 16, 8
 CONCEPTS = ("meadow", "desert", "snow", "sun", "balloon", "red_wheels")

@@ -13,6 +13,7 @@ import pandas as pd
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from neurosym.concepts.detection import Observed, observe
+from neurosym.concepts.method import Materials
 from neurosym.core import stats
 from neurosym.core.arrays import Array, Bools, Floats, Ints
 from neurosym.core.bank import Concept, ConceptBank, Tap
@@ -59,21 +60,6 @@ class Marked:
 
 
 @dataclass(frozen=True, eq=False)
-class FittingPart:
-    """All that a method may learn from."""
-
-    network: Traced
-    tap: Tap
-    samples: Samples
-    examples: Examples | None
-    """In one set. If they had no class labels, they have the network's predictions."""
-    masks: Any
-    count: int
-    """The number of concepts that have names."""
-    seed: int
-
-
-@dataclass(frozen=True, eq=False)
 class Trial:
     """The data, the concepts' examples and the truth, each cut into the three parts."""
 
@@ -90,8 +76,8 @@ class Trial:
         """Where each named concept is judged: on the data if the truth has it, else on examples."""
         return {name: m for m in (self.examples, self.truth) if m for name in m.names}
 
-    def fitting(self, masks: Any, seed: int, whole: bool) -> FittingPart:
-        """The fitting part; unless `whole`, a random two thirds of it."""
+    def fitting(self, masks: Any, seed: int, whole: bool, **given: Any) -> Materials:
+        """The fitting part; unless `whole`, a random two thirds of it. `given` is passed on."""
 
         def drawn(part: Ints, strata: Array) -> Ints:
             rows = np.flatnonzero(part == FIT)
@@ -106,8 +92,8 @@ class Trial:
             examples = Examples(shown.names, (inputs,), shown.marks[rows], shown.labelled)
         rows = drawn(self.part, data.logits.argmax(1))
         masks = _some_masks(masks, data.kept[rows])
-        samples, count = data.samples.take(rows), len(self.known)
-        return FittingPart(self.seen.network, self.tap, samples, examples, masks, count, seed)
+        shared = self.seen.network, self.tap, data.samples.take(rows), examples, masks
+        return Materials(*shared, count=len(self.known), seed=seed, **given)
 
     def reading(self, taps: Iterable[Tap]) -> Trial:
         """With the activations of further taps, for the methods that need a layer with a map."""

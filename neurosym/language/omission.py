@@ -10,7 +10,7 @@ import pandas as pd
 
 from neurosym.core.arrays import Ints
 from neurosym.core.bank import Concept, ConceptBank
-from neurosym.data.arguments import TextModel, Texts
+from neurosym.data.arguments import Model, TextModel, Texts
 from neurosym.data.samples import Samples
 from neurosym.data.text import Sentence, load_sentences
 from neurosym.language.units import TextUnits, chunks, strongest
@@ -95,7 +95,7 @@ class Mark(NamedTuple):
     score: float
 
 
-def mark_words(model: TextModel, concept: Concept, texts: Sequence[str]) -> list[list[Mark]]:
+def mark_words(model: Model, concept: Concept, texts: Sequence[str]) -> list[list[Mark]]:
     """Each text as pieces that spell it: its words with their omission scores, and the gaps at 0.
 
     This works for a concept at any layer of any text model, also one that has no tokens left.

@@ -10,6 +10,7 @@ from PIL import Image
 import neurosym as ns
 from neurosym.comparison.methods import METHODS
 from neurosym.comparison.trial import CHOOSE, FIT, TEST, prepare
+from neurosym.concepts.method import Method
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.data.examples import load_examples
 from neurosym.data.samples import load_inputs
@@ -25,11 +26,11 @@ def run(squares, *arguments, **options):
 def fixed(**units):
     """A method that gives each name the detector with those weights, and a useless threshold."""
 
-    def method(lesson, _):
-        weights = {name: np.float32(w(lesson) if callable(w) else w) for name, w in units.items()}
-        return ConceptBank(tuple(Concept(n, lesson.tap, w, 99.0) for n, w in weights.items()))
+    def method(given):
+        weights = {name: np.float32(w(given) if callable(w) else w) for name, w in units.items()}
+        return ConceptBank(tuple(Concept(n, given.tap, w, 99.0) for n, w in weights.items()))
 
-    return method
+    return Method(method, named=not any(name.startswith("cluster") for name in units))
 
 
 RED, GREEN, BLUE = np.eye(6)[:3]
@@ -90,10 +91,10 @@ def test_the_merged_bank_takes_each_concept_from_its_best_method(squares, monkey
 
 
 def test_a_winner_with_no_pattern_borrows_one(squares, monkeypatch):
-    def blind(lesson, given):
-        return ConceptBank((replace(fixed(green=RED)(lesson, given)["green"], pattern=GREEN),))
+    def blind(given):
+        return ConceptBank((replace(fixed(green=RED).learn(given)["green"], pattern=GREEN),))
 
-    monkeypatch.setitem(METHODS, "logistic", blind)
+    monkeypatch.setitem(METHODS, "logistic", Method(blind))
     monkeypatch.setitem(METHODS, "one", fixed(green=GREEN))
     drawn = squares.draw(200, 3)
     result = run(squares, drawn.data, truth=drawn.truth, methods=["logistic", "one"])

@@ -1,4 +1,4 @@
-"""Every method that yields a bank feeds the reasoner with no glue. A new one adds a line."""
+"""Every concept method feeds the reasoner with no glue. A new one is found, and needs no line."""
 
 import subprocess
 import sys
@@ -7,53 +7,51 @@ import numpy as np
 import pytest
 
 import neurosym as ns
+from neurosym.comparison.methods import METHODS
+from neurosym.concepts import methods
 from neurosym.concepts.detection import observe
+from neurosym.concepts.method import Materials, methods_in
+from neurosym.core.bank import Tap
+from neurosym.data.examples import load_examples
+from neurosym.data.samples import load_inputs
 from neurosym.network.image_text import ImageText
+from neurosym.network.tracing import trace
 
 
-def cavs(method):
-    return lambda t: ns.learn_concepts(t.model, t.examples, method=method)
-
-
-def bottleneck(t):
-    model = ns.fit_bottleneck(t.model.backbone(), (t.examples[0], t.shown.labels), t.examples[1])
-    return model, model.bank
-
-
-def from_words(t):
-    """With a stand-in for the image-text model, which reads the true labels."""
+def materials(t):
+    """All that any method needs. A stand-in for the image-text model reads the true labels."""
     names = list(t.shown.concepts)
     truth = dict(zip(map(bytes, t.shown.images), t.shown.concepts.to_numpy(float), strict=True))
     judge = ImageText(
         lambda photos: np.array([[*truth[photo.tobytes()], 9, 0] for photo in photos]),
         lambda texts: np.array(
-            [[*(text == name for name in names), 0, 1] for text in texts], float
+            [[*(f" {name}." in text for name in names), 0, 1] for text in texts], float
         ),
     )
-    return ns.concepts_from_words(t.model, t.examples[0], ["tanker"], image_text=judge, prompt="{}")
+    samples = load_inputs((t.examples[0], t.shown.labels))
+    network, examples = trace(t.model, samples), load_examples((samples, t.examples[1]))
+    given = {"masks": t.shown.masks, "words": ["tanker"], "image_text": judge, "count": 4}
+    return Materials(network, Tap(network.layer().name), samples, examples, **given)
+
+
+def own_bank(t):
+    model = ns.fit_bottleneck(t.model.backbone(), (t.examples[0], t.shown.labels), t.examples[1])
+    return model, model.bank
 
 
 MAKERS = {
-    "logistic": cavs("logistic"),
-    "ridge": cavs("ridge"),
-    "difference": cavs("difference"),
-    "positives": cavs("positives"),
+    **{
+        name: lambda t, method=method: method.learn(materials(t))
+        for name, method in METHODS.items()
+    },
     "inner layer": lambda t: ns.learn_concepts(t.model, t.examples, "conv3", pooling="max"),
     "sweep": lambda t: ns.sweep_layers(t.model, t.examples).bank,
-    "probes": lambda t: ns.probe(t.model, *t.examples).bank,
-    "elastic net": lambda t: (
-        ns.rank_neurons(t.model, t.examples[0], t.examples[1][["tanker"]]).bank
-    ),
-    "net2vec": lambda t: ns.net2vec(t.model, t.examples[0], t.shown.masks).bank,
-    "ace": lambda t: ns.discover_concepts(t.model, t.data, patches=3000),
-    "complete": lambda t: ns.complete_concepts(t.model, t.data, 4),
-    "dissected units": lambda t: ns.dissect_layer(t.model, *t.examples).bank(),
-    "words": from_words,
-    "bottleneck": bottleneck,
+    "all units": lambda t: ns.dissect_layer(t.model, *t.examples).bank(),
+    "a bottleneck's own": own_bank,
 }
 """Each gives a bank for the shared model, or a model of its own and its bank."""
-WEAK = {"positives"}
-"""Detectors that learn from no counter-example need not separate anything."""
+WEAK = {"positives", "units", "complete"}
+"""With no counter-example, a single unit or mixed directions, a detector need not be sharp."""
 
 
 @pytest.mark.parametrize("method", MAKERS)
@@ -83,6 +81,14 @@ def test_a_bank_goes_through_to_a_theory(method, trains, tmp_path):
     fidelity = np.mean(theory.predict(fresh.to_frame()) == fresh.predicted)
     assert fidelity >= (0.6 if method in WEAK else 0.85)
     assert ns.completeness(model, bank, seen).score.value >= (0 if method in WEAK else 0.6)
+
+
+def test_a_new_file_is_all_that_a_method_takes(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(
+        "from neurosym.concepts.method import Method\nMETHODS = {'mine': Method(print)}"
+    )
+    monkeypatch.setattr(methods, "__path__", [*methods.__path__, str(tmp_path)])
+    assert {"mine", "logistic"} <= methods_in(methods.__name__).keys()
 
 
 def test_verdicts_are_facts_for_stock_clingo(trains, tmp_path):

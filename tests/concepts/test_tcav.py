@@ -1,6 +1,7 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from torch import nn
@@ -193,3 +194,22 @@ def test_a_local_concept_keeps_its_sign_under_a_flattening_head():
     stamped[:, :, 0, 0] += 1
     table = ns.tcav(model, {"stamp": stamped}, plain[:10], 1, ["0"], negatives=plain[30:])
     assert table["effect"][0] == pytest.approx(5, abs=0.6) and table["score"][0] == 1
+
+
+def test_a_mean_pooled_bank_under_a_head_that_flattens_keeps_its_sign():
+    """The spot counts for class 1 in its corner. Elsewhere it never is, and would count against."""
+    torch.manual_seed(0)
+    spot = torch.arange(200) % 2 == 0
+    x = 0.05 * torch.randn(200, 2, 4, 4)
+    x[spot, 0, 0, 0] += 4
+    model = nn.Sequential(nn.Conv2d(2, 2, 1), nn.Flatten(), nn.Linear(32, 2)).requires_grad_(False)
+    model[0].weight[:], model[0].bias[:] = torch.eye(2)[:, :, None, None], 0
+    model[2].weight[:], model[2].bias[:] = 0, torch.tensor([2.0, 0])
+    model[2].weight[1, :16] = torch.tensor([1.0, *[-0.3] * 15])
+    bank = ns.learn_concepts(model, (x, pd.DataFrame({"spot": spot})), "0")
+    assert ns.gradients(model, x, [1], ["0"])[bank.taps[0]][:, 0, 0].mean() == pytest.approx(-3.5)
+    assert ns.tcav(model, bank, x, 1)["effect"].item() == pytest.approx(4, rel=0.15)
+    assert ns.decompose(model, bank, x, 1)["concept"][0] == "spot"
+    assert ns.assess(model, bank, x)["spot"].evidence.measures["effect"].value > 0.6
+    with pytest.raises(ns.InputError, match="no input shows where 'spot' lies"):
+        ns.tcav(model, bank, x[~spot], 1)

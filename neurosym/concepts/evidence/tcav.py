@@ -11,19 +11,21 @@ import pandas as pd
 import torch
 
 from neurosym.concepts.detection import check_bank
+from neurosym.concepts.evidence.location import gradient_tap, locate
 from neurosym.concepts.evidence.permutation import permutation_test, shuffles_for
 from neurosym.concepts.evidence.readability import FEWEST_EXAMPLES
 from neurosym.concepts.evidence.sensitivity import class_gradients, class_rows
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats, unit
 from neurosym.core.bank import ConceptBank, Tap
-from neurosym.core.errors import InputError
+from neurosym.core.errors import InputError, listing
+from neurosym.data.arguments import ConceptExamples, Data, Model
 from neurosym.data.examples import Examples, load_examples
-from neurosym.data.samples import load_inputs
+from neurosym.data.samples import Samples, load_inputs
 from neurosym.linear.detectors import fitter
-from neurosym.network.capture import capture_sets, resolve
+from neurosym.network.capture import capture_sets
 from neurosym.network.fusion import quickened
-from neurosym.network.layers import Layer, as_layers
+from neurosym.network.layers import as_layers
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
 
@@ -43,12 +45,12 @@ class _Tested:
 
 
 def tcav(
-    model: Any,
-    examples: Any,
-    inputs: Any,
+    model: Model,
+    examples: ConceptExamples | ConceptBank,
+    inputs: Data,
     target: int | str | Sequence[int | str] | None = None,
     layers: str | Sequence[str | None] | None = None,
-    negatives: Any = None,
+    negatives: Data | None = None,
     *,
     random_sets: int = 10,
     method: str = "logistic",
@@ -76,22 +78,18 @@ def tcav(
     network = trace(model, samples)
     if isinstance(examples, ConceptBank):
         check_bank(network, examples)
-        taps = list(examples.taps)
+        taps = list(dict.fromkeys(gradient_tap(network, tap) for tap in examples.taps))
     else:
         examples = load_examples(examples, negatives, samples)
         named = as_layers(layers) or [None]
-        chosen = map(network.layer, named)
-        taps = list(
-            dict.fromkeys(
-                resolve(network, Tap(c.name, pooling or _pooling(network, c))) for c in chosen
-            )
-        )
+        chosen = (Tap(network.layer(name).name, pooling or "mean") for name in named)
+        taps = list(dict.fromkeys(tap if pooling else gradient_tap(network, tap) for tap in chosen))
     names, rows = class_rows(network, samples, target)
     if precision != "float32":
         network = quickened(network, [tap.layer for tap in taps], precision)
     slopes = class_gradients(network, samples, rows, taps)
     if isinstance(examples, ConceptBank):
-        tested = list(_from_bank(network, examples, negatives, slopes))
+        tested = list(_from_bank(network, examples, samples, negatives, slopes))
     else:
         pooled = 0 if negatives is None else random_sets
         tested = list(_from_examples(network, examples, slopes, pooled, method, seed))
@@ -102,19 +100,6 @@ def tcav(
     places = {c: pd.factorize(frame[c])[0] for c in ("layer", "target")}
     order = np.lexsort([-frame["effect"].to_numpy(), places["layer"], places["target"]])
     return frame.iloc[order].reset_index(drop=True)
-
-
-def _pooling(network: Traced, layer: Layer) -> str:
-    """`flat` where a linear layer reads the last maps unpooled, so that position matters."""
-    maps = [c for c in network.layers.values() if len(c.shape) == 3 and c.order >= layer.order]
-    if len(layer.shape) != 3 or np.prod(maps[-1].shape[1:]) == 1:
-        return "mean"
-    later = (c for c in network.layers.values() if c.order > maps[-1].order and c.kind == "Linear")
-    return (
-        "flat"
-        if any(c.before and c.shape == (int(np.prod(maps[-1].shape)),) for c in later)
-        else "mean"
-    )
 
 
 def _rows(
@@ -205,12 +190,18 @@ def _in_span(parts: list[Floats], slopes: dict[int, Floats]) -> tuple[Floats, di
 
 
 def _from_bank(
-    network: Traced, bank: ConceptBank, negatives: Any, slopes: dict[Tap, dict[int, Floats]]
+    network: Traced,
+    bank: ConceptBank,
+    samples: Samples,
+    negatives: Data | None,
+    slopes: dict[Tap, dict[int, Floats]],
 ) -> Iterator[_Tested]:
     """A concept that kept no examples has an effect along its pattern, and no p-value."""
     pool = None if negatives is None else capture_sets(network, [negatives], bank.taps)[0]
+    located = _located(network, bank, samples, slopes)
     for concept in bank:
         tap = concept.tap
+        by_target = located.get(concept.name) or slopes[tap]
         direction = unit(concept.weights if concept.direction is None else concept.direction)
         peers = (c.examples for c in bank if c is not concept and c.tap == tap)
         others = [pool.activations[tap]] if pool else [rows for rows in peers if rows is not None]
@@ -220,4 +211,24 @@ def _from_bank(
             others = [np.zeros_like(own)]
         table = np.concatenate([own, *others])
         member = np.arange(len(table)) < len(own)
-        yield _Tested(concept.name, tap.layer, direction[None], table, member, slopes[tap])
+        yield _Tested(concept.name, tap.layer, direction[None], table, member, by_target)
+
+
+def _located(
+    network: Traced, bank: ConceptBank, samples: Samples, slopes: dict[Tap, dict[int, Floats]]
+) -> dict[str, dict[int, Floats]]:
+    """For each concept whose place matters, the gradients at the positions where it lies."""
+    found = {}
+    for tap in (tap for tap in bank.taps if gradient_tap(network, tap) != tap):
+        own, flat = [c for c in bank if c.tap == tap], slopes[gradient_tap(network, tap)]
+        profiles = dict(zip((c.name for c in own), locate(network, samples, own), strict=True))
+        if unseen := [name for name, profile in profiles.items() if not profile.any()]:
+            raise InputError(
+                f"This model weighs each position of {tap.layer} on its own, and no input shows "
+                f"where {listing(unseen)} lies. Add such inputs, or give examples for the bank."
+            )
+        for name, profile in profiles.items():
+            found[name] = {
+                k: g.reshape(len(g), -1, len(profile)) @ profile for k, g in flat.items()
+            }
+    return found

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from neurosym.concepts.detection import Observed
 from neurosym.concepts.evidence.cautions import twins
 from neurosym.concepts.evidence.permutation import permutation_test, shuffles_for
 from neurosym.concepts.evidence.sensitivity import class_gradients
+from neurosym.concepts.method import Materials, Method
 from neurosym.concepts.methods.dictionary import in_turns
 from neurosym.concepts.methods.superpixels import superpixels
 from neurosym.concepts.methods.whole_pictures import picture_detectors
@@ -24,6 +24,7 @@ from neurosym.core.arrays import Array, Floats, Ints, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
+from neurosym.data.arguments import Data, Model
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.capture import Captured, capture, pooled, resolve
 from neurosym.network.classes import match_classes, name_outputs
@@ -47,8 +48,8 @@ class _Patches:
 
 
 def discover_concepts(
-    model: Any,
-    data: Any,
+    model: Model,
+    data: Data,
     layer: str | None = None,
     *,
     clusters: int | None = None,
@@ -236,3 +237,10 @@ def _tcav(
         }
         for table, p_value in zip(slopes.values(), test.p_value, strict=True)
     ]
+
+
+def _clusters(given: Materials) -> ConceptBank:
+    return discover_concepts(given.network, given.samples, given.tap.layer, seed=given.seed)
+
+
+METHODS = {"ace": Method(_clusters, named=False)}

@@ -9,11 +9,13 @@ import pandas as pd
 from scipy.optimize import nnls
 
 from neurosym.concepts.detection import observe
+from neurosym.concepts.evidence.location import gradient_tap, locate
 from neurosym.concepts.evidence.sensitivity import class_gradients, class_rows
 from neurosym.core.arrays import Floats, unit
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError, listing
 from neurosym.data.arguments import Model, ObservedData
+from neurosym.network.capture import capture
 
 RESIDUAL = "(residual)"
 _GRADIENT_SAMPLES = 64
@@ -41,8 +43,11 @@ def decompose(
     names, rows = class_rows(seen.network, samples, target)
     few = {k: own[:: -(-len(own) // _GRADIENT_SAMPLES)] for k, own in rows.items()}
     basis = np.stack([unit(c.weights if c.direction is None else c.direction) for c in bank], 1)
+    if (flat := gradient_tap(seen.network, tap)) != tap:
+        placed = basis[:, None] * locate(seen.network, samples, bank.concepts).T
+        basis = np.stack([unit(vector) for vector in placed.reshape(-1, len(bank)).T], 1)
     found = []
-    for output, slopes in class_gradients(seen.network, samples, few, [tap])[tap].items():
+    for output, slopes in class_gradients(seen.network, samples, few, [flat])[flat].items():
         whole = slopes.mean(0).astype(float)
         chosen, weights = _greedy(basis.astype(float), whole, most)
         parts = [
@@ -53,7 +58,12 @@ def decompose(
             *sorted(parts, key=lambda part: -part[2] @ whole),
             (RESIDUAL, np.linalg.norm(residual), residual),
         ]
-        typical = seen.captured.activations[tap][rows[output]].mean(0)
+        if flat == tap:
+            typical = seen.captured.activations[tap][rows[output]].mean(0)
+        else:
+            typical = (
+                capture(seen.network, samples.take(few[output]), [flat]).activations[flat].mean(0)
+            )
         length = max(whole @ whole, 1e-30)
         found += [(names[output], c, w, v @ whole / length, v @ typical) for c, w, v in parts]
     return pd.DataFrame(found, columns=["target", "concept", "weight", "share", "logit"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -12,13 +12,15 @@ from neurosym.concepts.evidence.notes import with_cautions, with_detail
 from neurosym.concepts.evidence.patterns import contrasts
 from neurosym.concepts.evidence.readability import FEWEST_EXAMPLES, readability
 from neurosym.concepts.evidence.use import Contrast, UseTest, contrast_noise
+from neurosym.concepts.method import Materials, Method
 from neurosym.concepts.reading import annotated
 from neurosym.concepts.word_lists import sentence_layer, with_words
 from neurosym.core.arrays import Floats, evenly, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError
+from neurosym.data.arguments import ConceptExamples, Data, Model
 from neurosym.data.examples import load_examples
-from neurosym.linear.detectors import balanced, cross_fit, fitter, platt
+from neurosym.linear.detectors import FITTERS, balanced, cross_fit, fitter, platt
 from neurosym.network.capture import resolve
 from neurosym.network.tracing import trace
 
@@ -29,11 +31,11 @@ UNREADABLE = "unreadable"
 
 
 def learn_concepts(
-    model: Any,
-    examples: Any,
+    model: Model,
+    examples: ConceptExamples,
     layer: str | None = None,
     *,
-    negatives: Any = None,
+    negatives: Data | None = None,
     pooling: str = "mean",
     method: str | None = None,
     seed: int = 0,
@@ -144,3 +146,11 @@ def _check_counts(marks: Floats, names: Sequence[str], needs_negatives: bool) ->
                 f"Concept {name!r} has nothing to be told apart from. Add another concept, or give "
                 "`negatives`: inputs that do not show it."
             )
+
+
+def _learn_with(method: str, given: Materials) -> ConceptBank:
+    examples, layer = given.need_examples(), given.tap.layer
+    return learn_concepts(given.network, examples, layer, method=method, seed=given.seed)
+
+
+METHODS = {name: Method(partial(_learn_with, name)) for name in FITTERS}

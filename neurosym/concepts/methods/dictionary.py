@@ -9,6 +9,7 @@ import pandas as pd
 from torch import Tensor
 
 from neurosym.concepts.detection import Observed, check_bank, observed
+from neurosym.concepts.method import Materials, Method
 from neurosym.concepts.methods.factors import FACTORS, Cells, factorise
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import ConceptBank, Tap
@@ -139,3 +140,10 @@ def _joined(samples: Samples, parts: list[Captured], taps: list[Tap]) -> Capture
         kept,
         {name: reason for part in parts for name, reason in part.skipped.items()},
     )
+
+
+def _factors(given: Materials) -> ConceptBank:
+    return learn_dictionary(given.network, given.samples, given.tap.layer, seed=given.seed)
+
+
+METHODS = {"dictionary": Method(_factors, named=False)}

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from neurosym.concepts.method import Materials, Method
 from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError, listing
+from neurosym.data.arguments import Data, ImageTextModel, Model
 from neurosym.data.samples import load_inputs
 from neurosym.data.words import Words, load_words
 from neurosym.network.capture import capture
@@ -37,7 +39,10 @@ def embed_words(image_text: ImageText, words: Sequence[str], prompt: str = PROMP
 
 
 def words_shown(
-    photos: Any, words: Sequence[str], image_text: Any = None, prompt: str = PROMPT
+    photos: Any,
+    words: Sequence[str],
+    image_text: ImageTextModel | None = None,
+    prompt: str = PROMPT,
 ) -> Bools:
     """(photos, words): which photos show each word, in an image-text model's judgement.
 
@@ -53,12 +58,12 @@ def words_shown(
 
 
 def concepts_from_words(
-    model: Any,
-    data: Any,
+    model: Model,
+    data: Data,
     words: Words,
     layer: str | None = None,
     *,
-    image_text: Any = None,
+    image_text: ImageTextModel | None = None,
     prompt: str = PROMPT,
     photos: int = 1000,
     pooling: str = "mean",
@@ -100,3 +105,11 @@ def _from_word(concept: Concept) -> Concept:
     note = "Its examples are model-labelled, so its AUC is agreement with the image-text model."
     evidence = replace(concept.evidence, notes=(*concept.evidence.notes, note))
     return replace(concept, source="word", evidence=evidence)
+
+
+def _from_words(given: Materials) -> ConceptBank:
+    inputs = given.network, given.samples, given.need_words(), given.tap.layer
+    return concepts_from_words(*inputs, image_text=given.image_text, seed=given.seed)
+
+
+METHODS = {"words": Method(_from_words)}

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from neurosym.concepts.method import Materials, Method
 from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError
+from neurosym.core.files import PathLike
 from neurosym.core.progress import step
+from neurosym.data.arguments import Data, Masks, Model
 from neurosym.data.masks import Source, load_masks
 from neurosym.data.photos import as_photo, is_photo
 from neurosym.data.samples import Samples, load_inputs
@@ -47,12 +49,12 @@ class Net2Vec:
 
 
 def net2vec(
-    model: Any,
-    inputs: Any,
-    masks: Any,
+    model: Model,
+    inputs: Data,
+    masks: Masks,
     layer: str | None = None,
     *,
-    mask_classes: Any = None,
+    mask_classes: PathLike | Sequence[str] | None = None,
     seed: int = 0,
 ) -> Net2Vec:
     """Learn each concept in `masks` (as for `dissect`) from a layer: by default the last map."""
@@ -202,3 +204,11 @@ def _classify(
     table = pd.DataFrame(rows, columns=["concept", "auc", "auc_filter", "filter_auc"])
     bank = ConceptBank(tuple(replace(concept, source="Net2Vec") for concept in bank))
     return bank, table.astype({"concept": str, "auc_filter": "Int64"})
+
+
+def _combinations(given: Materials) -> ConceptBank:
+    inputs = given.network, given.samples, given.need_masks(), given.map_layer
+    return net2vec(*inputs, mask_classes=given.mask_classes, seed=given.seed).bank
+
+
+METHODS = {"net2vec": Method(_combinations)}

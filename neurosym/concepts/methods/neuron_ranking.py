@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from neurosym.concepts.evidence.readability import readability
+from neurosym.concepts.method import Materials, Method
 from neurosym.concepts.methods.probes import Probing, Tasks, held_out, read_tasks, task_bank
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats, Ints, unit
@@ -118,3 +120,12 @@ def _held_out_evidence(
     marks = task.marks()
     scores = x[test] @ fitter("logistic")(x[train], marks[train])[0]
     return dict(zip(task.concepts, map(readability, scores.T, marks[test].T == 1), strict=True))
+
+
+def _top_neurons(given: Materials) -> ConceptBank:
+    inputs, table = given.need_table()
+    rank = partial(rank_neurons, given.network, inputs, layer=given.tap.layer, seed=given.seed)
+    return given.as_learnt(sum((rank(table[[name]]).bank for name in table), ConceptBank(())))
+
+
+METHODS = {"elastic-net": Method(_top_neurons)}

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from neurosym.concepts.method import Materials, Method
 from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.core import stats
 from neurosym.core.arrays import Array, Bools, Floats, Ints
@@ -231,3 +232,11 @@ def task_bank(probing: Probing, activations: Floats, source: str, seed: int) -> 
         activations, marks[:, enough], names, probing.tap, True, probing.model, seed
     )
     return ConceptBank(tuple(replace(concept, source=source) for concept in bank))
+
+
+def _probes(given: Materials) -> ConceptBank:
+    found = probe(given.network, *given.need_table(), given.tap.layer, seed=given.seed)
+    return given.as_learnt(found.bank)
+
+
+METHODS = {"probe": Method(_probes)}

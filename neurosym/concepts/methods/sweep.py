@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pandas as pd
 from neurosym.concepts.activations import read_examples
 from neurosym.concepts.methods.cav import fit_concepts
 from neurosym.core.bank import ConceptBank, Tap
+from neurosym.data.arguments import ConceptExamples, Data, Model
 from neurosym.data.examples import load_examples
 from neurosym.network.layers import as_layers
 from neurosym.network.traced import Traced
@@ -39,11 +39,11 @@ class Sweep:
 
 
 def sweep_layers(
-    model: Any,
-    examples: Any,
+    model: Model,
+    examples: ConceptExamples,
     layers: Sequence[str] | None = None,
     *,
-    negatives: Any = None,
+    negatives: Data | None = None,
     pooling: str = "mean",
     seed: int = 0,
 ) -> Sweep:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
+from neurosym.concepts.method import Materials, Method
 from neurosym.concepts.methods.whole_pictures import with_threshold
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.errors import InputError
@@ -84,3 +85,12 @@ def _learn(x: Tensor, targets: Tensor, count: int) -> Tensor:
             optimiser.step()
             advance(1)
     return normalize(raw).detach()
+
+
+def _topics(given: Materials) -> ConceptBank:
+    """As many concepts as the other methods have to learn."""
+    count = min(given.count or 8, len(given.samples) // 4)
+    return complete_concepts(given.network, given.samples, count, given.tap.layer, seed=given.seed)
+
+
+METHODS = {"complete": Method(_topics, named=False)}
