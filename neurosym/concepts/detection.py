@@ -9,16 +9,20 @@ from typing import Any
 import numpy as np
 
 from neurosym.concepts.reading import read_concepts
-from neurosym.core.arrays import Bools, Floats, Ints
+from neurosym.core.arrays import Array, Bools, Floats, Ints
 from neurosym.core.asp import MAX_INTEGER, Atom
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.columns import ColumnTest
 from neurosym.core.errors import InputError
 from neurosym.core.facts import Facts
+from neurosym.core.running import running
+from neurosym.data.arguments import Model, ObservedData
 from neurosym.data.frames import Table
 from neurosym.data.samples import Samples, load_inputs
+from neurosym.network import cluster
 from neurosym.network.capture import Captured, capture
-from neurosym.network.classes import Matching, match_classes
+from neurosym.network.classes import Matching, match_classes, name_outputs
+from neurosym.network.reducing import predict_and_reduce
 from neurosym.network.tasks import is_classifier, predictions, with_task
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
@@ -68,10 +72,16 @@ class Presence:
 
 def detect(bank: ConceptBank, captured: Captured) -> Presence:
     """The one place that decides where concepts are: each is read if it can be, else detected."""
-    marks = read_concepts(bank, captured.samples)
+    found = _read_or_detected(bank, captured.samples, bank.probabilities(captured.activations))
+    return Presence(bank.scores(captured.activations), *found)
+
+
+def _read_or_detected(
+    bank: ConceptBank, samples: Samples, detected: Floats
+) -> tuple[Floats, Bools]:
+    marks = read_concepts(bank, samples)
     exact = np.isfinite(marks)
-    probabilities = np.where(exact, marks, bank.probabilities(captured.activations))
-    return Presence(bank.scores(captured.activations), probabilities, exact)
+    return np.where(exact, marks, detected), exact
 
 
 class AnotherModelError(InputError):
@@ -93,6 +103,7 @@ def observe_at(
 ) -> Observed:
     """As `observe`, with further layers, and for a bank that may still be empty."""
     check_bank(network, bank)
+    check_labels(network, samples)
     network, samples = with_task(network, samples)
     head = [network.head_layer.name] if network.head_layer else []
     taps: list[Tap | str] = [*bank.taps, *more, *head]
@@ -124,28 +135,78 @@ def check_bank(network: Traced, bank: ConceptBank) -> None:
             )
 
 
-def extract_facts(model: Any, bank: ConceptBank, data: Any) -> Facts:
+def check_labels(network: Traced, samples: Samples) -> None:
+    """Refuse, before any pass, labels that could not be matched with the network's outputs."""
+    network, samples = with_task(network, samples)
+    if samples.labels is not None and is_classifier(network):
+        values, count = np.unique(samples.labels), network.class_count()
+        match_classes(
+            values, np.zeros(len(values), int), count, network.classes, samples.class_order
+        )
+
+
+def extract_facts(
+    model: Model,
+    bank: ConceptBank,
+    data: ObservedData,
+    *,
+    batch_size: int | None = None,
+    workers: int | None = None,
+    precision: str | None = None,
+) -> Facts:
     """Which concepts hold of each sample, with confidences, predictions, labels and evidence.
 
     Thresholds are used as they stand; `bank.calibrate` sets them for data of another kind than
-    the concepts' examples.
+    the concepts' examples. See `running` for the other options.
     """
-    return facts_of(observe(model, bank, data), bank)
+    with running(batch_size, workers, precision):
+        if len(bank) and cluster.processors() and not isinstance(data, Observed):
+            data = load_inputs(data)
+            model, data = with_task(trace(model, data), data)
+            if is_classifier(model):
+                return _facts_from_workers(model, bank, data)
+        return facts_of(observe(model, bank, data), bank)
 
 
 def facts_of(seen: Observed, bank: ConceptBank, logits: Floats | None = None) -> Facts:
     """The facts of observed data. `logits` stand in for the network's, such as a repair's."""
-    logits = seen.captured.logits if logits is None else logits
-    found = detect(bank, seen.captured)
-    return Facts.of(
-        found.holds if found.exact.all() else found.probabilities,
-        bank.names,
-        samples=seen.captured.samples.names,
-        predicted=seen.matching.name(logits.argmax(1))
+    logits, samples = seen.captured.logits if logits is None else logits, seen.captured.samples
+    predicted = (
+        seen.matching.name(logits.argmax(1))
         if seen.matching
-        else predictions(seen.network, logits, seen.captured.samples),
-        labels=seen.matching.labels if seen.matching else None,
-        atoms=(*bank.atoms(), *_column_atoms(seen.captured.samples, bank)),
+        else predictions(seen.network, logits, samples)
+    )
+    detected = bank.probabilities(seen.captured.activations)
+    return _facts(bank, samples, detected, predicted, seen.matching)
+
+
+def _facts_from_workers(network: Traced, bank: ConceptBank, samples: Samples) -> Facts:
+    """Ray's workers run the detectors too, so no activation travels, and none is cached."""
+    check_bank(network, bank)
+    check_labels(network, samples)
+    kept, outputs, detected = predict_and_reduce(network, samples, bank.taps, bank.probabilities)
+    samples, count = samples.take(kept), network.class_count()
+    if samples.labels is None:
+        return _facts(bank, samples, detected, name_outputs(outputs, network.classes), None)
+    matching = match_classes(samples.labels, outputs, count, network.classes, samples.class_order)
+    return _facts(bank, samples, detected, matching.name(outputs), matching)
+
+
+def _facts(
+    bank: ConceptBank,
+    samples: Samples,
+    detected: Floats,
+    predicted: Array,
+    matching: Matching | None,
+) -> Facts:
+    probabilities, exact = _read_or_detected(bank, samples, detected)
+    return Facts.of(
+        probabilities >= 0.5 if exact.all() else probabilities,
+        bank.names,
+        samples=samples.names,
+        predicted=predicted,
+        labels=matching.labels if matching else None,
+        atoms=(*bank.atoms(), *_column_atoms(samples, bank)),
     )
 
 

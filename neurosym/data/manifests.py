@@ -230,6 +230,9 @@ def _photos_in(
     if files and (twice := _twice(paths)):
         raise InputError(f"The manifest lists these photos twice: {listing(twice)}.")
     files = index.find(paths) if files else None
+    if files and not all(map(os.path.isfile, spread(files))):
+        missing = [name for name, file in zip(paths, files, strict=True) if not file.is_file()]
+        logger.warning("%d of the photos do not exist: %s.", len(missing), listing(missing, 3))
     return None if files is None else Samples.of(files, paths)
 
 

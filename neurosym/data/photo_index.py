@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from neurosym.core.columns import composed
 from neurosym.core.errors import InputError, listing
 from neurosym.data.images import find_photos, is_photo_name
 
+T = TypeVar("T")
 _PROBES = 64
 _LEVELS_UP = 2
 
@@ -55,7 +57,7 @@ class PhotoIndex:
         return photos[0] if photos else None
 
 
-def spread(names: Sequence[str]) -> Sequence[str]:
+def spread(names: Sequence[T]) -> Sequence[T]:
     """A few of the names, from all over the list."""
     return names[:: max(1, len(names) // _PROBES)]
 

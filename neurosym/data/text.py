@@ -15,6 +15,7 @@ import regex
 
 from neurosym.core.errors import InputError, listing
 from neurosym.data.encoding import read_text
+from neurosym.data.sample_set import Samples
 from neurosym.data.tables import find_column, read_table
 
 TEXT_COLUMNS = ("text", "sentence")
@@ -88,6 +89,13 @@ def load_sentences(source: Any) -> list[Sentence]:
         sentences = _read(Path(source).expanduser())
     elif isinstance(source, pd.DataFrame):
         sentences = _from_table(source, "The table")
+    elif isinstance(source, Samples) and source.texts():
+        table = pd.DataFrame() if source.columns is None else source.columns.reset_index(drop=True)
+        taken = {"text": source.texts()} | (
+            {} if source.labels is None else {"label": source.labels}
+        )
+        named = [c for c in table if str(c).strip().casefold() not in taken]
+        sentences = _from_table(table[named].assign(**taken), "The table")
     elif isinstance(source, Iterable) and not isinstance(source, Mapping):
         sentences = list(map(_as_sentence, source))
     else:

@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
@@ -82,7 +83,7 @@ def resolve(network: Traced, tap: Tap | str | None) -> Tap:
 
 
 def pooled(network: Traced, batch: Batch, taps: Sequence[Tap]) -> list[Tensor]:
-    """The logits of one batch, then (samples, channels) for each tap."""
+    """The logits of one batch, then (samples, channels) for each tap. The batch is used up."""
     seen: dict[Tap, Tensor] = {}
     mask = network.padding_mask(batch)
 
@@ -91,7 +92,10 @@ def pooled(network: Traced, batch: Batch, taps: Sequence[Tap]) -> list[Tensor]:
             maps = as_grid(network, network.layer(tap.layer), maps, batch)
         seen[tap] = pool(maps, tap.pooling, mask)
 
-    logits = network.forward(batch, [(network.layer(t.layer), partial(keep, t)) for t in taps])
+    if isinstance(batch, Tensor):
+        layout = torch.channels_last if network.channels_last else torch.contiguous_format
+        batch = batch.contiguous(memory_format=layout)
+    logits = network.consume(batch, [(network.layer(t.layer), partial(keep, t)) for t in taps])
     if idle := [tap.layer for tap in taps if tap not in seen]:
         raise InputError(f"{listing(idle)} runs for some inputs only. Choose another layer.")
     return [logits.flatten(1), *(seen[tap] for tap in taps)]
@@ -125,9 +129,7 @@ def capture_sets(
     with Cache() as cache, step(title, total) as advance:
         entries = Entries(cache, network, taps, loaded)
         tables = [_Tables(samples, taps, entries, advance) for samples in loaded]
-        if total >= _WORTH_FOLDING:
-            network = quickened(network, [tap.layer for tap in taps])
-        work = partial(_read, taps, _token_wise(network))
+        network, work = capturing(network, taps, total)
 
         def run(chosen: list[Ints], known: set[bytes] | None) -> None:
             skipped: list[dict[int, str]] = [{} for _ in loaded]
@@ -145,6 +147,13 @@ def capture_sets(
         if any(map(len, again)):
             run(again, set())
     return [table.result() for table in tables]
+
+
+def capturing(network: Traced, taps: list[Tap], count: int) -> tuple[Traced, Work[list[Floats]]]:
+    """The quickest network for `count` samples, and the work that gives logits and activations."""
+    if count >= _WORTH_FOLDING:
+        network = quickened(network, [tap.layer for tap in taps])
+    return network, partial(_read, taps, _token_wise(network))
 
 
 def _running_order(samples: Samples) -> Ints:

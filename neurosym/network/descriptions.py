@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
+from neurosym.network.torch_internals import forward_hooks
+
 _PLAIN = bool, int, float, str, bytes, Enum, type(None)
 _DEEPEST = 12
 _LONGEST = 64
@@ -56,7 +58,7 @@ def _parts(value: Any) -> list[Any]:
         return [value.__qualname__, *(_library(value) or _own_code(value))]
     if isinstance(value, nn.Module):  # Its tensors are in its state, and its mode is set by us.
         settings = {k: v for k, v in vars(value).items() if k[0] != "_" and k != "training"}
-        return [type(value), settings, *value._forward_hooks.values(), *value.children()]
+        return [type(value), settings, *forward_hooks(value), *value.children()]
     if isinstance(value, ModuleType) or not callable(value):
         return []
     return [type(value), getattr(value, "__name__", None), getattr(value, "__dict__", None)]

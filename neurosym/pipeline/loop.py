@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from neurosym.concepts.calibration import settled
-from neurosym.concepts.detection import Observed, facts_of
+from neurosym.concepts.detection import Observed, check_labels, facts_of
 from neurosym.concepts.evidence.assessment import assess
 from neurosym.concepts.evidence.completeness import completeness
 from neurosym.concepts.methods.from_words import concepts_from_words
@@ -21,6 +21,7 @@ from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
+from neurosym.core.running import running
 from neurosym.core.theory import Theory
 from neurosym.data.arguments import Concepts, Data, Model
 from neurosym.data.examples import Examples
@@ -58,6 +59,9 @@ def audit(
     corrections: Sequence[str] = (),
     keep_together: str | None = None,
     ray: str | None = None,
+    batch_size: int | None = None,
+    workers: int | None = None,
+    precision: str | None = None,
     seed: int = 0,
     show_progress: bool = True,
 ) -> Audit:
@@ -71,11 +75,12 @@ def audit(
     With a `bank` that is already learnt, `examples` serve only as its evidence and pictures.
     A third of the data is held out from the concepts, their thresholds and the rules.
     With `ray`, an address or "local", the network reads the data on Ray: see `on_ray`.
+    See `running` for `batch_size`, `workers` and `precision`.
     """
     if out is not None:
         run.check_destination(out)
     corrections = [corrections] if isinstance(corrections, str) else list(corrections)
-    with progress.shown(show_progress), on_ray(ray):
+    with progress.shown(show_progress), running(batch_size, workers, precision), on_ray(ray):
         knowledge, graph = load_knowledge(kb), load_conceptnet(conceptnet) if conceptnet else None
         network, samples, held_out = prepare(model, data, keep_together, seed)
         has_concepts = any(source is not None for source in (examples, words, bank))
@@ -109,7 +114,8 @@ def prepare(
 ) -> tuple[Traced, Samples, Bools]:
     """The network, the labelled samples, and which of them are held out."""
     samples = load_labelled(data)
-    return trace(model, samples), samples, _held_out(samples, keep_together, seed)
+    check_labels(network := trace(model, samples), samples)
+    return network, samples, _held_out(samples, keep_together, seed)
 
 
 def assessed(

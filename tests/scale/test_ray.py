@@ -11,6 +11,7 @@ from pathlib import Path
 from threading import Lock
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 import torch
@@ -107,6 +108,15 @@ class TestTwoNodes:
             got = capture(uncached.spec, load_inputs(given).take(np.arange(99, 0, -1)), ["conv"])
             assert sum(by_workers(uncached).values()) == 99
             assert np.allclose(got.logits, expected.logits[:0:-1], atol=1e-6)
+
+    def test_workers_reduce_to_the_same_facts(self, cluster, uncached, at_home):
+        (uncached / "data/warm/040.png").write_bytes(b"broken")
+        bank = at_home(ns.learn_concepts, uncached.spec, uncached / "concepts", "norm")
+        extract = partial(ns.extract_facts, uncached.spec, bank, uncached / "data")
+        alone, spread = at_home(extract), extract()
+        assert sum(by_workers(uncached).values()) == len(alone.samples)
+        pd.testing.assert_frame_equal(alone.to_frame(), spread.to_frame())
+        assert list(alone.predicted) == list(spread.predicted) and alone.to_frame().any(axis=None)
 
     def test_dissection(self, cluster, uncached, at_home):
         masks = {name: np.random.default_rng(0).random((100, 12, 12)) < 0.2 for name in ["red"]}
