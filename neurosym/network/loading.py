@@ -18,7 +18,6 @@ from neurosym.data.arguments import Model
 from neurosym.network.checkpoints import Checkpoint, load_state, read_checkpoint
 from neurosym.network.classes import both_sides, read_class_names
 from neurosym.network.devices import chosen_device, move
-from neurosym.network.extras import extra as extra
 from neurosym.network.hubs import from_timm, from_torchvision
 from neurosym.network.hugging_face import from_adapter, from_hugging_face, with_state
 from neurosym.network.model import Network, Task

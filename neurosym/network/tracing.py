@@ -179,7 +179,7 @@ def _layers(
         module = modules[name]
         if isinstance(module, nn.Conv2d | nn.BatchNorm2d | nn.Linear):
             stated[shape] = not isinstance(module, nn.Linear)
-        if isinstance(module, _ALONG_SEQUENCE):
+        if isinstance(module, _ALONG_SEQUENCE) and len(shape) == 3:
             along_sequence = True
         elif isinstance(module, nn.Linear | nn.LayerNorm | nn.Embedding | nn.RNNBase):
             along_sequence = False

@@ -74,7 +74,6 @@ class FromDict(Fusion):
         return super().forward(batch["image"], batch["age"])
 
 
-@pytest.mark.xfail(reason="lists of pairs are not yet read as datasets")
 def test_several_inputs_by_position_by_name_and_as_one_dict(pictures):
     model, whole, ages = Fusion(), FromDict(), torch.randn(5, 2)
     named = [{"age": age, "image": image} for image, age in zip(pictures, ages, strict=True)]
@@ -156,7 +155,6 @@ def test_a_layer_of_packed_sequences_can_be_read_and_shifted():
     assert close(gradients(model, data, [1], ["rnn"])[Tap("rnn")][:, 0], model.fc.weight[1])
 
 
-@pytest.mark.xfail(reason="a loader's collate_fn is not yet run")
 def test_a_loader_may_yield_packed_sequences():
     def collate(items):
         series, labels = zip(*items, strict=True)
