@@ -55,7 +55,7 @@ ZOO = {
     "timm deit": from_timm("deit_tiny_distilled_patch16_224", True, **VIT),
     "timm eva": from_timm("eva02_tiny_patch14_224", True, **VIT),
     "timm mixer": lambda size: timm.models.mlp_mixer._create_mixer(
-"mixer_s32_224", num_classes=3, img_size=size, patch_size=16, embed_dim=16, num_blocks=1
+        "mixer_s32_224", num_classes=3, img_size=size, patch_size=16, embed_dim=16, num_blocks=1
     ),
     "timm swin": from_timm("swin_tiny_patch4_window7_224", True, **SWIN),
     "timm hiera": from_timm("hiera_tiny_224", True, embed_dim=8, stages=(1, 1, 1, 1)),
