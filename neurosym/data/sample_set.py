@@ -51,6 +51,8 @@ class Samples:
     """The class names by index, where a Dataset states them."""
     label_names: tuple[str, ...] | None = None
     """The columns that several labels came from."""
+    values: Array | None = None
+    """A regressor's targets, where the labels are the ranges that those lie in."""
     origin: Origin = Origin(None, {})
 
     @classmethod
@@ -102,6 +104,7 @@ class Samples:
             rows=self.rows[chosen],
             names=tuple(self.names[at] for at in chosen.tolist()),
             labels=None if self.labels is None else self.labels[chosen],
+            values=None if self.values is None else self.values[chosen],
             columns=None if self.columns is None else self.columns.iloc[chosen],
             origin=Origin(None, {}),
         )

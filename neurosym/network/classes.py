@@ -109,9 +109,9 @@ def _listed(lines: list[str]) -> tuple[str, ...]:
     return tuple(lines)
 
 
-def both_sides(names: tuple[str, ...]) -> tuple[str, ...]:
+def both_sides(names: Sequence[str]) -> tuple[str, ...]:
     """A single logit's name is that of its positive class."""
-    return (f"not {names[0]}", *names) if len(names) == 1 else names
+    return (f"not {names[0]}", *names) if len(names) == 1 else tuple(names)
 
 
 def _plain(name: str) -> str:

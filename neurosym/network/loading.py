@@ -35,15 +35,18 @@ def load_model(
     *,
     task: Task | None = None,
     output: str | int | None = None,
+    cuts: Sequence[float] | None = None,
+    scale: float | None = None,
     entry: str | None = None,
 ) -> Network:
     """Build `timm:NAME`, `hf:NAME`, `torchvision:NAME` or `file.py:function`, or describe a module.
 
     `weights` is a checkpoint that takes the place of the pretrained one. Of several copies in it,
     `entry`, or `FILE:ENTRY`, chooses one. `classes` names the outputs in order: a list, a text with
-    commas, or a file. `task` says what they are, and `output` reads one of a multi-label model's
-    alone. A model that is built goes to `device`, by default the one that NEUROSYM_DEVICE names,
-    or else a GPU if there is one.
+    commas, or a file. `task` says what they are. `output` reads one of a multi-label model's or a
+    regressor's alone, and `cuts` part a regressor's into ranges, which then serve as its classes;
+    `scale` is the size of its typical error. A model that is built goes to `device`, by default the
+    one that NEUROSYM_DEVICE names, or else a GPU if there is one.
     """
     if task not in (None, *get_args(Task)):
         raise unknown("task", task, get_args(Task))
@@ -58,7 +61,9 @@ def load_model(
         network = network.stating(classes=both_sides(read_class_names(classes)))
     if task is not None:
         network = network.stating(task=task)
-    return network if output is None else one_output(network, output)
+    if output is None and not cuts:
+        return network
+    return one_output(network, network.output or 0 if output is None else output, None, cuts, scale)
 
 
 def as_network(model: Model) -> Network:

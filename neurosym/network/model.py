@@ -44,7 +44,13 @@ class Network:
     task: Task | None = None
     """What the outputs are, where the user or the model states it."""
     output: int | None = None
-    """The one output of a multi-label model that is read, as the second of two classes."""
+    """The one of several independent outputs that is read. `classes` are then its ranges."""
+    output_names: Sequence[str] | None = None
+    """Those of all the outputs, where one is read."""
+    cuts: Sequence[float] | None = None
+    """Where a regressor's output passes from one range to the next."""
+    scale: float | None = None
+    """How far past a cut the odds of the next range are e: the size of a typical error."""
     notes: tuple[str, ...] = ()
     """What was guessed in loading it."""
     photo_mode: str = "RGB"
@@ -55,7 +61,7 @@ class Network:
         return f"<Network {(self.reference or {}).get('spec', type(self.module).__name__)}>"
 
     def stating(self, **known: Any) -> Self:
-        """With other `classes`, `task` or `output`, which `load_model` will be given again."""
+        """With other values of fields that `load_model` takes, and will be given again."""
         return replace(self, **known, reference=self.reference and {**self.reference, **known})
 
     def placement(self) -> tuple[torch.device, torch.dtype]:

@@ -16,6 +16,7 @@ from neurosym.core.errors import InputError, listing, unknown
 from neurosym.data.sample_set import Samples
 from neurosym.network.classes import both_sides, find_outputs, name_outputs, short_name
 from neurosym.network.model import Network, Task
+from neurosym.network.ranges import range_names
 from neurosym.network.traced import Traced
 
 AnyNetwork = TypeVar("AnyNetwork", bound=Network)
@@ -33,15 +34,15 @@ def with_task(network: Traced, samples: Samples) -> tuple[Traced, Samples]:
     network.class_count()
     labels = samples.labels
     task = network.task or ("multiclass" if labels is None else _shown_by(labels, network))
-    if task == "multilabel" and prod(network.scores_shape) == 1:
+    if task == "multilabel" and prod(network.scores_shape) == 1 and network.output is None:
         task = "multiclass"
     if task != (network.task or "multiclass"):
         network = as_task(network, task)
-    if labels is None or task == "regression":
+    if labels is None or not is_classifier(network):
         return network, samples
     if network.output is not None:
         return network, _for_one_output(network, samples)
-    if task == "multiclass" and labels.ndim == 2:
+    if labels.ndim == 2:
         if not _is_one_hot(labels):
             raise InputError(
                 f"Each sample has {labels.shape[1]} labels, but the model chooses one class. If "
@@ -61,50 +62,65 @@ def as_task(network: Traced, task: Task) -> Traced:
 
 
 def is_classifier(network: Traced) -> bool:
-    """Whether the logits are one choice among classes, as those of a single output are too."""
-    several = network.task == "multilabel" and network.output is None
-    return network.gives_table and not several and network.task != "regression"
+    """Whether the logits are one choice among classes, or among the ranges of one output."""
+    if network.task == "regression":
+        return network.output is not None and network.cuts is not None
+    return network.gives_table and (network.task != "multilabel" or network.output is not None)
 
 
 def check_classifier(network: Traced) -> None:
     """Refuse a model whose outputs would be misread as one choice among classes."""
     network.class_count()
-    if network.task == "regression":
-        raise InputError("The model is a regressor, and this needs classes. Use `audit`.")
     if not is_classifier(network):
         raise InputError(
-            "The model is multi-label, and this reads one output. Choose it with --output, or "
-            "`load_model(model, output=NAME)`; `audit` reads them all."
+            "The model is a regressor, and this needs classes. Cut its output into ranges with "
+            "--cut, or `load_model(model, cuts=[...])`; `audit` does so itself."
+            if network.task == "regression"
+            else "The model is multi-label, and this reads one output. Choose it with --output, "
+            "or `load_model(model, output=NAME)`; `audit` reads them all."
         )
 
 
-def output_names(network: Traced, samples: Samples | None = None) -> tuple[str, ...]:
+def output_names(network: Traced, samples: Samples) -> tuple[str, ...]:
     """Of independent outputs: the model's names, or else those of the labels, or numbers."""
-    count = prod(network.scores_shape)
-    if network.classes is not None:
-        if len(network.classes) != max(count, 2):
-            raise InputError(f"The model has {count} outputs, but {len(network.classes)} names.")
-        return tuple(map(short_name, network.classes[-count:]))
-    if samples is not None:
-        for names in samples.label_names, samples.class_order:
-            if names is not None and len(names) == count:
-                return names
-    return tuple(f"output {at}" for at in range(count))
+    count, known = prod(network.scores_shape), network.whole().classes
+    if known is not None:
+        if len(known) != max(count, 2):
+            raise InputError(f"The model has {count} outputs, but {len(known)} names.")
+        return tuple(map(short_name, known[-count:]))
+    for names in samples.label_names, samples.class_order if network.output is None else None:
+        if names is not None and len(names) == count:
+            return names
+    return tuple(f"output {at}" for at in range(count)) if count > 1 else ("output",)
 
 
 def one_output(
-    network: AnyNetwork, output: str | int, names: Sequence[str] | None = None
+    network: AnyNetwork,
+    output: str | int,
+    names: Sequence[str] | None = None,
+    cuts: Sequence[float] | None = None,
+    scale: float | None = None,
 ) -> AnyNetwork:
-    """A view of one output. A multi-label model's is a classifier of its absence and presence."""
+    """A view of one output, as a classifier of whether it holds, or of its range between `cuts`."""
     if network.output is not None:
-        raise InputError("One output of this model has been chosen already.")
-    names = names or network.classes
+        names = names or network.output_names
+    elif names is None and (names := network.classes) and names == both_sides(names[-1:]):
+        names = names[-1:]
     known = names if isinstance(output, str) else None
     if (at := find_outputs([str(output)], known, len(names) if names else 10**9)[0]) < 0:
         raise unknown("output", output, map(short_name, names or ()))
-    name = short_name(names[at]) if names else f"output {at}"
-    stated = network.stating(classes=names, task=network.task or "multilabel", output=at)
-    return replace(stated, classes=both_sides((name,)))
+    name = short_name(names[at]) if names else f"output {at}" if at or not cuts else "output"
+    task = network.task or ("regression" if cuts else "multilabel")
+    if task == "multiclass" or (cuts and task != "regression"):
+        raise InputError(
+            f"The model's task is {task}. One output is read alone in a multi-label model or a "
+            "regressor, and only a regressor's has cuts."
+        )
+    view = network.stating(classes=names, task=task, output=at)
+    if cuts:
+        view = view.stating(cuts=(cuts := sorted(set(map(float, cuts)))), scale=scale)
+    classes = range_names(name, cuts) if cuts else both_sides([name])
+    return replace(view, classes=classes, output_names=names)
 
 
 def targets(network: Traced, samples: Samples, names: Sequence[str]) -> Floats:
@@ -113,16 +129,8 @@ def targets(network: Traced, samples: Samples, names: Sequence[str]) -> Floats:
     labels = samples.labels
     if labels.ndim == 1 and network.task != "regression":
         return _named_in(labels, names)
-    table = _numbers(labels.reshape(len(labels), -1))
-    if network.task != "regression":
-        if not np.isin(table, (-1, 0, 1)).all():
-            raise InputError("The labels of a multi-label model are 0 or 1, and -1 where unknown.")
-        # Beside 0, -1 means unknown, as in CheXpert. Beside 1 alone it means no, as in CelebA.
-        table = np.where(table < 0, np.nan if (table == 0).any() else 0, table)
-    elif np.isnan(table).any():
-        raise InputError(f"A regressor's labels are numbers, not {listing(np.unique(labels), 3)}.")
-    given = samples.label_names or ()
-    outputs = [at if not name.isdigit() else -1 for name, at in _outputs_of(given, names)]
+    table, given = _checked(network, labels.reshape(len(labels), -1)), samples.label_names or ()
+    outputs = [-1 if name.isdigit() else find_outputs([name], names, 0)[0] for name in given]
     if max(outputs, default=-1) >= 0 and (min(outputs) >= 0 or len(given) != len(names)):
         matched = np.full((len(table), len(names) + 1), np.nan)  # The last takes what fits none.
         matched[:, outputs] = table
@@ -150,23 +158,36 @@ def combinations(present: Array, names: Sequence[str]) -> Array:
     return np.array([" + ".join(np.array(names)[row]) or NONE for row in rows])[back.ravel()]
 
 
-def labelled(samples: Samples, column: Floats, classes: Sequence[str]) -> Samples:
-    """The samples with one output's targets as their labels."""
-    shown = np.array([*classes, _UNLABELLED])[np.nan_to_num(column, nan=2).astype(int)]
-    return replace(samples, labels=shown, class_order=tuple(classes), label_names=None)
+def labelled(samples: Samples, column: Floats, view: Network) -> Samples:
+    """The samples, labelled by one output's targets in the terms of its view."""
+    classes = tuple(view.classes or ())
+    at = np.where(np.isnan(column), -1, np.searchsorted(view.cuts or [0.5], column))
+    labels, values = np.array([*classes, _UNLABELLED])[at], column if view.cuts else None
+    return replace(samples, labels=labels, class_order=classes, label_names=None, values=values)
 
 
-def _for_one_output(network: Traced, samples: Samples) -> Samples:
-    labels, classes, at = samples.labels, tuple(network.classes or ()), network.output or 0
-    assert labels is not None
-    if samples.class_order == classes or (labels.ndim == 1 and np.isin(labels, (-1, 0, 1)).all()):
+def _for_one_output(view: Traced, samples: Samples) -> Samples:
+    assert samples.labels is not None
+    if samples.class_order == tuple(view.classes or ()):
         return samples
-    names = [classes[1] if k == at else f"output {k}" for k in range(prod(network.scores_shape))]
-    return labelled(samples, targets(network, samples, names)[:, at], classes)
+    if samples.labels.ndim == 1 and (view.cuts or np.isin(samples.labels, (-1, 0, 1)).all()):
+        # One column of numbers is this output's own.
+        return labelled(samples, _checked(view, samples.labels[:, None])[:, 0], view)
+    return labelled(
+        samples, targets(view, samples, output_names(view, samples))[:, view.output], view
+    )
 
 
-def _outputs_of(labels: Sequence[str], names: Sequence[str]) -> list[tuple[str, int]]:
-    return list(zip(labels, find_outputs(labels, names, len(names)), strict=True))
+def _checked(network: Traced, labels: Array) -> Floats:
+    table = _numbers(labels)
+    if network.task == "regression":
+        if (wrong := ~np.isfinite(table)).any():
+            raise InputError(f"A regressor's labels are numbers, not {listing(labels[wrong], 3)}.")
+        return table
+    if not np.isin(table, (-1, 0, 1)).all():
+        raise InputError("The labels of a multi-label model are 0 or 1, and -1 where unknown.")
+    # Beside 0, -1 means unknown, as in CheXpert. Beside 1 alone it means no, as in CelebA.
+    return np.where(table < 0, np.nan if (table == 0).any() else 0, table)
 
 
 def _named_in(labels: Array, names: Sequence[str]) -> Floats:

@@ -17,11 +17,13 @@ from neurosym.core.arrays import Floats
 from neurosym.core.errors import InputError, unknown
 from neurosym.data.samples import Samples
 from neurosym.network import batching
+from neurosym.network.classes import both_sides
 from neurosym.network.heads import default_layer
 from neurosym.network.hooks import Edit, editing, watching
 from neurosym.network.layers import INPUT, WRAPPED, Layer, map_tensors
 from neurosym.network.model import Batch, Network, digest, evaluating
 from neurosym.network.padding import mask_given
+from neurosym.network.ranges import range_logits
 from neurosym.network.scores import SUPPORTED, UNDONE, LastSquash, as_logits, scores_in
 
 
@@ -72,15 +74,12 @@ class Traced(Network):
                 f"The model gives scores of shape {self.scores_shape} for each sample, as "
                 f"{kinds[len(self.scores_shape) == 2]} does. {SUPPORTED}"
             )
-        return max(2, prod(self.scores_shape)) if self.output is None else 2
+        return max(2, prod(self.scores_shape)) if self.output is None else len(self._view()[1])
 
     @cached_property
     def _default_layer(self) -> Layer:
-        layers = self.layers.values()
-        return self.head_layer or default_layer(self.module, layers, self._all, self.example)
-
-    def _all(self, batch: Batch, edits: Sequence[tuple[Layer, Edit]]) -> Tensor:
-        return replace(self, output=None).forward(batch, edits)
+        layers, forward = self.layers.values(), self.whole().forward
+        return self.head_layer or default_layer(self.module, layers, forward, self.example)
 
     def layer(self, name: str | nn.Module | None = None) -> Layer:
         """A layer by its name or its module. By default, the last that feeds all of the logits."""
@@ -117,10 +116,12 @@ class Traced(Network):
         linear: Any = self.module.get_submodule(self.head_layer.module)
         weight = to_numpy(linear.weight)
         bias = np.zeros(len(weight), np.float32) if linear.bias is None else to_numpy(linear.bias)
-        if self.output is not None:
-            weight, bias = weight[[self.output]], bias[[self.output]]
         if len(weight) == 1:
             weight, bias = np.vstack([0 * weight, weight]), np.append(0 * bias, bias)
+        if self.output is not None:
+            at, slopes, offsets = self._view()
+            weight = np.outer(slopes, weight[at]).astype(np.float32)
+            bias = (slopes * bias[at] + offsets).astype(np.float32)
         return Head(self.head_layer, weight, bias)
 
     def digest(self, layer: Layer) -> str:
@@ -149,8 +150,26 @@ class Traced(Network):
         with evaluating(self.module), editing(self.module, edits), torch.no_grad():
             with LastSquash() if self.squashing == UNDONE else nullcontext() as seen:
                 scores = scores_in(self._call_on_any_shape(batch), self.scores_at)
-            logits = as_logits(scores, self.squashing, seen)
-            return logits if self.output is None else as_logits(logits[:, self.output])
+            return self.viewed(as_logits(scores, self.squashing, seen))
+
+    def whole(self) -> Traced:
+        """The network with all of its outputs."""
+        if self.output is None:
+            return self
+        return replace(
+            self, output=None, classes=self.output_names and both_sides(self.output_names)
+        )
+
+    def viewed(self, logits: Tensor) -> Tensor:
+        """This network's logits, from those of the `whole`."""
+        if self.output is None:
+            return logits
+        at, slopes, offsets = self._view()
+        return torch.addcmul(logits.new_tensor(offsets), logits[:, [at]], logits.new_tensor(slopes))
+
+    def _view(self) -> tuple[int, Floats, Floats]:
+        at = (self.output or 0) - prod(self.scores_shape)  # A single output is the last of two.
+        return at, *range_logits(self.cuts or [0], self.scale or 1)
 
     def _call_on_any_shape(self, batch: Batch) -> Any:
         """Many models take one size only, and say so in terms of some inner layer."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,7 +15,7 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from neurosym.core.errors import InputError
+from neurosym.core.errors import InputError, listing
 from neurosym.data.arguments import Data, Model
 from neurosym.data.images import UnreadablePhotoError
 from neurosym.data.samples import Samples, load_inputs
@@ -35,7 +36,7 @@ _Event = tuple[str, int, bool, torch.Size]
 _TRACED_SAMPLES = 2
 _LOOKED_AT = 8
 _ALONG_SEQUENCE = nn.Conv1d, nn.BatchNorm1d, nn.AdaptiveAvgPool1d, nn.AdaptiveMaxPool1d
-_FAILURES = RuntimeError, ValueError, TypeError, IndexError, KeyError, AssertionError
+_FAILURES = RuntimeError, ValueError, TypeError, LookupError, AttributeError, AssertionError
 
 
 def trace(model: Model, inputs: Data) -> Traced:
@@ -45,6 +46,7 @@ def trace(model: Model, inputs: Data) -> Traced:
     network, samples = as_network(model), load_inputs(inputs)
     if any(isinstance(part, torch.jit.ScriptModule) for part in network.module.modules()):
         raise InputError("The layers of a TorchScript model cannot be read. Give the nn.Module.")
+    _check_nothing_withheld(network, samples)
     try:
         return _traced(network, samples)
     except MisfitError as error:
@@ -58,6 +60,17 @@ def trace(model: Model, inputs: Data) -> Traced:
 
 class MisfitError(InputError):
     """The model fails on its inputs."""
+
+
+def _check_nothing_withheld(network: Network, samples: Samples) -> None:
+    """A single number in a Dataset's item is kept as a column, yet the model may take it."""
+    if (taken := samples.origin.options.get("input_column")) and samples.columns is not None:
+        takes = inspect.signature(network.module.forward).parameters
+        if withheld := [name for name in samples.columns if name in takes and name not in taken]:
+            raise InputError(
+                f"The model takes {listing(withheld)}, which the items have too. To pass that on, "
+                f"give load_data(data, input_column={[*taken, *withheld]})."
+            )
 
 
 def _traced(network: Network, samples: Samples) -> Traced:

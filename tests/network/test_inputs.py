@@ -144,7 +144,10 @@ class Packing(nn.Module):
 
 def test_a_layer_of_packed_sequences_can_be_read_and_shifted():
     model, x, lengths = Packing(), torch.randn(4, 6, 3), torch.tensor([2, 6, 1, 4])
-    data = [{"x": row, "lengths": length} for row, length in zip(x, lengths, strict=True)]
+    items = [{"x": row, "lengths": length} for row, length in zip(x, lengths, strict=True)]
+    with pytest.raises(InputError, match=r"input_column=\['x', 'lengths'\]"):
+        capture(model, items * 2)
+    data = ns.load_data(items, input_column=["x", "lengths"])
     found = capture(model, data, ["rnn", None])
     assert close(found.logits, model(x, lengths))
     assert np.allclose(*found.activations.values(), atol=1e-6)

@@ -171,6 +171,7 @@ def test_hugging_face_with_its_own_preprocessing_and_class_names(tmp_path):
         ns.load_model(f"hf:{tmp_path / 'headless'}")
     processor.save_pretrained(tmp_path / "whole")
     network = ns.load_model(f"hf:{tmp_path / 'whole'}")
+    processor = hub.AutoImageProcessor.from_pretrained(tmp_path / "whole")
     expected = model(**processor(PHOTO, return_tensors="pt")).logits.detach()
     assert network.classes == ("wolf", "husky")
     for given in network, (model, processor):
