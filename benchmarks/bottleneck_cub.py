@@ -43,6 +43,10 @@ def fit(title, concepts, unrelated=None, **options):
     print(f"\n{title}, fitted in {time.process_time() - start:.1f} CPU seconds")
     known = TEST[ATTRIBUTES] if set(model.names) <= set(ATTRIBUTES) else None
     print(model.evaluate(labelled(TEST), labelled(TRAIN), concepts=known, unrelated=unrelated))
+    if known is not None and len(model.names) == len(ATTRIBUTES):
+        said, truth = model.concepts(labelled(TEST)).numpy() >= 0.5, known.to_numpy(bool)
+        atypical = truth != VOTED.loc[TEST.class_name].to_numpy()
+        print(f"Agrees with {(said == truth)[atypical].mean():.1%} of the atypical labels")
     return model
 
 

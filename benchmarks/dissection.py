@@ -3,7 +3,9 @@
 The plain pass decodes, preprocesses and classifies the photos with timm and torch alone.
 Dissection also reads the masks, searches, and ablates every unit.
 
-    python benchmarks/dissection.py [coco|camvid]
+    python benchmarks/dissection.py [coco|camvid|unrelated]
+
+`unrelated` counts the detectors among 512 units that have nothing to do with the labels.
 """
 
 import os
@@ -30,6 +32,17 @@ def plain_pass(model, photos):
             model(torch.stack(batch).contiguous(memory_format=torch.channels_last))
 
 
+def unrelated(layers=20):
+    counts = []
+    for seed in range(100, 100 + layers):
+        rng = np.random.default_rng(seed)
+        values, table = rng.normal(size=(600, 512)), rng.random((600, 12)) < 0.2
+        found = ns.find_formulas(values, table, list("abcdefghijkl"), seed=seed)
+        above = found["iou"] > found["rotated_iou"]
+        counts.append((above.sum(), (found["verdict"] == "detector").sum()))
+    print("mean units above the rotated ones, and detectors:", np.mean(counts, axis=0))
+
+
 def main(name="coco"):
     model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     photos = sorted((DATA / name / "images").iterdir())
@@ -54,4 +67,4 @@ def main(name="coco"):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    unrelated() if sys.argv[1:] == ["unrelated"] else main(*sys.argv[1:])

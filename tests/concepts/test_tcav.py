@@ -140,6 +140,9 @@ def test_negatives_are_not_lost_beside_a_word_list():
         bos_token = eos_token = cls_token = None
         pad_token_id, model_max_length = 0, 20
 
+        def get_vocab(self):
+            return {}
+
         def convert_ids_to_tokens(self, ids):
             return ["!" * at for at in ids]
 
