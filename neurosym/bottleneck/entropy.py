@@ -1,4 +1,7 @@
-"""Logic Explained Networks: an entropy-gated head (Ciravegna et al. 2023), and its formulas."""
+"""A Logic Explained Network (Ciravegna et al. 2023) as a head, and its formulas.
+
+Its gates follow the entropy layer of Barbiero et al. (2022).
+"""
 
 from __future__ import annotations
 
