@@ -49,11 +49,12 @@ class Alterations:
             return sides[0] if len(sides) == 1 else list(zip(*sides, strict=True))
         frame, places = self._samples.source.frame, self._samples.rows
         column = find_column(frame, definition.column)
-        donors = frame.iloc[places[self._rng.choice(lacking, len(rows))]]
-        changed = frame.iloc[places[rows]].copy()
-        for name in self._groups.get(column, [column]):
-            changed[name] = donors[name].array
-        table = Table(changed)
+        group = self._groups.get(column, [column])
+        own, donors = (
+            frame.iloc[places[at]].reset_index(drop=True)
+            for at in (rows, self._rng.choice(lacking, len(rows)))
+        )
+        table = Table(pd.concat([own.drop(columns=group), donors[group]], axis=1)[frame.columns])
         return [table[at] for at in range(len(table))]
 
     @cached_property

@@ -35,7 +35,9 @@ class Table:
     @cached_property
     def numbers(self) -> Floats:
         """(rows, columns). A categorical column of texts gives its codes."""
-        frame = self.frame.apply(_coded)
+        frame = self.frame.copy(deep=False)
+        for name in frame.select_dtypes("category"):
+            frame[name] = _coded(frame[name])
         if texts := [name for name, kind in frame.dtypes.items() if kind.kind not in "biuf"]:
             raise InputError(
                 f"The columns {listing(texts)} are not numbers. Give the model as (model, "
@@ -82,8 +84,6 @@ def collate_rows(
 
 
 def _coded(cells: pd.Series[Any]) -> pd.Series[Any]:
-    if not isinstance(cells.dtype, pd.CategoricalDtype):
-        return cells
     return cells.astype(float) if cells.cat.categories.dtype.kind in "biuf" else cells.cat.codes
 
 

@@ -32,9 +32,9 @@ def input_columns(samples: Samples) -> list[Hashable]:
 
 def describing_columns(samples: Samples, keep_together: str | None) -> list[Hashable]:
     """A manifest's flags and categories, but for those that give the label away."""
-    if samples.columns is None or samples.labels is None or samples.labels.ndim > 1:
+    if samples.columns is None or samples.labels is None or isinstance(samples.source, Table):
         return []
-    found, labels = [], pd.factorize(samples.labels)[0]
+    found, labels = [], np.unique(samples.labels, axis=0, return_inverse=True)[1].ravel()
     for name, cells in samples.columns.items():
         if str(name).casefold() in _BOOKKEEPING or name == samples.cluster_column(keep_together):
             continue

@@ -23,7 +23,7 @@ from neurosym.network.capture import capture
 
 MOST_CONCEPTS = 256
 """Of more than this, those that move the outputs most are kept."""
-_MOST_FITTED = 8000
+_MOST_FITTED = 5000
 _ALTERED_ROWS = 256
 _ALTERED_TEXTS, _SHARE_OF_PASS = (8, 64), 0.25
 _AT_ONCE = 64
