@@ -34,6 +34,7 @@ from .concepts.methods.probes import probe as probe
 from .concepts.methods.sweep import Sweep as Sweep
 from .concepts.methods.sweep import sweep_layers as sweep_layers
 from .concepts.methods.topics import complete_concepts as complete_concepts
+from .concepts.overruling import overrule as overrule
 from .core.bank import Concept as Concept
 from .core.bank import ConceptBank as ConceptBank
 from .core.bank import Evidence as Evidence

@@ -10,7 +10,6 @@ from torch import nn
 
 import neurosym as ns
 from neurosym.concepts.detection import detect, observe
-from neurosym.concepts.overruling import overrule
 from neurosym.core.columns import ColumnTest
 from neurosym.data.samples import Samples
 
@@ -78,17 +77,17 @@ def test_an_overruled_detector_obeys_on_those_samples_and_improves_on_others():
     examples, marks = draw(100, True)
     bank = ns.learn_concepts(model, (examples, pd.DataFrame({"a": marks})))
     wrong = np.flatnonzero(ns.extract_facts(model, bank, x).column("a") != truth)[:15]
-    taught = overrule(model, bank, x, {"a": {row: truth[row] for row in wrong}})
+    taught = ns.overrule(model, bank, x, {"a": {row: truth[row] for row in wrong}})
     before, after = (
         (ns.extract_facts(model, one, fresh).column("a") == fresh_truth).mean()
         for one in (bank, taught)
     )
     assert before < 0.65 and after > 0.75
 
-    again = overrule(model, taught, x, {"a": {"399": not truth[399]}})
+    again = ns.overrule(model, taught, x, {"a": {"399": not truth[399]}})
     facts = ns.extract_facts(model, again, x).column("a")
     assert (facts[wrong] == truth[wrong]).all() and facts[399] != truth[399]
     with pytest.raises(ns.InputError, match="sample"):
-        overrule(model, bank, x, {"a": {"400": True}})
+        ns.overrule(model, bank, x, {"a": {"400": True}})
     with pytest.raises(ns.InputError, match="True or False, not 'no'"):
-        overrule(model, bank, x, {"a": {"1": "no"}})
+        ns.overrule(model, bank, x, {"a": {"1": "no"}})

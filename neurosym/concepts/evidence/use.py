@@ -26,6 +26,7 @@ RANDOM_DIRECTIONS = 200
 RESAMPLES = 20
 NUDGE = 0.25
 """The size of the noise on an example and of its step along the gradient, in deviations."""
+SMALLEST_REAL_EFFECT = 0.01
 _FEWEST_HOLDING = 4
 _MOST_UNDER_HEAD, _MOST_THROUGH_NETWORK = 256, 32
 
@@ -94,7 +95,8 @@ class UseTest:
             for share in (0.025, 0.5, 0.93, 0.94, 0.95)
         )
         effect, bar = stats.mean(real(vector)), max(typical, *bars)
-        used = effect.value > bar
+        # A change that was measured on the data needs no random direction to vouch for it.
+        used = effect.value > (SMALLEST_REAL_EFFECT if concept.intervened else bar)
         measures = {
             "effect": replace(effect, low=max(effect.low, 0.0), high=min(effect.high, 1.0)),
             "random_effect": stats.Interval(typical, min(low, typical), bar),
