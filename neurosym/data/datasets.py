@@ -59,14 +59,11 @@ def from_dataset(data: Any, inputs: Sequence[str] = (), labels: Sequence[str] = 
     found = (read(batch if read.collate else batch[:1]) for batch in batches)
     if not (first := next(filter(None, found), None)):
         return Samples.of([])
-    layout, keys = Layout.of(first[0], inputs, labels), list(chain(*batches))
-    source = DatasetInputs(read, layout.input, keys)
-    noted, quick = [*layout.labels, *layout.others], read
-    if read.collate is None:
-        quick = _Items(_without_inputs(read.dataset, layout))
-        source = replace(source, untransformed=_untransformed(source, read.dataset))
-        if not noted:
-            return Samples.of(source)
+    layout = Layout.of(first[0], inputs, labels)
+    source, noted = _source(read, batches, layout), [*layout.labels, *layout.others]
+    if not (noted or read.collate):
+        return Samples.of(source)
+    quick = read if read.collate else _Items(_without_inputs(read.dataset, layout))
 
     def look(batch: Sequence[Any]) -> tuple[list[Any], set[Any]]:
         items = quick(batch)
@@ -74,13 +71,13 @@ def from_dataset(data: Any, inputs: Sequence[str] = (), labels: Sequence[str] = 
         return [layout.notes(item) for item in items], forms
 
     seen = []
-    with step("Reading the labels", len(keys)) as advance:
+    with step("Reading the labels", len(source)) as advance:
         for notes, forms in read_ahead(look, batches, read.dataset):
             seen.append((notes, forms))
             advance(len(notes))
     sizes = [len(notes) for notes, _ in seen]
     if read.collate and not (
-        sum(sizes) == len(keys)
+        sum(sizes) == len(source)
         and len(set().union(*(forms for _, forms in seen))) == 1
         and _acts_on_each_alone(read, batches[0], layout)
     ):
@@ -88,6 +85,24 @@ def from_dataset(data: Any, inputs: Sequence[str] = (), labels: Sequence[str] = 
     table = pd.DataFrame([row for notes, _ in seen for row in notes], columns=noted)
     classes = None if read.collate else _class_names(read.dataset, layout)
     return _labelled(Samples.of(source), table, layout, first[0], classes, bool(labels))
+
+
+def inputs_of(dataset: Any) -> Samples:
+    """A Dataset's samples where their labels are given apart, so that it need not be read twice."""
+    read, batches = _plan(dataset)
+    if read.collate or not batches:
+        return from_dataset(dataset)
+    return Samples.of(_source(read, batches, Layout.of(read(batches[0][:1])[0], (), ())))
+
+
+def _source(read: _Items, batches: list[Sequence[Any]], layout: Layout) -> DatasetInputs:
+    source = DatasetInputs(read, layout.input, list(chain(*batches)))
+    whole = _whole(read.dataset)
+    if read.collate or _library(whole) != "torchvision" or not getattr(whole, "transform", None):
+        return source
+    photos = replace(source, read=_Items(_changed(read.dataset, partial(_with, transform=None))))
+    known = isinstance(photos[0], Image.Image)
+    return replace(source, untransformed=(photos, whole.transform) if known else None)
 
 
 def _labelled(
@@ -219,14 +234,6 @@ def _without_inputs(dataset: Any, layout: Layout) -> Any:
     if _library(whole) == "datasets" and whole.format["type"] != "custom":
         return _changed(dataset, lambda one: one.remove_columns(list(layout.inputs)))
     return dataset
-
-
-def _untransformed(source: DatasetInputs, dataset: Any) -> tuple[DatasetInputs, Any] | None:
-    whole = _whole(dataset)
-    if _library(whole) != "torchvision" or getattr(whole, "transform", None) is None:
-        return None
-    photos = replace(source, read=_Items(_changed(dataset, partial(_with, transform=None))))
-    return (photos, whole.transform) if isinstance(photos[0], Image.Image) else None
 
 
 def _class_names(dataset: Any, layout: Layout) -> Any:

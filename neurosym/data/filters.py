@@ -2,6 +2,7 @@
 
 import operator
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -55,9 +56,20 @@ def _passes(column: Column, relation: str, value: str) -> Bools:
     values = re.split(rf",(?!\s*$){_UNQUOTED}", value.strip("[]() ,")) if several else [value]
     equal = np.zeros(len(column.values), bool)
     for one in map(_unquoted, values):
-        exact = one in (column.levels or ())
-        equal |= column.equals(one, exact) if one else column.missing()
+        equal |= _equals(column, one) if one else column.missing()
     return ~equal if relation in ("!=", "not in") else equal
+
+
+def _equals(column: Column, value: str) -> Bools:
+    """`Test` and `test.` are `test`. Short codes, such as `a` and `A`, may differ by case."""
+
+    def plain(text: str) -> str:
+        return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+    if column.levels is None or (len(value) < 3 and value in column.levels):
+        return column.equals(value, exactly=True)
+    alike = [at for at, level in enumerate(column.levels) if plain(level) == plain(value)]
+    return np.isin(column.values, alike)
 
 
 def _unquoted(text: str) -> str:

@@ -92,7 +92,7 @@ def from_table(table: pd.DataFrame, selection: Selection, file: Path | None = No
         cells = [_cells(table, column) for column in texts]
         samples = Samples.of(list(zip(*cells, strict=True)) if len(cells) == 2 else cells[0])
     else:
-        photos = _photos(table, selection, PhotoIndex(root, bool(selection.root)))
+        photos = _photos(table, selection, PhotoIndex(root, bool(selection.root)), file)
         path, samples = photos or (None, _rows(table.drop(columns=labels)))
     taken = replace(
         selection,
@@ -168,7 +168,7 @@ def _cells(table: pd.DataFrame, column: Any) -> list[str]:
 
 
 def _photos(
-    table: pd.DataFrame, selection: Selection, index: PhotoIndex
+    table: pd.DataFrame, selection: Selection, index: PhotoIndex, file: Path | None
 ) -> tuple[Any, Samples] | None:
     """The column that has the photos, and them. Failing a known name, its cells show which."""
     stated = selection.path_column
@@ -183,6 +183,8 @@ def _photos(
     full = [column for column in table if table[column].notna().all()]
     files = [column for column in full if _looks_like_photos(table[column])]
     ids = [column for name in _ID_COLUMNS for column in match_name(full, name)]
+    if ids and match_name(ids, "id") == ids and not (selection.root or file):
+        ids = []  # The current folder is not searched for any DataFrame that has an `id`.
     for columns in files, ids[:1]:
         found = {column: _photos_in(table, column, index, guessed=True) for column in columns}
         if len(existing := [(c, samples) for c, samples in found.items() if samples]) == 1:
@@ -192,7 +194,7 @@ def _photos(
                 f"The columns {listing(dict(existing))} all name photos. Choose with --path-column."
             )
     if files:
-        return _photos(table, replace(selection, path_column=str(files[0])), index)
+        return _photos(table, replace(selection, path_column=str(files[0])), index, file)
     return None
 
 
@@ -226,10 +228,11 @@ def _photos_in(
             return Samples.of(photos, names if all(names) and not _twice(names) else None)
         table = pd.DataFrame({column: names})
     paths = [cell.strip().replace("\\", "/") for cell in _cells(table, column)]
-    files = index.find(spread(paths)) if guessed else True
-    if files and (twice := _twice(paths)):
+    if guessed and not index.has_most(paths):
+        return None
+    if twice := _twice(paths):
         raise InputError(f"The manifest lists these photos twice: {listing(twice)}.")
-    files = index.find(paths) if files else None
+    files = index.find(paths)
     if files and not all(map(os.path.isfile, spread(files))):
         missing = [name for name, file in zip(paths, files, strict=True) if not file.is_file()]
         logger.warning("%d of the photos do not exist: %s.", len(missing), listing(missing, 3))

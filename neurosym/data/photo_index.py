@@ -33,6 +33,11 @@ class PhotoIndex:
             return None
         return [file or self.folder / name for name, file in zip(names, found, strict=True)]
 
+    def has_most(self, names: Sequence[str]) -> bool:
+        """Whether the names seem to be those of photos here."""
+        found = self.find(some := spread(names)) or []
+        return 2 * sum(map(os.path.isfile, found)) > len(some)
+
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:
         photos = defaultdict(list)

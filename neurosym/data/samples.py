@@ -17,7 +17,7 @@ from neurosym.core.columns import composed, find_column
 from neurosym.core.errors import InputError, listing
 from neurosym.core.files import PathLike
 from neurosym.data.arguments import Data
-from neurosym.data.datasets import from_dataset, is_dataset
+from neurosym.data.datasets import from_dataset, inputs_of, is_dataset
 from neurosym.data.filters import matching_rows
 from neurosym.data.images import find_photos, is_hidden, is_photo_name, printable
 from neurosym.data.items import parts_of
@@ -173,9 +173,7 @@ def _from_memory(data: Any) -> Samples:
     if isinstance(data, Samples):
         return data
     if isinstance(data, tuple) and len(data) == 2 and _is_labels(data[1]):
-        listed = isinstance(data[0], list)  # With the labels apart, all of an item is input.
-        samples = _from_memory(data[0]) if listed else _load(data[0], Selection(), ())
-        labels = as_labels(data[1])
+        samples, labels = _bare(data[0]), as_labels(data[1])
         if len(labels) != len(samples):
             raise InputError(f"There are {len(labels)} labels for {len(samples)} inputs.")
         return replace(samples, labels=labels, class_order=None, origin=Origin(None, {}))
@@ -189,6 +187,13 @@ def _from_memory(data: Any) -> Samples:
             "Dataset, a tensor, a list of photos or texts, or (inputs, labels)."
         )
     return Samples.of(_listed(data))
+
+
+def _bare(inputs: Any) -> Samples:
+    """Inputs whose labels are given apart. All of a list's item is then input."""
+    if is_dataset(inputs):
+        return inputs_of(inputs)
+    return _from_memory(inputs) if isinstance(inputs, list) else _load(inputs, Selection(), ())
 
 
 def _listed(inputs: Iterable[Any]) -> list[Any]:

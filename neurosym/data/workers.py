@@ -19,7 +19,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import accumulate, pairwise
 from types import FunctionType
 from typing import Any, TypeVar
@@ -31,7 +31,8 @@ from torch import Tensor
 
 from neurosym.core.running import pass_options
 
-Task = TypeVar("Task")
+Task = Sequence[Any]
+"""The positions or keys of some samples."""
 Result = TypeVar("Result")
 
 TASK_SIZE = 8
@@ -40,8 +41,10 @@ _SHORTEST_TASK = 0.002
 """Seconds. A shorter task takes less time than handing it over."""
 _WORK_FOR_WORKER = 0.15
 """Seconds of work for which one more process is worth starting."""
-_TASKS_FOR_WORKER = 8
-_FEWEST_TASKS_AHEAD = 32
+_MOST_WORKERS = 32
+"""One process cannot take in what more would read."""
+_AHEAD_FOR_WORKER = 64
+_FEWEST_AHEAD = 256
 _SLOT_BYTES = 32 * 2**20
 _FORKS = sys.platform == "linux"
 _inherited: dict[str, Any] = {}
@@ -75,7 +78,7 @@ def read_ahead(
 def _paying(seconds: float) -> int:
     from joblib import cpu_count  # It knows a container's share of the cores.
 
-    workers = min(int(cpu_count()), int(seconds / _WORK_FOR_WORKER))
+    workers = min(_MOST_WORKERS, int(cpu_count()), int(seconds / _WORK_FOR_WORKER))
     return workers if workers > 1 else 0
 
 
@@ -83,19 +86,17 @@ def _on_workers(
     job: Callable[[Task], Result], tasks: Sequence[Task], workers: int, overlap: bool
 ) -> Iterator[Result]:
     """The results in order, up to the first task that fails."""
-    ahead = max(_FEWEST_TASKS_AHEAD, workers * _TASKS_FOR_WORKER)
+    samples = max(_FEWEST_AHEAD, workers * _AHEAD_FOR_WORKER)
+    ahead = max(2 * workers, samples // max(1, len(tasks[0])))
     pending: deque[Future[Any]] = deque()
-    with (_processes if _FORKS else _threads)(job, workers, ahead) as (submit, receive):
+    start = _processes if _FORKS else _threads
+    with suppress(Exception), start(job, workers, ahead) as (submit, receive):
         for at in range(len(tasks)):
-            try:
-                if overlap or not pending:
-                    for number in range(at + len(pending), min(at + ahead, len(tasks))):
-                        pending.append(submit(tasks[number], number % ahead))
-                    wait(() if overlap else pending)
-                result = receive(pending.popleft().result(), at % ahead)
-            except Exception:
-                return
-            yield result
+            if overlap or not pending:
+                for number in range(at + len(pending), min(at + ahead, len(tasks))):
+                    pending.append(submit(tasks[number], number % ahead))
+                wait(() if overlap else pending)
+            yield receive(pending.popleft().result(), at % ahead)
 
 
 @contextmanager

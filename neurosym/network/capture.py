@@ -168,7 +168,7 @@ def _rounding(network: Traced) -> float:
     device, dtype = network.placement()
     if dtype.itemsize < 4 or pass_options().precision not in (None, "float32"):
         return 0.05
-    return 1e-4 if device.type == "cpu" else 5e-3
+    return 1e-3 if device.type == "cpu" else 5e-3
 
 
 def _with_hits(tables: Sequence[_Tables]) -> list[_Tables]:

@@ -66,19 +66,28 @@ def _parts(value: Any) -> list[Any]:
 
 def _library(code: Any) -> list[Any]:
     """The version of the installed package that some code is from, and what it closes over."""
-    name = str(code.__module__).partition(".")[0]
-    package = sys.modules.get(name)
-    installed = "-packages" in str(getattr(package, "__file__", "")) or name == "neurosym"
-    if not (installed or name in sys.stdlib_module_names):
+    if not _is_installed(name := str(code.__module__)):
         return []
+    package = sys.modules.get(name.partition(".")[0])
     return [str(getattr(package, "__version__", "")), *_closure(code)]
+
+
+def _is_installed(module: str) -> bool:
+    name = module.partition(".")[0]
+    file = str(getattr(sys.modules.get(name), "__file__", ""))
+    return "-packages" in file or name == "neurosym" or name in sys.stdlib_module_names
 
 
 def _own_code(code: Any) -> list[Any]:
     if isinstance(code, type):
         own = (getattr(part, "__func__", part) for part in vars(code).values())
         return [*(part for part in own if isinstance(part, FunctionType)), *code.__bases__]
-    used = [code.__globals__.get(name) for name in _names(code.__code__)]
+    names = _names(code.__code__)
+    used = [code.__globals__.get(name) for name in names]
+    modules = [
+        part for part in used if isinstance(part, ModuleType) and not _is_installed(part.__name__)
+    ]
+    used += [vars(module).get(name) for module in modules for name in names]
     fixed = [part for part in (*used, *_closure(code)) if not isinstance(part, list | dict)]
     return [code.__code__, code.__defaults__, code.__kwdefaults__, *fixed]
 

@@ -1,18 +1,28 @@
 """What is wrong with the input is said before the long pass, and what is unused stops nothing."""
 
 import datetime
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from PIL import Image
-from torch import nn
 
 import neurosym as ns
+from neurosym.network import batching
 
 COUNT = 90
 SHADES = np.random.default_rng(0).integers(256, size=(COUNT, 3))
+NET = """
+import torch
+from torch import nn
+
+def build():
+    module = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, 2, bias=False))
+    module[2].weight.data = torch.tensor([[0.0, 9, 0], [9, 0, 0]])
+    return module
+"""
 
 
 @pytest.fixture
@@ -25,10 +35,10 @@ def table(tmp_path):
 
 
 @pytest.fixture
-def model():
+def model(tmp_path):
     """It says whether a photo is more red than green, and counts the photos that it sees."""
-    module = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, 2, bias=False))
-    module[2].weight.data = torch.tensor([[0.0, 9, 0], [9, 0, 0]])
+    (tmp_path / "net.py").write_text(NET)
+    module = ns.load_model(f"{tmp_path}/net.py:build").module
     module.register_forward_pre_hook(lambda _, given: module.seen.append(len(given[0])))
     module.seen = []
     return module
@@ -78,6 +88,27 @@ def test_a_mistake_is_refused_before_the_pass(model, table, tmp_path, change, op
     with pytest.raises(ns.InputError, match=message):
         audit(model, tmp_path / "list.csv", **options)
     assert sum(model.seen) < 20
+
+
+def test_later_commands_find_the_rows_that_were_audited(model, table, tmp_path, cli, monkeypatch):
+    table = table.set_axis(["scan", "truth"], axis=1).assign(split=np.arange(COUNT) // 60, secret=1)
+    table.assign(red=SHADES[:, 0] > 128).to_csv(file := tmp_path / "list.csv", index=False)
+    run, options = tmp_path / "run", ["--label-column", "truth", "--ignore-column", "secret"]
+    given = "--model", f"{tmp_path}/net.py:build", "--data", file, "--column", "red", "--out", run
+    assert cli("audit", *given, *options, "--where", "split == 0", "--batch-size", 7).code == 0
+    assert cli("debug", run, "--correct", "0 must not depend on red").code == 0
+    assert list(ns.load_run(run).tables()["samples"].iloc[:, 0]) == table["scan"].tolist()[:60]
+    assert "secret" not in (run / "facts.lp").read_text()
+    for more, photos in ([], range(60)), (["--where", "split == 1"], range(60, COUNT)):
+        checked = []
+        monkeypatch.setattr(batching, "read_photo", partial(noting, checked))
+        assert cli("check", run, "--data", file, *more).code in (0, 1)
+        assert set(checked) == set(photos)
+
+
+def noting(read, file):
+    read.append(int(file.stem))
+    return file.read_bytes()
 
 
 def test_missing_photos_are_counted_at_once(table, tmp_path, caplog):

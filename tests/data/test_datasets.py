@@ -105,6 +105,12 @@ def test_a_sample_that_is_drawn_twice_counts_once():
         assert len(samples) == 2 and torch.equal(samples[1], X[4])
 
 
+def test_labels_that_are_given_apart_save_a_reading():
+    asked = []
+    samples = ns.load_data((Items(lambda at: asked.append(at) or PAIRS[at]), Y))
+    assert asked == [0] and torch.equal(samples[3], X[3])
+
+
 def test_a_number_that_is_no_class_stays_a_number():
     data = Items(lambda at: (X[at], at % 3 - 1), classes=["cat", "dog"], target_transform=None)
     assert ns.load_data(data).labels.tolist()[:3] == ["-1", "cat", "dog"]

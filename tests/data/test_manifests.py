@@ -164,6 +164,18 @@ def test_filters(where, rows):
     assert np.flatnonzero(matching_rows(TABLE, [where])).tolist() == rows
 
 
+def test_a_filter_takes_every_spelling_of_a_word_but_not_of_a_code():
+    table = pd.DataFrame({"split": ["Test", "test", "test.", "train"], "code": list("aAab")})
+    assert matching_rows(table, ["split == test"]).tolist() == [True, True, True, False]
+    assert matching_rows(table, ["code == a"]).tolist() == [True, False, True, False]
+
+
+def test_a_stray_photo_does_not_turn_a_table_of_inputs_into_a_manifest(tmp_path):
+    photos(tmp_path, ["plots/1.png"])
+    samples = ns.load_data(manifest(tmp_path, id=range(4), age=range(4), label=[0, 1, 0, 1]))
+    assert samples.file(0) is None and len(samples) == 4
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -23,6 +23,10 @@ TRANSFORM = transforms.Compose(
 forking = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux alone")
 
 
+def one_by_one(job, values, *more, **options):
+    return read_ahead(lambda task: job(*task), [[value] for value in values], *more, **options)
+
+
 @pytest.fixture
 def small_tasks(monkeypatch):
     monkeypatch.setattr(batching, "TASK_SIZE", 2)
@@ -57,12 +61,14 @@ def test_each_file_is_read_once(small, photos, monkeypatch):
 @pytest.mark.parametrize("overlap", [True, False])
 def test_results_come_in_order_from_other_processes(overlap, monkeypatch):
     monkeypatch.setattr(workers, "_SLOT_BYTES", 64)
+    monkeypatch.setattr(workers, "_FEWEST_AHEAD", 0)
+    monkeypatch.setattr(workers, "_AHEAD_FOR_WORKER", 3)
 
     def job(at):
         return os.getpid(), np.full(at % 12, at), torch.full((2,), at).bfloat16()
 
     with ns.running(workers=2):
-        found = list(read_ahead(job, range(100), overlap=overlap))
+        found = list(one_by_one(job, range(100), overlap=overlap))
     assert [array.tolist() for _, array, _ in found] == [[at] * (at % 12) for at in range(100)]
     assert [int(tensor[1]) for *_, tensor in found] == list(range(100))
     assert os.getpid() not in {process for process, *_ in found[1:]}
@@ -72,12 +78,12 @@ def test_results_come_in_order_from_other_processes(overlap, monkeypatch):
 def test_a_worker_that_dies_loses_nothing_and_an_error_is_the_jobs_own():
     home = os.getpid()
     with ns.running(workers=2):
-        dying = read_ahead(
+        dying = one_by_one(
             lambda at: at if at < 9 or os.getpid() == home else os._exit(1), range(50)
         )
         assert list(dying) == list(range(50))
         with pytest.raises(ZeroDivisionError):
-            list(read_ahead(lambda at: 1 / (at - 9), range(50)))
+            list(one_by_one(lambda at: 1 / (at - 9), range(50)))
 
 
 @forking
@@ -86,7 +92,7 @@ def test_a_dataset_with_an_open_file_stays_in_this_process(tmp_path, monkeypatch
     monkeypatch.setattr(workers, "_paying", lambda seconds: 2)
     with (tmp_path / "store").open("w+b") as file:
         for dataset, elsewhere in ({"file": file}, False), ({"transform": lambda x: x}, True):
-            processes = set(read_ahead(lambda _: os.getpid(), range(9), dataset))
+            processes = set(one_by_one(lambda _: os.getpid(), range(9), dataset))
             assert (len(processes) > 1) == elsewhere
 
 
