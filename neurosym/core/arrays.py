@@ -25,6 +25,12 @@ def unit(vector: Floats) -> Floats:
     return vector / max(float(np.linalg.norm(vector)), 1e-30)
 
 
+def spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """Lay ranges end to end. Gives each element's range, and the element."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + (starts - np.cumsum(counts) + counts)[owner]
+
+
 def pack(table: Bools) -> Words:
     """(rows, columns) -> (columns, words). Row i is bit i % 64 of word i // 64; the rest are 0."""
     rows, columns = table.shape

@@ -4,11 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from neurosym.display.explanation import explanation_html, scope_text, sentence_text
 from neurosym.display.words import joined as joined
 from neurosym.display.words import phrase as phrase
+
+
+class Outline(NamedTuple):
+    """An object of a picture."""
+
+    name: str
+    """Its category and its number, such as `tanker #2`."""
+    box: tuple[float, ...]
+    """Left, top, right and bottom, as shares of the picture."""
+
+
+class ObjectChange(NamedTuple):
+    """An object that is removed, replaced or added."""
+
+    name: str
+    """The object, or where a new one goes."""
+    box: tuple[float, ...]
+    becomes: str | None
+    """Its category afterwards. None if it is removed."""
+    is_new: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +54,10 @@ class Explanation:
     confidence: Mapping[Any, float] = field(default_factory=dict)
     """For each concept in `literals`, the detector's probability of the value that it saw."""
     notes: tuple[str, ...] = ()
+    objects: Mapping[str, tuple[Outline, ...]] = field(default_factory=dict)
+    """Why: for each concept that objects decide, those objects."""
+    changes: tuple[ObjectChange, ...] = ()
+    """Why-not: the changes to objects that give the concepts their new values."""
 
     @property
     def agrees(self) -> bool | None:
@@ -59,6 +83,8 @@ class Explanation:
         values = {k: v.item() if hasattr(v, "item") else v for k, v in asdict(self).items()}
         for part in "literals", "confidence":
             values[part] = {str(name): value for name, value in values[part].items()}
+        values["objects"] = {c: [o._asdict() for o in some] for c, some in self.objects.items()}
+        values["changes"] = [change._asdict() for change in self.changes]
         kind = "why" if self.why_not is None else "why-not"
         words = {"sentence": str(self), "scope": self.scope, "notes": list(self.notes)}
         return {"kind": kind, **values, "agrees": self.agrees, **words}

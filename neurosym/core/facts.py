@@ -15,6 +15,7 @@ from neurosym.core.arrays import Array, Bools, Words, pack, unpack
 from neurosym.core.asp import Atom, fact, term
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.files import PathLike, load_arrays, replacing, save_arrays
+from neurosym.core.objects import Objects
 from neurosym.display.facts import SHOWN_ROWS, facts_html
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Facts:
     labels: Array | None = None
     atoms: tuple[Atom, ...] = ()
     """Facts that are not about one sample, such as evidence: `("used", "striped")`."""
+    objects: Objects | None = None
 
     @classmethod
     def of(
@@ -115,6 +117,8 @@ class Facts:
             for name in ("confidence", "predicted", "labels")
             if (column := getattr(self, name)) is not None
         }
+        if self.objects is not None:
+            parts["objects"] = self.objects.take(chosen)
         samples = tuple(self.samples[row] for row in chosen)
         return replace(self, samples=samples, bits=pack(self.table()[chosen]), **parts)
 
@@ -134,6 +138,8 @@ class Facts:
         concepts = [term(name) for name in self.concepts]
         yield from (f"concept({concept})." for concept in concepts)
         yield from map(fact, self.atoms)
+        if self.objects is not None:
+            yield from map(fact, self.objects.atoms(self.samples))
         for at, held in enumerate(self.table()):
             sample = term(self.samples[at])
             yield f"sample({sample})."
@@ -159,13 +165,16 @@ class Facts:
         arrays: dict[str, Array] = {"bits": self.bits}
         if self.confidence is not None:
             arrays["confidence"] = self.confidence
-        about = {
+        about: dict[str, Any] = {
             "samples": list(self.samples),
             "concepts": self.concepts,
             "predicted": self.predicted,
             "labels": self.labels,
             "atoms": self.atoms,
         }
+        if self.objects is not None:
+            more, about["objects"] = self.objects.stored()
+            arrays |= more
         save_arrays(path, "facts", FORMAT, arrays, about)
 
     @classmethod
@@ -184,4 +193,5 @@ class Facts:
             predicted,
             labels,
             tuple(map(tuple, about["atoms"])),
+            Objects.restored(arrays, about["objects"]) if "objects" in about else None,
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,6 +14,7 @@ from neurosym.core.arrays import Array, Bools, Ints
 from neurosym.core.columns import ColumnTest, as_frame, match_name, table_facts
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike, write_text
+from neurosym.core.objects import Objects
 from neurosym.core.rules import DecisionList, Rule, Score, Term, total
 from neurosym.core.stats import Interval, proportion
 from neurosym.display.theory import remarks, rule_text, theory_html, theory_text
@@ -69,6 +70,8 @@ class Theory(DecisionList):
     """Fidelity against size, where `induce` was asked for it."""
     observed: tuple[str, ...] = ()
     """Heads of definitions that are also read from the sample."""
+    arrangements: tuple[str, ...] = ()
+    """Lines of ASP that define some of its concepts from a picture's objects."""
 
     def __str__(self) -> str:
         return theory_text(self.summary())
@@ -115,6 +118,11 @@ class Theory(DecisionList):
         tested = {test.concept for test in self.tests}
         observed = [head for head in heads if head in tested or match_name(frame.columns, head)]
         return table_facts(frame, list(dict.fromkeys([*self.concepts, *observed])), self.tests)
+
+    def defined_from(self, objects: Objects | None) -> Theory:
+        """The theory with the definitions of the arrangements that it cites."""
+        known = () if objects is None else objects.arrangements
+        return replace(self, arrangements=tuple(a.rule for a in known if a.name in self.concepts))
 
     def reader(self, facts: Facts) -> Callable[[str], Bools]:
         """A function from a concept, observed or derived, to where it holds."""
@@ -184,11 +192,12 @@ class Theory(DecisionList):
         about = {
             "labels": self.labels,
             **({"observed": self.observed} if self.observed else {}),
+            **({"arrangements": self.arrangements} if self.arrangements else {}),
             "fidelity": self.fidelity,
             "search": self.search and asdict(self.search),
             "curve": self.curve,
         }
-        return theory_asp.program(self, self.tests, about)
+        return "\n".join([*self.arrangements, theory_asp.program(self, self.tests, about)])
 
     def to_sympy(self) -> dict[Hashable, Any]:
         """For each class, by its original label, the formula that holds just where it is given."""

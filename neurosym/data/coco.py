@@ -12,10 +12,13 @@ from pycocotools import mask as rle
 
 from neurosym.core.arrays import Bools
 from neurosym.core.errors import InputError, LimitError
+from neurosym.core.objects import Found
 from neurosym.data.images import MAX_PIXELS
 
 _NOT_STUFF = (183, "other")
 """COCO-Stuff's filler for the pixels of things, which is no concept."""
+LEAST_SCORE = 0.5
+"""Of a detection that counts as an object."""
 logger = logging.getLogger(__name__)
 
 
@@ -27,11 +30,13 @@ class CocoFile:
         try:
             categories = {c["id"]: str(c["name"]) for c in content["categories"]}
             self._regions: dict[Any, list[tuple[str, Any]]] = defaultdict(list)
+            self._notes: dict[Any, list[tuple[str, Any]]] = defaultdict(list)
             for note in content["annotations"]:
                 if "segments_info" in note:
                     raise InputError(f"{path} is panoptic. Give an instances or a stuff file.")
                 shape = note.get("segmentation") or _outline(*note["bbox"])
                 self._regions[note["image_id"]].append((categories[note["category_id"]], shape))
+                self._notes[note["image_id"]].append((categories[note["category_id"]], note))
             stuff = _NOT_STUFF in categories.items()
             # Stuff covers every pixel, so a photo with none was never labelled.
             self._photos = [p for p in content["images"] if p["id"] in self._regions or not stuff]
@@ -41,10 +46,25 @@ class CocoFile:
         self.names = tuple(
             dict.fromkeys(name for at, name in categories.items() if (at, name) != _NOT_STUFF)
         )
-        if boxes := sum(not note.get("segmentation") for note in content["annotations"]):
-            logger.warning(
-                "%d regions in %s have no outline, so their boxes stand in.", boxes, path
-            )
+        self._boxes = sum(not note.get("segmentation") for note in content["annotations"])
+
+    def objects(self, at: int) -> Found:
+        """The instances in the photo `files[at]`, but for unsure detections."""
+        photo, found = self._photos[at], []
+        try:
+            height, width = int(photo["height"]), int(photo["width"])
+            for name, note in self._notes[photo["id"]]:
+                if name in self.names and note.get("score", 1) >= LEAST_SCORE:
+                    box = note.get("bbox") or rle.toBbox(
+                        rle.merge(_runs(note["segmentation"], height, width))
+                    )
+                    x, y, w, h = map(float, box)
+                    found.append((name, (x / width, y / height, (x + w) / width, (y + h) / height)))
+        except (KeyError, TypeError, ValueError, IndexError, ZeroDivisionError) as error:
+            raise InputError(
+                f"A region of {self.files[at]} in {self.path} is damaged: {error!r}"
+            ) from error
+        return found
 
     def shown(self, at: int) -> set[str]:
         """The concepts that have a region in the photo `files[at]`."""
@@ -52,6 +72,11 @@ class CocoFile:
 
     def masks(self, at: int) -> dict[str, Bools]:
         """{concept: (height, width)} for the photo `files[at]`, at the size stated for it."""
+        if boxes := self._boxes:
+            self._boxes = 0
+            logger.warning(
+                "%d regions in %s have no outline, so their boxes stand in.", boxes, self.path
+            )
         photo = self._photos[at]
         runs: dict[str, list[Any]] = defaultdict(list)
         try:

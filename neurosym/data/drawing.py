@@ -4,6 +4,7 @@ A scene is painted in inks, one letter each, and coloured afterwards from a pale
 Beside the ink, every pixel carries one bit for each concept that it shows, so masks are exact.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,8 @@ CONCEPTS = (
     *BACKGROUNDS,
 )
 BITS = {concept: 1 << at for at, concept in enumerate(CONCEPTS)}
+Placed = tuple[str, tuple[int, int, int, int]]
+"""A vehicle, and its left, top, right and bottom in pixels."""
 
 
 @dataclass(frozen=True)
@@ -184,8 +187,13 @@ def _landscapes(count: int, rng: np.random.Generator) -> NDArray[np.uint8]:
     return inks
 
 
-def _compose(inks: Array, regions: Array, holds: dict[str, bool], dice: list[float]) -> None:
-    """Paint one scene over its (H, W) landscape. `dice` are uniform numbers that place things."""
+def _compose(
+    inks: Array, regions: Array, holds: dict[str, bool], dice: list[float], train: Sequence[str]
+) -> list[Placed]:
+    """Paint one scene over its (H, W) landscape. `dice` are uniform numbers that place things.
+
+    `train` names the wagons from the last to the first. If it is empty, `holds` decides them.
+    """
 
     def roll(sides: int) -> int:
         return int(dice.pop() * sides)
@@ -211,29 +219,36 @@ def _compose(inks: Array, regions: Array, holds: dict[str, bool], dice: list[flo
     rail = 28 + roll(3)
     inks[rail], regions[rail] = ord("r"), 0
     inks[rail + 1, ::3], regions[rail + 1, ::3] = ord("l"), 0
-    wagons = [first("tanker", "coach", "boxcar"), "open"] * (2 if holds["long"] else 1)
+    pair = [first("tanker", "coach", "boxcar"), first("logs", "coal", "open")]
+    wagons = list(train) or pair * (2 if holds["long"] else 1)
     length, wheels = BITS["long"] * holds["long"], BITS["red_wheels"] * holds["red_wheels"]
-    left = roll(WIDTH - 19 - 17 * len(wagons))
+    left, placed = roll(WIDTH - 19 - 17 * len(wagons)), []
     while wagons:
-        wagon = wagons.pop(roll(len(wagons)))
-        stamp(_WAGONS[wagon], rail - 3, left, length | BITS.get(wagon, 0))
-        if wagon == "open" and (load := first("logs", "coal", "")):
-            stamp(_LOADS[load], rail - 8, left, BITS[load])
+        wagon = wagons.pop(0 if train else roll(len(wagons)))
+        frame = "open" if wagon in _LOADS else wagon
+        stamp(_WAGONS[frame], rail - 3, left, length | BITS.get(frame, 0))
+        if wagon in _LOADS:
+            stamp(_LOADS[wagon], rail - 8, left, BITS[wagon])
         stamp(_WHEELS, rail, left, length | wheels)
+        placed.append((wagon, (left, rail - 14, left + 17, rail)))
         left += 17
     engine = first("steam", "diesel")
     stamp(_ENGINES[engine], rail - 3, left, BITS.get(engine, 0))
     stamp(_WHEELS, rail, left + 1, wheels)
+    return [*placed, ("engine", (left, rail - 19, left + 20, rail))]
 
 
-def paint(table: Bools, rng: np.random.Generator) -> tuple[NDArray[np.uint8], NDArray[np.uint16]]:
-    """Draw a (scenes, CONCEPTS) table: (scenes, H, W, 3) images and (scenes, H, W) `BITS`."""
-    count = len(table)
+def paint(
+    table: Bools, rng: np.random.Generator, trains: Sequence[Sequence[str]] = ()
+) -> tuple[NDArray[np.uint8], NDArray[np.uint16], list[list[Placed]]]:
+    """Draw a (scenes, CONCEPTS) table: (scenes, H, W, 3) images, (scenes, H, W) `BITS`, and each
+    scene's vehicles. `trains` sets their wagons, from the last to the first."""
+    count, vehicles = len(table), []
     palettes, inks = _palettes(table, rng), _landscapes(count, rng)
     images = rng.integers(_GRAIN, size=(count, HEIGHT, WIDTH, 3), dtype=np.uint8)
     regions = np.empty((count, HEIGHT, WIDTH), np.uint16)
     for at, row in enumerate(table):
-        holds = dict(zip(CONCEPTS, row.tolist(), strict=True))
-        _compose(inks[at], regions[at], holds, rng.random(20).tolist())
+        holds, dice = dict(zip(CONCEPTS, row.tolist(), strict=True)), rng.random(20).tolist()
+        vehicles.append(_compose(inks[at], regions[at], holds, dice, trains[at] if trains else ()))
         images[at] += palettes[at].take(inks[at], axis=0)
-    return images, regions
+    return images, regions, vehicles

@@ -20,6 +20,7 @@ from torch import Tensor
 from neurosym.core.arrays import Array, Bools
 from neurosym.core.errors import InputError, listing
 from neurosym.core.files import PathLike
+from neurosym.core.objects import Found
 from neurosym.data.coco import CocoFile, read_json
 from neurosym.data.images import find_photos, is_hidden
 from neurosym.data.pairing import pair_by_name
@@ -48,12 +49,18 @@ class Source:
     """The (height, width) that all its masks have, where that is known."""
     listed: Callable[[int], Collection[str] | None] | None = None
     """`shown`, where that takes no look at the pixels."""
+    objects: Callable[[int], Found | None] | None = None
+    """A sample's objects, where the source tells them apart."""
+
+    def whole(self, at: int) -> Regions | None:
+        """The masks of a sample's whole photo. None where it is unlabelled."""
+        return self.read(at, _Uncut("", WHOLE, (0, 0), None))
 
     def shown(self, at: int) -> Collection[str | None] | None:
         """The concepts anywhere in a sample's photo. None where it is unlabelled."""
         if self.listed:
             return self.listed(at)
-        regions = self.read(at, _Uncut("", WHOLE, (0, 0), None))
+        regions = self.whole(at)
         return None if regions is None else {name for name in regions if regions[name].any()}
 
 
@@ -114,7 +121,10 @@ def _from_coco(path: Path, samples: Samples) -> list[Source]:
             return {name: view.take(mask) for name, mask in coco.masks(pairs[at]).items()}
 
         return Source(
-            coco.names, read, listed=lambda at: coco.shown(pairs[at]) if at in pairs else None
+            coco.names,
+            read,
+            listed=lambda at: coco.shown(pairs[at]) if at in pairs else None,
+            objects=lambda at: coco.objects(pairs[at]) if at in pairs else None,
         )
 
     found = [path] if path.is_file() else sorted(path.rglob("*.[jJ][sS][oO][nN]"))

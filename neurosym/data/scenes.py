@@ -7,11 +7,11 @@ boxcars and the town have no concept, so no concept is just the absence of other
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,9 @@ __all__ = [
     "CONCEPTS",
     "HIDDEN_RULE",
     "Scenes",
+    "Trains",
     "draw_scenes",
+    "draw_trains",
     "hidden_rule",
     "write_scenes",
 ]
@@ -115,6 +117,12 @@ def _choose(chances: dict[str, float], count: int, rng: np.random.Generator) -> 
     return {concept: picks == at for at, concept in enumerate(chances)}
 
 
+def _natural(n: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Concepts at their natural frequencies."""
+    columns = {name: held for choice in _CHOICES for name, held in _choose(choice, n, rng).items()}
+    return pd.DataFrame(columns, columns=list(CONCEPTS))
+
+
 def _plant(concepts: pd.DataFrame, shortcut: str, where: Bools, rng: np.random.Generator) -> None:
     """Make the shortcut hold just `where`, and draw the concepts that it excludes afresh."""
     choice = next(choice for choice in _CHOICES if shortcut in choice)
@@ -156,8 +164,7 @@ def draw_scenes(
         return slow
 
     rng = np.random.default_rng(seed)
-    columns = {name: held for choice in _CHOICES for name, held in _choose(choice, n, rng).items()}
-    concepts = pd.DataFrame(columns, columns=list(CONCEPTS))
+    concepts = _natural(n, rng)
     slow = classify()
     if shortcut is not None:
         _plant(concepts, shortcut, slow == (rng.random(n) < bias), rng)
@@ -166,8 +173,32 @@ def draw_scenes(
                 f"{shortcut!r} cannot be the shortcut, because the rule depends on it or on a "
                 "concept that it excludes. Choose another, or pass shortcut=None."
             )
-    images, regions = paint(concepts.to_numpy(), rng)
+    images, regions, _ = paint(concepts.to_numpy(), rng)
     return Scenes(images, regions, concepts, slow.astype(np.int64), shortcut)
+
+
+class Trains(NamedTuple):
+    """Pictures of trains whose wagons were drawn one by one."""
+
+    images: torch.Tensor
+    """(N, 3, H, W) floats in [0, 1]."""
+    wagons: list[list[str]]
+    """From left to right. The engine is on the right, so each wagon is behind the next."""
+    objects: list[dict[str, Any]]
+    """The `boxes` and `labels` of each picture's vehicles, as a detector gives them."""
+
+
+def draw_trains(
+    n: int, seed: int = 0, kinds: Sequence[str] = ("tanker", "logs", "coach")
+) -> Trains:
+    """Draw `n` trains of four wagons, each of any of the `kinds`, for rules about their order."""
+    import torch
+
+    rng = np.random.default_rng(seed)
+    wagons = rng.choice(kinds, (n, 4)).tolist()
+    images, _, vehicles = paint(_natural(n, rng).to_numpy(), rng, wagons)
+    objects = [{"labels": [v[0] for v in some], "boxes": [v[1] for v in some]} for some in vehicles]
+    return Trains(torch.from_numpy(images).permute(0, 3, 1, 2).contiguous() / 255, wagons, objects)
 
 
 def write_scenes(scenes: Scenes, folder: PathLike) -> list[Path]:

@@ -1,8 +1,10 @@
 """An explanation of one sample's class, in words and for notebooks."""
 
+from collections.abc import Mapping, Sequence
+
 from neurosym.display.figures import Summary
 from neurosym.display.html import table_html, tag
-from neurosym.display.words import phrase
+from neurosym.display.words import joined, phrase
 
 
 def sentence_text(explanation: Summary) -> str:
@@ -11,11 +13,32 @@ def sentence_text(explanation: Summary) -> str:
     subject = "This sample" if sample is None else f"Sample {sample}"
     start = f"{subject} is classed as {outcome}"
     if explanation["why_not"] is None:
-        return f"{start} {f'because {phrase(literals)}' if literals else 'whatever its concepts'}."
+        cause = f"because {phrase(literals)}" if literals else "whatever its concepts"
+        return f"{start} {cause}.{objects_text(explanation['objects'])}"
     if not literals:
         return f"{subject} is already classed as {outcome}."
-    change = phrase(literals, "added", "removed")
+    change = changes_text(explanation["changes"]) or phrase(literals, "added", "removed")
     return f"{start}; it becomes {explanation['why_not']} if {change}."
+
+
+def objects_text(objects: Mapping[str, Sequence[Sequence[object]]]) -> str:
+    """A further sentence that names the objects behind a reason, if there are any."""
+    names = dict.fromkeys(str(name) for some in objects.values() for name, _ in some)
+    return f" The object{' is' if len(names) == 1 else 's are'} {joined(list(names))}." * bool(
+        names
+    )
+
+
+def changes_text(changes: Sequence[Sequence[object]]) -> str:
+    """`coach #1 is replaced by tanker and logs #3 is removed`."""
+    return joined(
+        [
+            f"{becomes} is added {name}"
+            if is_new
+            else f"{name} is {f'replaced by {becomes}' if becomes else 'removed'}"
+            for name, _, becomes, is_new in changes
+        ]
+    )
 
 
 def scope_text(explanation: Summary) -> str:

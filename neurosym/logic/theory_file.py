@@ -43,8 +43,14 @@ def load_theory(path: PathLike) -> Theory:
         raise InputError(f"The `% neurosym` line of {path} is damaged: {error}") from error
     if header:
         check_format(path, about, "theory", theory_asp.FORMAT)
+    # An arrangement's concept is read from the facts, so its definition counts only unchanged.
+    arrangements = tuple(rule for rule in about.get("arrangements", ()) if rule in source)
+    code = code_of(source, path)
+    for rule in arrangements:
+        code = code.replace(rule, "")
     theory = replace(
-        _parse(code_of(source, path), path),
+        _parse(code, path),
+        arrangements=arrangements,
         labels=about.get("labels"),
         observed=tuple(about.get("observed", ())),
     )

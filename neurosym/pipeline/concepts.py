@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from neurosym.concepts.detection import Observed, observe_at
+from neurosym.concepts.evidence.readability import FEWEST_EXAMPLES
 from neurosym.concepts.gaps import missing_from
 from neurosym.concepts.methods.annotated import annotated_concepts
 from neurosym.concepts.methods.columns import column_concepts, describing_columns, input_columns
@@ -20,8 +21,10 @@ from neurosym.core.bank import ConceptBank
 from neurosym.core.columns import ColumnTest, find_column
 from neurosym.core.definitions import WordTest
 from neurosym.core.errors import InputError
+from neurosym.core.objects import Objects
 from neurosym.data.annotations import load_annotations
 from neurosym.data.masks import Masks
+from neurosym.data.objects import presence
 from neurosym.data.samples import Samples
 from neurosym.data.word_lists import text_sides
 from neurosym.logic.induction.features import table_features
@@ -38,10 +41,25 @@ class Wanted:
     discover: bool = False
 
 
+def stated_things(
+    masks: Masks | None, objects: Objects | None, samples: Samples
+) -> pd.DataFrame | None:
+    """What each photo is known to show, by its masks or else by its boxes."""
+    if masks:
+        return load_annotations(masks, samples)
+    if objects is None:
+        return None
+    marks = presence(objects)
+    # Where every picture has every category, only their arrangement can matter.
+    return (
+        marks if (marks == 0).sum().clip(upper=marks.sum()).max() >= 2 * FEWEST_EXAMPLES else None
+    )
+
+
 def wanted(
     samples: Samples,
     columns: str | Sequence[str] | None,
-    masks: Masks | None,
+    annotations: pd.DataFrame | None,
     discover: bool,
     has_concepts: bool,
     keep_together: str | None,
@@ -50,13 +68,13 @@ def wanted(
     table = pd.DataFrame() if samples.columns is None else samples.columns
     named = [columns] if isinstance(columns, str) else columns or ()
     chosen = [find_column(table, name) for name in named]
-    if not (has_concepts or chosen or masks):
+    if not (has_concepts or chosen or annotations is not None):
         discover, chosen = True, describing_columns(samples, keep_together)
     if discover and not named and (inputs := input_columns(samples)):
         chosen = inputs
     if chosen:
         table_features(table[chosen], range(len(chosen)), "")  # Refuses what it cannot read.
-    return Wanted(chosen, load_annotations(masks, samples) if masks else None, discover)
+    return Wanted(chosen, annotations, discover)
 
 
 def observe_concepts(

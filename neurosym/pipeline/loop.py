@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
+from neurosym.core.objects import Objects
 from neurosym.core.running import running
 from neurosym.core.theory import Theory
 from neurosym.data.arguments import Concepts, Data, Model
@@ -35,7 +38,8 @@ from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
 from neurosym.network.cluster import on_ray
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
-from neurosym.pipeline.concepts import observe_concepts, wanted
+from neurosym.pipeline.arrangements import ObjectSource, given_objects, with_arrangements
+from neurosym.pipeline.concepts import observe_concepts, stated_things, wanted
 from neurosym.pipeline.result import Audit
 
 FEWEST_SAMPLES = 6
@@ -51,6 +55,7 @@ def audit(
     layer: str | None = None,
     words: Words | None = None,
     masks: Masks | None = None,
+    objects: ObjectSource = None,
     columns: str | Sequence[str] | None = None,
     discover: bool = True,
     bank: ConceptBank | None = None,
@@ -71,6 +76,8 @@ def audit(
     `examples` (which may also be a `ConceptBank` or its file, or a list of such sources) and from
     `words`. They are read from the data's own `masks` or COCO annotations, and from its `columns`.
     What these miss is discovered in the data, unless `discover` is false.
+    Where rules over concepts fall short, arrangements of `objects` are tried: boxes, or "maps" for
+    the regions of the concepts' own maps, or "none". By default they are those of `masks`.
     See `debug` for the other options.
     With a `bank` that is already learnt, `examples` serve only as its evidence and pictures.
     A third of the data is held out from the concepts, their thresholds and the rules.
@@ -84,7 +91,9 @@ def audit(
         knowledge, graph = load_knowledge(kb), load_conceptnet(conceptnet) if conceptnet else None
         network, samples, held_out = prepare(model, data, keep_together, seed)
         has_concepts = any(source is not None for source in (examples, words, bank))
-        more = wanted(samples, columns, masks, discover and not bank, has_concepts, keep_together)
+        things = given_objects(objects, masks, network, samples)
+        stated = stated_things(masks, things, samples)
+        more = wanted(samples, columns, stated, discover and not bank, has_concepts, keep_together)
         rest = samples.take(~held_out)
         given = None if examples is None else load_concepts(network, examples, rest, layer, seed)
         shown = given if isinstance(given, Examples) else None
@@ -95,6 +104,8 @@ def audit(
         )
         held_out = held_out[seen.captured.kept]
         bank = assessed(bank, seen.take(~held_out), shown, seed)
+        rules = partial(mimic, knowledge=knowledge, seed=seed)
+        bank, things, theory = with_arrangements(bank, seen, held_out, things, objects, rules, seed)
         settings = {
             **samples.origin.summary(),
             "examples": located(examples),
@@ -103,7 +114,7 @@ def audit(
             "keep_together": samples.cluster_column(keep_together),
             "seed": seed,
         }
-        result = conclude(bank, seen, held_out, shown, knowledge, graph, settings)
+        result = conclude(bank, seen, held_out, shown, knowledge, graph, settings, theory, things)
         if out is not None:
             result.save(out)
     return result
@@ -126,6 +137,15 @@ def assessed(
     return assess(network, settled(network, bank, fitting), fitting, examples=examples, seed=seed)
 
 
+def mimic(facts: Facts, held_out: Bools, knowledge: Knowledge, seed: int) -> Theory:
+    """Rules for the predictions, with their fidelity on the held-out samples."""
+    with progress.step("Inducing rules"):
+        theory = induce(
+            facts.take(~held_out), kb=knowledge, held_out=facts.take(held_out), seed=seed
+        )
+    return theory.defined_from(facts.objects)
+
+
 def conclude(
     bank: ConceptBank,
     seen: Observed,
@@ -135,18 +155,12 @@ def conclude(
     conceptnet: ConceptNet | None,
     settings: Mapping[str, Any],
     theory: Theory | None = None,
+    objects: Objects | None = None,
 ) -> Audit:
     """From an assessed bank to facts, rules and the diagnosis. A given `theory` is kept."""
     network, seed = seen.network, settings["seed"]
-
-    def mimic(facts: Facts) -> Theory:
-        with progress.step("Inducing rules"):
-            return induce(
-                facts.take(~held_out), kb=knowledge, held_out=facts.take(held_out), seed=seed
-            )
-
-    facts = facts_of(seen, bank)
-    theory = theory or mimic(facts)
+    facts = replace(facts_of(seen, bank), objects=objects)
+    theory = theory or mimic(facts, held_out, knowledge, seed)
     diagnosis = debug(
         network,
         bank,
@@ -158,7 +172,10 @@ def conclude(
         theory=theory,
         seed=seed,
     )
-    repaired = mimic(facts_of(seen, bank, diagnosis.logits)) if diagnosis.repair else None
+    repaired = None
+    if diagnosis.repair:
+        after = replace(facts_of(seen, bank, diagnosis.logits), objects=objects)
+        repaired = mimic(after, held_out, knowledge, seed)
     covered = completeness(network, bank, seen, seed=seed)
     return Audit(
         bank,

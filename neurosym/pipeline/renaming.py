@@ -13,6 +13,7 @@ from neurosym.core.asp import term
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.columns import match_name
 from neurosym.core.errors import InputError, listing, unknown
+from neurosym.core.objects import renamed_rules
 from neurosym.core.theory import Theory
 from neurosym.logic.knowledge.base import Knowledge
 
@@ -50,6 +51,7 @@ def renamed_theory(theory: Theory, names: Mapping[str, str]) -> Theory:
         rules=tuple(map(terms, theory.rules)),
         scores=tuple(map(terms, theory.scores)),
         definitions=tuple(derived),
+        arrangements=renamed_rules(theory.arrangements, names),
         observed=tuple(names.get(name, name) for name in theory.observed),
     )
 

@@ -37,6 +37,14 @@ def audit(
         list[Path] | None,
         typer.Option(help="The data's own COCO JSON, or a folder of its masks; may be repeated."),
     ] = None,
+    objects: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="For rules about arrangements: boxes in COCO JSON, `maps` for the regions of the "
+            "concepts' own maps, or `none`; may be repeated.",
+            show_default="those of --masks",
+        ),
+    ] = None,
     columns: Annotated[
         list[str] | None,
         typer.Option("--column", help="A column of the data to make concepts of; may be repeated."),
@@ -72,6 +80,7 @@ def audit(
         layer=layer,
         words=words,
         masks=masks or None,
+        objects=objects[0] if objects and len(objects) == 1 else objects or None,
         columns=columns or None,
         discover=discover,
         kb=kb,

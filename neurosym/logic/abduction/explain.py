@@ -17,6 +17,7 @@ from neurosym.core.theory import Theory
 from neurosym.logic.abduction.abducer import Abducer
 from neurosym.logic.abduction.circuit import Circuit, Found
 from neurosym.logic.abduction.linear import LinearHead
+from neurosym.logic.abduction.objects import Picture
 from neurosym.logic.abduction.rows import Row, cells, own_keys, read_row
 from neurosym.logic.knowledge.base import Kb, load_knowledge
 
@@ -50,6 +51,8 @@ def explain(
     detectors first: give the probability of each concept, or True for those that Facts bring.
     """
     question = _Question(model, row, sample, why_not, kb, fixed, confidence, smallest)
+    if why_not is not None and (found := question.object_changes(seconds)):
+        return found
     if why_not is None and not smallest:
         return question.answer(question.reason(), "subset-minimal")
     for chosen, proven in question.best_first(seconds):
@@ -115,6 +118,7 @@ class _Question:
     ) -> None:
         self.head: LinearHead | None
         self.row: Row
+        self.picture: Picture | None = None
         if isinstance(model, LinearHead):
             self._on_head(model, row, sample, kb)
         elif isinstance(model, Theory):
@@ -127,6 +131,7 @@ class _Question:
         held = {fixed} if isinstance(fixed, str) else set(map(str, fixed))
         if strangers := held - self.row.values.keys():
             raise unknown("concept", min(strangers), self.row.values)
+        self.held = held
         self.fixed = [at for at, name in enumerate(self.concepts) if name in held]
         weighed = confidence is not None and confidence is not False and self.row.probability
         self.best = "cheapest" if why_not is not None and weighed and not smallest else "smallest"
@@ -147,6 +152,8 @@ class _Question:
         relevant = self.row.values if knowledge else prepared.readable
         observed = tuple(name for name in relevant if name in self.row.values)
         said = knowledge.ground(observed, theory.classes if knowledge else (), self.row.atoms)
+        if isinstance(row, Facts) and row.objects is not None:
+            self.picture = Picture.of(row, sample, theory, said)
         key = (knowledge, observed, self.row.atoms if knowledge else ())
         if key not in prepared.abducers:
             if len(prepared.abducers) >= _KEPT_CIRCUITS:
@@ -199,6 +206,16 @@ class _Question:
             self.world, self.target, self.waived, costs, self.fixed, seconds
         )
 
+    def object_changes(self, seconds: float) -> Explanation | None:
+        """The fewest changes to objects, if the theory cites an arrangement and some would do."""
+        if self.picture is None or self.target is None or self.target == self.outcome:
+            return None
+        found = self.picture.fewest_changes(str(self.labels[self.target]), self.held, seconds)
+        if found is None:
+            return None
+        answer = self.answer([], "smallest" if found.proven else "unproven")
+        return replace(answer, literals=found.flipped, changes=found.changes)
+
     def answer(self, chosen: Sequence[int], guarantee: Any) -> Explanation:
         names, changing = [self.concepts[at] for at in chosen], self.target is not None
         key = {name: self.row.keys.get(name, name) for name in names}
@@ -208,6 +225,7 @@ class _Question:
             outcome=self.labels[self.outcome],
             why_not=None if self.target is None else self.labels[self.target],
             guarantee=guarantee,
+            objects=self.picture.witnesses(names) if self.picture and not changing else {},
             sample=self.row.name,
             predicted=self.row.predicted,
             confidence={key[name]: sure for name, sure in self.row.confidence(names).items()},

@@ -240,6 +240,9 @@ class Reasoner:
                     if argument.startswith('"'):
                         kind, names = second if at else ("sample", self.store.positions)
                         self._check_name(kind, unquote(argument), names)
+            elif atom.signature == ("category", 2) and atom.arguments[1].startswith('"'):
+                if (objects := self.store.facts.objects) is not None:
+                    self._check_name("category", unquote(atom.arguments[1]), objects.vocabulary)
             elif atom.signature in EVIDENCE and atom.arguments[0].startswith('"'):
                 judged = (str(one[1]) for one in self.store.facts.atoms if len(one) > 1)
                 concepts = dict.fromkeys([*self.concepts, *judged])

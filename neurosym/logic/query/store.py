@@ -12,6 +12,7 @@ from neurosym.core.arrays import Array, Bools
 from neurosym.core.asp import Atom, term
 from neurosym.core.errors import LimitError
 from neurosym.core.facts import Facts
+from neurosym.core.objects import SIGNATURES
 from neurosym.core.theory import Rule, Score, Theory
 from neurosym.logic.knowledge.statements import (
     CLASS,
@@ -48,6 +49,7 @@ class Store:
         for atom in [*general, *further]:
             self.general[str(atom[0]), len(atom) - 1].append(atom)
         self.signatures = {*self.general, *PER_SAMPLE, *EVIDENCE, DECIDED_BY}
+        self.signatures.update(() if facts.objects is None else SIGNATURES)
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -90,7 +92,7 @@ class Store:
         atoms = [
             atom
             for signature, some in demands.items()
-            for atom in self.general.get(signature, ())
+            for atom in self._general(signature)
             if any(
                 all(d in (None, term(a)) for d, a in zip(one, atom[1:], strict=True))
                 for one in some
@@ -104,6 +106,12 @@ class Store:
                 pairs = zip(rows.tolist(), values[rows].tolist(), strict=True)
                 atoms += ((predicate, names[at], *middle, value) for at, value in pairs)
         return atoms
+
+    def _general(self, signature: Signature) -> Iterable[Atom]:
+        objects = self.facts.objects
+        if objects is None or signature not in SIGNATURES:
+            return self.general.get(signature, ())
+        return objects.atoms(self.facts.samples, signature[:1])
 
     def _tables(
         self, signature: Signature, demands: set[Demand]

@@ -169,13 +169,13 @@ class Writer:
         return replace(self._exceptions[body], negated=True)
 
 
-def rule_text(head: Atom, body: Body) -> str:
+def rule_text(head: Atom, body: Body, first: str = "A") -> str:
     """One line of ASP. Variables are lettered in order, and one that stands once is `_`."""
     uses = Counter(variables([head, *body]))
     named = [variable for variable, count in uses.items() if count > 1]
+    letters = first + ascii_uppercase.replace(first, "")
     names: dict[Term, str] = {
-        variable: ascii_uppercase[at % 26] + str(at // 26 or "")
-        for at, variable in enumerate(named)
+        variable: letters[at % 26] + str(at // 26 or "") for at, variable in enumerate(named)
     }
 
     def name(term: Term) -> str:

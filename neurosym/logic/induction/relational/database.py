@@ -76,12 +76,6 @@ def _keys(columns: Sequence[Ints]) -> Ints:
     return keys
 
 
-def spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
-    """Lay ranges end to end. Gives each element's range, and the element."""
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) + (starts - np.cumsum(counts) + counts)[owner]
-
-
 class Database:
     """Background facts, and the examples' arguments in the same codes."""
 

@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosym.core.arrays import Bools, Floats, Ints, Words, pack, unpack
+from neurosym.core.arrays import Bools, Floats, Ints, Words, pack, spread, unpack
 from neurosym.logic.induction.relational.clauses import Body, Comparison, moved, variables
 from neurosym.logic.induction.relational.conditions import Binding, Condition, between, distinct
-from neurosym.logic.induction.relational.database import spread
 from neurosym.logic.induction.relational.nodes import MOST_CONDITIONS, MOST_ROWS, Node
 
 MOST_WORDS = 40_000

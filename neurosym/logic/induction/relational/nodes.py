@@ -13,7 +13,7 @@ from math import log2
 
 import numpy as np
 
-from neurosym.core.arrays import Array, Bools, Ints
+from neurosym.core.arrays import Array, Bools, Ints, spread
 from neurosym.logic.induction.relational.clauses import ANY, Body, Count, Variable
 from neurosym.logic.induction.relational.conditions import (
     MOST_CUTS,
@@ -30,7 +30,7 @@ from neurosym.logic.induction.relational.conditions import (
     modes,
     of_value,
 )
-from neurosym.logic.induction.relational.database import MISSING, NUMBER, Argument, Database, spread
+from neurosym.logic.induction.relational.database import MISSING, NUMBER, Argument, Database
 
 MOST_ROWS = 1000
 """Rows for each example, on average, in a node or a join."""
