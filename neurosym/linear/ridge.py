@@ -10,7 +10,7 @@ from neurosym.core.arrays import Floats
 from neurosym.linear.fit import Linear
 
 _PENALTIES = 2.0 ** np.arange(-7, 6)
-"""To try, as multiples of a sample's mean square length."""
+"""To try, once divided by the number of samples."""
 
 
 class Ridge:
@@ -75,8 +75,12 @@ class RidgePath:
         self._basis = vectors if wide else x @ (vectors / np.sqrt(self._power))
         self._squares = np.square(self._basis)
 
+    def _penalised(self, penalty: float) -> Floats:
+        power: Floats = self._power + penalty * self._power.sum()
+        return power
+
     def _shrinkage(self, penalty: float) -> Floats:
-        shrinkage: Floats = (self._power / (self._power + penalty))[:, None]
+        shrinkage: Floats = (self._power / self._penalised(penalty))[:, None]
         return shrinkage
 
     def _loadings(self, targets: Floats) -> Floats:
@@ -95,9 +99,9 @@ class RidgePath:
         return fitted
 
     def choose(self, targets: Floats, penalties: Iterable[float] | None = None) -> Chosen:
-        """Among `penalties`, which stand beside a sum of squares, or among a wide range."""
+        """Among `penalties`, or among a wide range."""
         if penalties is None:
-            penalties = (_PENALTIES * float(self._power.sum()) / len(targets)).tolist()
+            penalties = (_PENALTIES / len(targets)).tolist()
         loadings, centred = self._loadings(targets), targets - targets.mean(0)
 
         def missed(penalty: float) -> tuple[float, Floats]:
@@ -110,6 +114,6 @@ class RidgePath:
     def solve(self, targets: Floats, penalty: float | None = None) -> Linear:
         """By default at the chosen penalty."""
         penalty = self.choose(targets).penalty if penalty is None else penalty
-        dual = self._basis @ (self._loadings(targets) / (self._power + penalty)[:, None])
+        dual = self._basis @ (self._loadings(targets) / self._penalised(penalty)[:, None])
         coefficients = self._x.T @ dual
         return Linear(coefficients, targets.mean(0) - self._centre @ coefficients)

@@ -33,6 +33,7 @@ from neurosym.network.mapping import Work, map_batches, map_sets
 from neurosym.network.model import Batch
 from neurosym.network.replay import standing_in
 from neurosym.network.tokens import is_text
+from neurosym.network.torch_internals import forward_hooks
 from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
 
@@ -184,7 +185,9 @@ def _token_wise(network: Traced) -> list[str]:
     names = (c.module for c in network.layers.values() if len(c.shape) > 1)
     modules = {name: network.module.get_submodule(name) for name in names}
     return [
-        name for name, part in modules.items() if is_linear(part) and not part._forward_pre_hooks
+        name
+        for name, part in modules.items()
+        if is_linear(part) and not forward_hooks(part, before=True)
     ]
 
 

@@ -14,6 +14,7 @@ from neurosym.core.errors import InputError
 from neurosym.network.hooks import Edit
 from neurosym.network.layers import Layer
 from neurosym.network.model import Batch
+from neurosym.network.shifts import Shift
 from neurosym.network.traced import Traced
 
 Size = tuple[int, int]
@@ -78,9 +79,8 @@ def _last_to_reach(
     above: list[Tensor] = []
 
     def attach(grid: Layer, maps: Tensor) -> Tensor:
-        torch.set_grad_enabled(True)
         nudges[grid] = torch.zeros_like(maps, requires_grad=True)
-        return maps + nudges[grid]
+        return Shift(grid.name, nudges[grid])(maps)
 
     edits: list[tuple[Layer, Edit]] = [(grid, partial(attach, grid)) for grid in grids]
     network.forward(network.example, [*edits, (layer, lambda maps: above.append(maps.clone()))])

@@ -22,6 +22,7 @@ from neurosym.data.frames import Row, collate_rows
 from neurosym.data.images import is_deep, open_photo, to_mode
 from neurosym.network.layers import map_tensors
 from neurosym.network.tokens import encode, is_text, padding_known
+from neurosym.network.torch_internals import is_compiled
 
 Batch = Tensor | dict[str, Tensor]
 """Several inputs go by the names of `forward`'s arguments, or by position as "0", "1"."""
@@ -162,7 +163,7 @@ class Network:
         """The module's raw output."""
         args, named = self.arguments(batch)
         # Compiled code would not notice hooks coming and going.
-        compiled = hasattr(self.module, "_orig_mod")
+        compiled = is_compiled(self.module)
         with (
             torch.compiler.set_stance("force_eager") if compiled else nullcontext(),
             nullcontext() if self.placement()[0].type == "cpu" else _recurring(self.module),

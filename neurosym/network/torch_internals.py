@@ -11,9 +11,8 @@ from neurosym.core.errors import NeurosymError
 
 def forward_hooks(module: nn.Module, before: bool = False) -> list[Callable[..., Any]]:
     """The hooks that run after the module, or `before` it. To miss one could give wrong results."""
-    if (
-        hooks := getattr(module, "_forward_pre_hooks" if before else "_forward_hooks", None)
-    ) is None:
+    hooks = getattr(module, "_forward_pre_hooks" if before else "_forward_hooks", None)
+    if hooks is None:
         raise NeurosymError(f"A module's hooks cannot be read in torch {torch.__version__}.")
     return list(hooks.values())
 

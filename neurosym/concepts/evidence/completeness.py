@@ -64,7 +64,8 @@ class _Decoder:
         mixing = np.random.default_rng(self.seed).standard_normal((x.shape[1] + 1, _HIDDEN))
         hidden = np.maximum(x @ mixing[1:] / x.shape[1] ** 0.5 + mixing[0] / 2, 0)
         x = np.hstack([x, (hidden - hidden.mean(0)) * 4 / _HIDDEN**0.5])
-        guess = RidgePath(x).choose(self.targets, (ridge * len(x) for ridge in _RIDGES)).left_out
+        size = float(x.var(0).sum()) or 1.0
+        guess = RidgePath(x).choose(self.targets, (ridge / size for ridge in _RIDGES)).left_out
         same: Bools = self.classes[guess.argmax(1)] == self.predicted
         return same
 
