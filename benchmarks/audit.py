@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
@@ -115,25 +116,29 @@ def stream(scratch: Path, photos: int) -> None:
 
 def rates(scratch: Path, photos: int) -> None:
     import neurosym as ns
-    from neurosym.network.capture import capture
+    from neurosym.network.tracing import trace
 
     network, data = ns.load_model(f"timm:{MODEL}"), write_crops(scratch / "data", photos, 256)
     os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
 
-    def rate(title: str) -> None:
+    def rate(title: str, call, count: int = photos) -> None:
         start, own = time.perf_counter(), time.process_time()
-        capture(network, data)
+        call()
         wall, own = time.perf_counter() - start, time.process_time() - own
-        print(f"{title:<32} {photos / wall:7.0f} photos/s {1e3 * own / photos:6.2f} ms of own CPU")
+        print(f"{title:<32} {count / wall:7.0f} photos/s {1e3 * own / count:6.2f} ms of own CPU")
 
-    rate("one process")
-    rate("from the cache")
-    os.environ["NEUROSYM_CACHE_GB"] = "0"
+    rate("one process", whole := partial(ns.capture, network, data, workers=0))
+    rate("from the cache", whole)
+    # With many small photos, the caller's cost for each stands out from its cost for the call.
+    many = ns.load_data(write_crops(scratch / "many", 10 * photos, SMALL_SIDE + 4))
+    small = trace(small_model(), many)
+    bank = ns.learn_concepts(small, DATA / "dtd")
     start = time.perf_counter()
     with ns.on_ray("local"):
-        capture(network, sorted(data.glob("*/*"))[:32])
+        ns.capture(small, many.take(range(400)))
         print(f"Ray and its workers start in {time.perf_counter() - start:.0f} s")
-        rate("Ray")
+        rate("Ray: activations, small photos", partial(ns.capture, small, many), len(many))
+        rate("Ray: facts, small photos", partial(ns.extract_facts, small, bank, many), len(many))
 
 
 if __name__ == "__main__":

@@ -27,9 +27,10 @@ from pathlib import Path
 from string import Formatter
 
 os.environ |= {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
-os.environ |= {"NEUROSYM_CACHE_GB": "0", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+os.environ |= {"NEUROSYM_CACHE_GB": "0", "NEUROSYM_NAMES": "0", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 
 import typer
+from audits import Audits
 from jobs import COMMANDS, FLOORS, FUNCTIONS, UNTIMED
 from pictures import Pictures
 from tables import Tables
@@ -42,7 +43,7 @@ BRIEF = 1.0
 """A call that takes fewer seconds is repeated until they are used up, at most 20 times."""
 
 
-class Inputs(Tables, Pictures, Texts):
+class Inputs(Tables, Pictures, Texts, Audits):
     """Each is made when a job first names it."""
 
     def __init__(self, folder, scale):
@@ -60,7 +61,7 @@ def command_names(command=None, name="neurosym"):
 
 
 def all_jobs():
-    """{name: (job, floor)}. Exits if a public name or a command has no job."""
+    """{name: (job, floor)}. Exits if a public function or a command has no job."""
     commands = list(command_names())
     helps = {"start": {name: "" for name in commands if name.endswith("--help")}}
     jobs = {
@@ -70,7 +71,8 @@ def all_jobs():
         for name, job in group.items()
     }
     timed = {name.partition(", ")[0].partition(".")[0] for name in jobs}
-    if missing := [name for name in (*ns.__all__, *commands) if name not in timed | UNTIMED]:
+    functions = [name for name in ns.__all__ if inspect.isfunction(getattr(ns, name))]
+    if missing := [name for name in (*functions, *commands) if name not in timed | UNTIMED]:
         sys.exit(f"These have no job: {', '.join(missing)}.")
     return jobs
 

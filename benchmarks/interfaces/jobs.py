@@ -5,6 +5,7 @@ in a job's name tells it from others of the same function or command.
 """
 
 import copy
+import shutil
 from itertools import islice
 
 import numpy as np
@@ -15,12 +16,9 @@ from sklearn.tree import DecisionTreeClassifier
 import neurosym as ns
 from neurosym.data.scenes import CONCEPTS
 
-UNTIMED = {
-    *("Concept", "Explanation", "Limits", "Schedule", "Words"),  # Records, which do no work.
-    *("InputError", "LimitError", "NeurosymError"),
-    "on_ray",  # See `benchmarks/audit.py rates`.
-}
+UNTIMED = {"on_ray", "running"}  # See `benchmarks/audit.py rates` and `benchmarks/reading.py`.
 FACT = "{} is in", "The Louvre", "Rome"
+ANSWER = "slow must not depend on snow"
 GOAL = 'holds(S,"c0"), not label(S,"1")'
 
 
@@ -35,6 +33,10 @@ def forward_text(lm, sentences):
     for start in range(0, len(sentences), 32):
         rows = [torch.tensor(ids) for ids in tokenizer(sentences[start : start + 32]).input_ids]
         model(torch.nn.utils.rnn.pad_sequence(rows, batch_first=True))
+
+
+def audit(model, data, *concepts):
+    return ns.audit(model, data, *concepts, out="run", show_progress=False)
 
 
 def segment(pictures):
@@ -107,6 +109,14 @@ FUNCTIONS = {
         "find_formulas": lambda facts: ns.find_formulas(
             facts.confidence[:, :64], facts.table(), facts.concepts
         ),
+        "induce_relational": lambda trains: ns.induce_relational(
+            trains / "background.lp", trains / "examples.lp"
+        ),
+        "load_data": lambda manifest: ns.load_data(manifest, where="snow == true"),
+        "load_run": lambda run: ns.load_run(run).tables(),
+        "Run.explain": lambda run, files: ns.load_run(run).explain(files[0]),
+        "audit, of a table": lambda row_net, rows: audit(f"{row_net}:build", rows),
+        "agreement_examples": lambda scale: ns.agreement_examples(64 * scale),
         "load_sentences": lambda text: ns.load_sentences(text),
         "load_model": lambda net, weights: ns.load_model(f"{net}:build", weights),
         "list_layers": lambda model, x: ns.list_layers(model, x),
@@ -140,6 +150,10 @@ FUNCTIONS = {
         "undo_edit": lambda edited: ns.undo_edit(edited),
     },
     "pass over text": {
+        "audit, of texts": lambda classifier, reviews: audit(classifier, reviews),
+        "mark_words": lambda classifier, word, sentences: ns.mark_words(
+            classifier, word, sentences
+        ),
         "probe_layers": lambda lm, sentences: ns.probe_layers(lm, sentences),
         "omission_scores": lambda lm, sentences: ns.omission_scores(lm, sentences, 1, [7]),
         "align_units": lambda lm, sentences: ns.align_units(lm, sentences, 1, [7]),
@@ -153,7 +167,9 @@ FUNCTIONS = {
         "capture": lambda model, x: ns.capture(model, x),
         "gradients": lambda model, x: ns.gradients(model, x, [0], ["conv3"]),
         "intervene": lambda model, x: ns.intervene(model, x, {None: np.ones(64, "f")}),
-        "ConceptBank.calibrate": lambda model, bank, data: bank.calibrate(model, data),
+        "capture, of a DataLoader": lambda model, loader: ns.capture(model, loader),
+        "calibrate": lambda model, bank, data: ns.calibrate(model, bank, data),
+        "overrule": lambda model, bank, data: ns.overrule(model, bank, data, {"snow": {7: True}}),
         "extract_facts": lambda model, bank, data: ns.extract_facts(model, bank, data),
         "assess": lambda model, bank, data: ns.assess(model, bank, data),
         "tcav": lambda model, examples, x: ns.tcav(model, examples, x, 0, ["conv3"]),
@@ -182,6 +198,19 @@ FUNCTIONS = {
         "check": lambda run, data: ns.check(run, data),
         "audit": lambda model, data, examples: ns.audit(
             model, data, examples, "run", kb="trains", show_progress=False
+        ),
+        "audit, with no concepts": lambda model, data: audit(model, data),
+        "audit, multi-label": lambda model, x, outputs, examples: audit(
+            ns.load_model(model, task="multilabel"), (x, outputs > 0), examples
+        ),
+        "audit, of a regressor": lambda model, x, outputs, examples: audit(
+            ns.load_model(model, task="regression"), (x, outputs), examples
+        ),
+        "update_run": lambda run: ns.update_run(
+            shutil.copytree(run, "run"), corrections=[ANSWER], show_progress=False
+        ),
+        "diff": lambda run, net, other_weights: ns.diff(
+            run, ns.load_model(f"{net}:build", other_weights), show_progress=False
         ),
         "compare": lambda model, data, examples: ns.compare(
             model, data, examples, seeds=1, show_progress=False
@@ -221,17 +250,25 @@ COMMANDS = {
         "neurosym query": """{run} 'holds(S,"snow"), not label(S,"slow")'""",
         "neurosym commonsense": "{run} --conceptnet {edges}",
         "neurosym debug": "{run}",
+        "neurosym induce, relational": "--background {trains}/background.lp "
+        "--examples {trains}/examples.lp --out theory.lp",
         "neurosym predict, of a run": "{run}/theory.lp {run}",
     },
     "pandas": {
         "neurosym induce": "{csv} --target y --out theory.lp",
         "neurosym predict": "{theory_file} {csv}",
+        "neurosym tables": "{run} --out tables",
         "neurosym implications": "{csv}",
         "neurosym explain, of a table": "{theory_file} 7 --table {csv}",
     },
     "torch": {
         "neurosym demo": "",
         "neurosym audit": f"{PHOTOS} --concepts {{example_file}} --kb trains --out run",
+        "neurosym audit, with no concepts": f"{PHOTOS} --out run",
+        "neurosym audit, of a table": "--model {row_net}:build --data {row_file} --out run",
+        "neurosym update": f"{{spare_run}} --correct '{ANSWER}'",
+        "neurosym diff": "{run} --weights {other_weights}",
+        "neurosym explain, of a new photo": "{run} --input {photos}/{sample}",
         "neurosym export": "{run} --out fixed.safetensors",
         "neurosym check": "{run} --data {photos}",
         "neurosym layers": PHOTOS,
@@ -257,6 +294,7 @@ COMMANDS = {
         "neurosym bottleneck export": f"{BACKBONE} --out theory.lp",
     },
     "transformers": {
+        "neurosym audit, of texts": "--model hf:{classifier_folder} --data {reviews} --out run",
         "neurosym language probe": TEXT,
         "neurosym language omit": f"{TEXT} --layer 1 --unit 7",
         "neurosym language align": f"{TEXT} --layer 1 --unit 7",

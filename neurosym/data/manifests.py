@@ -99,7 +99,8 @@ def from_table(table: pd.DataFrame, selection: Selection, file: Path | None = No
         path_column=None if path is None else str(path),
         text_column=tuple(map(str, texts)),
         label_column=tuple(map(str, labels)),
-        root=selection.root and os.path.relpath(root, home),
+        root=selection.root
+        and str(os.path.relpath(root, home) if root.drive == home.drive else root),
     )
     _say_what_was_guessed(selection, taken, file)
     return replace(
