@@ -3,8 +3,8 @@
     python benchmarks/after_the_pass.py [--samples 20000] [--concepts N] [--resnet] [--profile]
 
 The samples are distinct crops of the ImageNet class photos. The network has ResNet-18's tables, 512
-channels and 1,000 logits, but only one convolution, so that 200,000 samples can be read; its head is
-fitted to the five classes. With `--resnet` it is ResNet-18 itself at 64 pixels, on photo files. The
+channels and 1,000 logits, but only one convolution, so that 200,000 samples can be read; its head
+is fitted to the five classes. With `--resnet` it is ResNet-18 at 64 pixels, on photo files. The
 concepts are the six textures, or N made from the network's own units. Concepts are not named, and a
 small audit runs first to load the libraries.
 """

@@ -3,35 +3,50 @@
 from __future__ import annotations
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 from torch import Tensor
 
 from neurosym.core.definitions import Fingerprints
+from neurosym.data.dataset_inputs import DatasetInputs
 from neurosym.data.frames import Row
 from neurosym.data.samples import Samples
-
-_known: WeakKeyDictionary[Samples, Fingerprints] = WeakKeyDictionary()
+from neurosym.data.workers import TASK_SIZE, read_ahead
 
 
 def fingerprints(samples: Samples) -> Fingerprints:
     """(samples,). Copies of one input are numbered in turn, since their annotations may differ."""
-    if samples not in _known:
-        copies: Counter[int] = Counter()
-        found = _known[samples] = np.empty(len(samples), np.uint64)
-        for at in range(len(samples)):
-            digest = hashlib.sha256()
-            for part in _content(samples.file(at) or samples[at]):
-                digest.update(part)
-            first = int.from_bytes(digest.digest()[:8], "little") >> 1
-            found[at] = first + copies[first]
-            copies[first] += 1
-    return _known[samples]
+
+    def digests(positions: Sequence[int]) -> list[bytes]:
+        items = (samples.file(at) or samples[at] for at in positions)
+        return [hashlib.sha256(b"".join(_content(item))).digest() for item in items]
+
+    missing = np.flatnonzero(_known(samples)[samples.rows] == 0).tolist()
+    tasks = [missing[start : start + TASK_SIZE] for start in range(0, len(missing), TASK_SIZE)]
+    dataset = samples.source if isinstance(samples.source, DatasetInputs) else None
+    found = read_ahead(digests, tasks, dataset) if dataset else map(digests, tasks)
+    remember(samples, missing, list(chain(*found)))
+    firsts = _known(samples)[samples.rows]
+    return firsts + pd.Series(firsts).groupby(firsts).cumcount().to_numpy(np.uint64)
+
+
+def remember(samples: Samples, positions: Sequence[int], digests: Sequence[bytes]) -> None:
+    """Keep the SHA-256 of some samples' contents, for every selection of the same source."""
+    numbers = [int.from_bytes(digest[:8], "little") >> 1 for digest in digests]
+    _known(samples)[samples.rows[list(positions)]] = numbers
+
+
+def _known(samples: Samples) -> Fingerprints:
+    """For each row of the source; 0 where it has not been read."""
+    if samples.digests.get("source") is not samples.source:
+        samples.digests.update(source=samples.source, rows=np.zeros(len(samples.source), np.uint64))
+    known: Fingerprints = samples.digests["rows"]
+    return known
 
 
 def _content(item: object) -> Iterator[bytes]:

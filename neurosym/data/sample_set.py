@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,8 @@ class Samples:
     values: Array | None = None
     """A regressor's targets, where the labels are the ranges that those lie in."""
     origin: Origin = Origin(None, {})
+    digests: dict[str, Any] = field(default_factory=dict)
+    """What `fingerprints` has read of the source. Selections of the samples share it."""
 
     @classmethod
     def of(cls, source: Any, names: Sequence[str] | None = None, **known: Any) -> Samples:

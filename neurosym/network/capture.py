@@ -22,6 +22,7 @@ from neurosym.core.errors import InputError, LimitError, listing
 from neurosym.core.progress import step
 from neurosym.core.running import pass_options, running
 from neurosym.data.arguments import Data, Model
+from neurosym.data.fingerprints import remember
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.cache import Cache
 from neurosym.network.cache_entries import Entries
@@ -213,6 +214,8 @@ class _Tables:
 
     def add(self, rows: Ints, contents: Sequence[Any], parts: Sequence[Floats] | None) -> None:
         """Enter a batch's results, or with none, the cache's. A run that stops can resume."""
+        if all(contents) and self.samples.file(0):
+            remember(self.samples, rows.tolist(), contents)
         if parts is not None:
             self._fill(rows, parts)
             self.entries.put(contents, parts)

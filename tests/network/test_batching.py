@@ -13,6 +13,7 @@ from torchvision.datasets import ImageFolder
 
 import neurosym as ns
 from neurosym.data import workers
+from neurosym.data.fingerprints import fingerprints
 from neurosym.data.workers import read_ahead
 from neurosym.network import batching
 from neurosym.network.tracing import trace
@@ -53,8 +54,10 @@ def test_each_file_is_read_once(small, photos, monkeypatch):
     monkeypatch.setattr(
         Image, "open", lambda file, real=Image.open, **k: opened.append(file) or real(file, **k)
     )
-    ns.capture(network, photos, workers=0)
+    seen = ns.capture(network, photos, workers=0).samples
+    marks = fingerprints(seen.take([3, 1])).tolist()
     assert sorted(file for file in opened if isinstance(file, Path)) == sorted(photos.glob("*/*"))
+    assert marks == fingerprints(ns.load_data(photos))[[3, 1]].tolist()
 
 
 @forking
