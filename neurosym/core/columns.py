@@ -105,6 +105,10 @@ def spelled(value: object) -> str:
     return str(value).strip()
 
 
+def _spaced(cell: object) -> str:
+    return spelled(cell).replace("\N{NO-BREAK SPACE}", " ")
+
+
 def _number(text: str) -> Any:
     """The number that a text spells, or NaN."""
     if re.fullmatch(r"-?\d{16,19}", text):
@@ -140,7 +144,7 @@ class Column:
             codes, distinct = pd.factorize(cells)
         except TypeError as error:
             raise InputError(f"Column {name!r} holds lists or other nested values.") from error
-        texts = [spelled(value) for value in distinct]
+        texts = list(map(_spaced, distinct))
         self.levels = sorted(set(texts) - MISSING)
         position = {text: at for at, text in enumerate(self.levels)}
         self.values = np.array([*(position.get(text, -1) for text in texts), -1])[codes]
@@ -152,7 +156,7 @@ class Column:
     def equals(self, value: str, exactly: bool) -> Bools:
         if self.levels is not None:
             fold = str if exactly else str.casefold
-            wanted, *levels = (fold(composed(text)) for text in (value, *self.levels))
+            wanted, *levels = (fold(composed(_spaced(text))) for text in (value, *self.levels))
             matches: Bools = np.array([*(level == wanted for level in levels), False])
             return matches[self.values]
         times = self._scale != "number" and read_times([value], self.name)

@@ -12,6 +12,7 @@ from neurosym.core.columns import MISSING, TRUTH
 from neurosym.core.errors import InputError
 
 DASHES = {"-", "\N{EN DASH}", "\N{EM DASH}"}
+_ERRORS = {"#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
 _TRUTH_WORDS = {"true", "false", "yes", "no"}
 _NOTATIONS = {
     ".": r"^[-+]?(\d*|[1-9]\d{0,2}([, ]\d{3})+)(\.\d+)?([eE][-+]?\d+)?%?$",
@@ -42,7 +43,7 @@ def typed(distinct: Any, name: str, decimal_mark: Callable[[str], Mark | None]) 
     present = _present(distinct)
     numbers = _numbers(present, name, decimal_mark) if present.null_count < len(present) else None
     if numbers is None or _are_codes(present, numbers):
-        return strings(distinct)
+        return strings(pc.replace_substring(distinct, "\N{NO-BREAK SPACE}", " "))
     return numbers.to_numpy(zero_copy_only=False)
 
 
@@ -53,11 +54,15 @@ def shown_mark(columns: Iterable[Any]) -> Mark | None:
 
 
 def _present(distinct: Any) -> Any:
-    return pc.if_else(pc.is_in(distinct, pa.array(MISSING | DASHES)), None, distinct)
+    return pc.if_else(pc.is_in(distinct, pa.array(MISSING | DASHES | _ERRORS)), None, distinct)
 
 
 def _tidied(cells: Any) -> Any:
+    """With plain digits and spaces, and the minus in front: accountants write (5) or 5-."""
+    if pc.any(pc.match_substring_regex(cells, r"[\x{FF10}-\x{FF19}]")).as_py():
+        cells = pc.utf8_normalize(cells, "NFKC")
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    cells = pc.replace_substring_regex(cells, r"^\((\d.*)\)$|^(\d.*)-$", r"-\1\2")
     return pc.replace_substring(pc.replace_substring_regex(cells, r"\p{Zs}", " "), " %", "%")
 
 

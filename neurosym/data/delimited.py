@@ -56,11 +56,10 @@ def read_delimited(source: Text, text: Collection[str], strict: bool) -> pd.Data
     @cache
     def decimal_mark(doubtful: str) -> Mark | None:
         """Other columns may show it. Semicolons part cells where the comma is the decimal mark."""
+        shown = shown_mark(distinct)
         if layout.separator == ",":
-            return "."
-        return shown_mark(distinct) or (
-            "." if doubtful == "." and layout.separator != ";" else None
-        )
+            return None if shown == "," else "."
+        return shown or ("." if doubtful == "." and layout.separator != ";" else None)
 
     def values(column: _Cells, rows: Ints) -> Any:
         name, cells, codes, verbatim = column.among(rows)

@@ -28,6 +28,8 @@ def read(tmp_path, content, name="table.csv", **options):
         CLEAN.replace("é", "e\u0301", 2),
         CLEAN.replace(",", " | "),
         CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
+        CLEAN.replace("dark red", "dark\xa0red").replace("25", "\uff12\uff15"),
+        CLEAN.replace(",,", ",#DIV/0!,"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("1200.5", '"1,200.5"').replace(",,", ",-,"),
         CLEAN.replace("true", "YES", 1).replace("true", "1").replace("false", "No"),
@@ -39,6 +41,10 @@ def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, saved):
     clean = read(tmp_path, CLEAN)
     assert clean.iloc[0].tolist() == [True, 1200.5, "café"]
     pd.testing.assert_frame_equal(read(tmp_path, saved), clean)
+
+
+def test_negative_numbers_as_accountants_write_them(tmp_path):
+    assert read(tmp_path, "a,b\n(1.5),2-\n3,4\n").to_numpy().tolist() == [[-1.5, -2], [3, 4]]
 
 
 def test_lines_are_utf_8(tmp_path):
