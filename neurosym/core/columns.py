@@ -261,8 +261,11 @@ def table_facts(frame: pd.DataFrame, concepts: Sequence[str], tests: Iterable[Co
     return Facts(tuple(frame.index) if named else RowNumbers(len(frame)), tuple(concepts), bits)
 
 
-def impossible(tests: Iterable[ColumnTest]) -> list[dict[str, bool]]:
-    """Concept values that no cell can give, such as `x > 5` without `x > 2`."""
+def impossible(tests: Iterable[ColumnTest], gaps: bool = True) -> list[dict[str, bool]]:
+    """Concept values that no cell can give, such as `x > 5` without `x > 2`.
+
+    Without `gaps`, a cell is missing only in the columns that are tested for it.
+    """
     import pandas as pd
 
     by_column: dict[str, list[ColumnTest]] = {}
@@ -277,16 +280,18 @@ def impossible(tests: Iterable[ColumnTest]) -> list[dict[str, bool]]:
             cells = list(np.arange(-1, 2 * len(group)) / 2)
         elif flag:
             cells = [True, False]
-        column = Column(name, pd.Series([*cells, None]))
+        missing = [test.concept for test in group if test.relation == "missing"]
+        column = Column(name, pd.Series([*cells, None if gaps or missing else cells[0]]))
         passed: dict[str, Ints] = {test.concept: test.passes(column) * 1 for test in group}
         if flag:
             passed[name] = column.truth() * 1
-        gaps = [test.concept for test in group if test.relation == "missing"]
         for a, b in combinations(passed, 2):
             unseen = {0, 1, 2, 3} - set((2 * passed[a] + passed[b]).tolist())
             nogoods += [{a: pair >= 2, b: pair % 2 == 1} for pair in sorted(unseen)]
             if (passed[a] | passed[b])[:-1].all():  # Only a gap fails both.
-                nogoods += [{a: False, b: False, gap: False} for gap in gaps if gap not in (a, b)]
+                nogoods += [
+                    {a: False, b: False, gap: False} for gap in missing if gap not in (a, b)
+                ]
     return nogoods
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import neurosym as ns
 from neurosym.core.facts import Facts
-from neurosym.logic.induction.learn import _held_out
+from neurosym.logic.induction.evaluation import held_out_rows
 from neurosym.logic.induction.problem import Draft
 from neurosym.logic.induction.selection import select
 from neurosym.logic.induction.task import prepare
@@ -78,7 +78,7 @@ def test_many_classes_get_small_integer_weights(solved):
 
 def test_classes_that_only_the_held_out_rows_show_still_get_their_rules():
     labels = np.arange(3000) % 30
-    rare = np.flatnonzero(next(_held_out(labels, 0)))[:30]
+    rare = np.flatnonzero(next(held_out_rows(labels, None, 0)))[:30]
     labels[rare] = 30 + np.arange(30) % 3
     table = pd.DataFrame(labels[:, None] == np.arange(33)).assign(y=labels)
     theory = ns.induce(table, target="y")
@@ -175,8 +175,9 @@ def test_clingo_finds_the_subset_that_brute_force_finds(flags, noisy, seed):
     def cost(subset):
         return sum(c.bits for c in subset) + row_bits * problem.errors(Draft(subset, 0, "dnf"))
 
-    chosen = select(problem, draft)
-    least = min(cost(subset) for size in range(9) for subset in combinations(clauses, size))
+    most = 8
+    chosen = select(problem, draft, 2 * most)
+    least = min(cost(subset) for size in range(most + 1) for subset in combinations(clauses, size))
     assert chosen.optimal and cost(chosen.draft.clauses) == pytest.approx(least, abs=1)
 
 

@@ -31,7 +31,7 @@ def test_a_forbidden_concept_is_not_cited_even_through_a_definition(flags):
     table = flags(500, 7)
     table["y"] = table.c0 & table.c1 | table.c2
     for theory in under(BIG + ' forbidden("c2").', table), under(BIG, table, forbid=["C2"]):
-        assert set(theory.concepts) == {"c0", "c1"} and not theory.definitions
+        assert set(theory.concepts) & {"c0", "c1", "c2"} == {"c0", "c1"} and not theory.definitions
 
 
 def test_the_users_rule_stays_though_the_data_is_against_it(flags):

@@ -12,7 +12,7 @@ import numpy as np
 
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.logic import solver
-from neurosym.logic.abduction.circuit import Circuit, Found
+from neurosym.logic.abduction.circuit import NO_GAP, Circuit, Found
 
 _KEPT_SOLVERS = 32
 _NEAR = "--heuristic=Domain"
@@ -73,6 +73,8 @@ class Abducer:
         self.circuit = circuit
         self._solvers: dict[tuple[int, str], _Worlds] = {}
         self._on_class = [gate for gate, nogood in circuit.nogoods.items() if nogood.classes]
+        gaps = [gate for gate, nogood in circuit.nogoods.items() if nogood.source == NO_GAP]
+        self._on_changes = [*self._on_class, *gaps]
         # The value that each rule asks of each input, or -1.
         self._wanted = np.full((len(circuit.rules), len(circuit.inputs)), -1, np.int8)
         for row, gate in zip(self._wanted, circuit.rules, strict=True):
@@ -89,7 +91,7 @@ class Abducer:
 
     def reason(self, world: Bools, outcome: int, waived: Sequence[int], doubt: Floats) -> list[int]:
         """A subset-minimal reason. Concepts in doubt are the first to be left out."""
-        waived = [*waived, *self._on_class]
+        waived = [*waived, *self._on_changes]
         return self._reason(world, outcome, waived, doubt, self._seeds(world, outcome, waived))
 
     def _reason(
@@ -114,7 +116,7 @@ class Abducer:
         so far is a lower bound. It is either a reason, or leads to more counterexamples.
         """
         deadline = time.monotonic() + seconds
-        worlds, waived = self._worlds(outcome, _NEAR), [*waived, *self._on_class]
+        worlds, waived = self._worlds(outcome, _NEAR), [*waived, *self._on_changes]
         inputs = range(len(world))
         hitter = solver.grounded(["hitting"], (("input", node) for node in inputs), _HITTING)
         keep = [solver.literal(hitter, "keep", node) or 0 for node in inputs]

@@ -10,11 +10,13 @@ import numpy as np
 
 from neurosym.core.arrays import Bools, Ints
 from neurosym.core.asp import MAX_INTEGER, Atom
-from neurosym.core.columns import impossible
+from neurosym.core.columns import ColumnTest, impossible
 from neurosym.core.errors import LimitError
 from neurosym.core.theory import Rule, Score, Term, Theory
 from neurosym.logic.knowledge.propositions import Nogood, Propositions
 
+NO_GAP = "no new gap"
+"""The source of nogoods that bind only changes: none may empty a cell."""
 _Terms = dict[tuple[int, bool], int]
 """Weights by node and value."""
 
@@ -51,8 +53,8 @@ class Circuit:
 
     def __init__(self, theory: Theory, said: Propositions, observed: Collection[str]) -> None:
         nogoods = [
-            Nogood(tuple(Term(*pair) for pair in pairs.items()), (), "one value in each column")
-            for pairs in (impossible(theory.tests) if theory.tests else ())
+            Nogood(tuple(Term(*pair) for pair in pairs.items()), (), source)
+            for pairs, source in _column_nogoods(theory.tests)
             if all(concept in observed for concept in pairs)
         ]
         nogoods += said.nogoods
@@ -172,6 +174,14 @@ class Circuit:
         for at, row in enumerate(self.points):
             yield "score", at, heads[len(self.rules) + at], int(self.biases[at])
             yield from (("points", at, int(n), int(row[n])) for n in np.flatnonzero(row))
+
+
+def _column_nogoods(tests: Sequence[ColumnTest]) -> Iterator[tuple[dict[str, bool], str]]:
+    if not tests:
+        return
+    always = {frozenset(pairs.items()) for pairs in impossible(tests)}
+    for pairs in impossible(tests, gaps=False):
+        yield pairs, "one value in each column" if frozenset(pairs.items()) in always else NO_GAP
 
 
 def _check_range(value: float) -> None:

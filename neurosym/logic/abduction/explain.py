@@ -15,7 +15,7 @@ from neurosym.core.explanation import Explanation
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Theory
 from neurosym.logic.abduction.abducer import Abducer
-from neurosym.logic.abduction.circuit import Circuit, Found
+from neurosym.logic.abduction.circuit import NO_GAP, Circuit, Found
 from neurosym.logic.abduction.linear import LinearHead
 from neurosym.logic.abduction.objects import Picture
 from neurosym.logic.abduction.rows import Row, cells, own_keys, read_row
@@ -176,7 +176,7 @@ class _Question:
         notes = [
             f"The sample itself breaks this rule, which was set aside: {nogood.source}"
             for nogood in broken.values()
-            if not nogood.classes
+            if not nogood.classes and nogood.source != NO_GAP
         ]
         notes += [f"Only a query can apply this rule: {source}" for source in said.left_out]
         rule = str(theory.rules[deciding]) if deciding < len(theory.rules) else None

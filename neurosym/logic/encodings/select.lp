@@ -5,7 +5,9 @@
 % group(G,B)      G is a set of rows with one label and the same covering rules; an error costs B
 % helps(G,R)      R covers G and gives its label
 % hurts(G,R)      R covers G and gives another label
-#defined candidate/2. #defined hurts/2.
+% room(N)         the rules in use may have N literals, of which
+% size(R,L)       R has L
+#defined hurts/2. #defined room/1. #defined size/2.
 
 % Generate
 { use(R) } :- candidate(R,_).
@@ -13,6 +15,9 @@
 % Define
 use(R) :- fixed(R).
 right(G) :- helps(G,R), use(R), not use(Q) : hurts(G,Q), Q < R.
+
+% Test
+:- room(N), #sum { L,R : use(R), size(R,L) } > N.
 
 % Optimise
 :~ use(R), candidate(R,B). [B,rule,R]

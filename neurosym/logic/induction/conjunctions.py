@@ -1,7 +1,7 @@
 """Kernels that search for one conjunction.
 
 A literal is `2 * concept + negated`. `sides` is (2, words): the rows that a rule would put right,
-and those that it would put wrong. `price` is (literals,), in bits.
+and those that it would put wrong. `price` is (literals,), in bits. `longest` is `LONGEST` at most.
 """
 
 import numpy as np
@@ -106,7 +106,13 @@ def _children(
 
 @kernel
 def grow(
-    bits: Words, sides: Words, price: Floats, column: Ints, widths: Ints, row_bits: float
+    bits: Words,
+    sides: Words,
+    price: Floats,
+    column: Ints,
+    widths: Ints,
+    row_bits: float,
+    longest: int,
 ) -> Ints:
     """The conjunction of most merit that a beam search meets.
 
@@ -119,7 +125,7 @@ def grow(
     best = bodies[0, :0].copy()
     most = merit(count(sides[0]), count(sides[1]), 0.0, row_bits)
     prior = count(sides[0]) / max(1, count(sides[0]) + count(sides[1]))
-    for depth in range(LONGEST):
+    for depth in range(longest):
         shared = overlaps(bits, masks)
         width = widths[min(depth, 1)]
         ranks, entries = np.zeros(width), np.zeros((width, 3), np.int64)
@@ -169,7 +175,9 @@ def grow(
 
 
 @kernel
-def climb(bits: Words, sides: Words, price: Floats, start: Ints, row_bits: float) -> Ints:
+def climb(
+    bits: Words, sides: Words, price: Floats, start: Ints, row_bits: float, longest: int
+) -> Ints:
     """Drop, swap or add one literal at a time while that raises the conjunction's merit.
 
     Then drop those that split the rows no better than chance could. Where two classes are about as
@@ -190,7 +198,7 @@ def climb(bits: Words, sides: Words, price: Floats, start: Ints, row_bits: float
         shared = overlaps(bits, masks)
         most = merit(count(masks[-2]), count(masks[-1]), spent[size], row_bits) + 1e-7
         leaving, entering = size, -1
-        for out in range(min(size + 1, LONGEST)):
+        for out in range(min(size + 1, longest)):
             rights, wrongs = count(masks[2 * out]), count(masks[2 * out + 1])
             value = merit(rights, wrongs, spent[out], row_bits)
             if value > most:

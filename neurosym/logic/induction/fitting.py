@@ -1,10 +1,10 @@
-"""Fit one theory: the shortest description among lists of rules and weighted rules."""
+"""Fit one theory: a list of rules or weighted rules, whichever should err less on fresh rows."""
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
+from math import log2
 from typing import NamedTuple
-
-import numpy as np
 
 from neurosym.core.arrays import Words
 from neurosym.core.theory import Provenance, Theory
@@ -12,82 +12,109 @@ from neurosym.logic.induction.cuts import with_fitted_cuts
 from neurosym.logic.induction.forms import settled, shortest_list
 from neurosym.logic.induction.mining import revise
 from neurosym.logic.induction.problem import Draft, Problem
-from neurosym.logic.induction.selection import select
+from neurosym.logic.induction.selection import Selection
+from neurosym.logic.induction.shaping import shaped
 from neurosym.logic.induction.task import LearningTask
 from neurosym.logic.induction.weights import Points, fit_points
 
 FORMS = ("dnf", "exceptions", "counts", "weights")
-_MANY_CLASSES = 20
-"""With more, a list learns its few rows a class by heart, and its errors there say little."""
+_OPTIMISM = 1.5
+"""Errors that fitting hides, for each error that would cost as many bits as the theory does."""
+_OPTIMISM_OF_WEIGHTS = 1.2
+"""The same for weights, or for each weight where that is less: none is fitted to single rows."""
+_READING = 0.0025
+"""The share of rows that a theory must win to be twice as long, or to be a sum and not a list."""
+_HOPELESS = 1.5
+"""A list is given up once its description is this many times as long as that of the weights."""
 
 
 class Fit(NamedTuple):
     """A solution, and the task whose concepts it cites."""
 
     task: LearningTask
-    solution: Draft | Points
+    solution: Selection | Points
+    mined: Draft
+    """The list before it was shaped."""
+
+    @property
+    def optimism(self) -> float:
+        """How many more errors to expect on as many fresh rows."""
+        return _errors(self.task.problem, self.solution)[1]
 
     def theory(self) -> Theory:
-        """The theory, once clingo has chosen among the mined rules."""
         task, rows = self.task, self.task.problem.size
         if isinstance(self.solution, Points):
-            return replace(task.theory(self.solution), search=Provenance("weights", rows))
-        draft, candidates, optimal = select(task.problem, self.solution)
+            theory = task.theory(self.solution)
+            plain = theory.rules and theory.rules[-1].is_conjunction and theory.default is not None
+            return replace(theory, search=Provenance("dnf" if plain else "weights", rows))
+        draft, candidates, optimal, _ = self.solution
         return replace(task.theory(draft), search=Provenance(draft.form, rows, candidates, optimal))
 
     def resumed(self, rows: Words) -> "Fit":
         """A solution of the same form on more rows, starting from this one."""
         task = self.task.changed(rows=rows)
         if isinstance(self.solution, Points):
-            return Fit(task, _points(task))
-        task = with_fitted_cuts(task, self.solution)
-        return Fit(task, revise(task.problem, self.solution))
+            return Fit(task, _points(task), self.mined)
+        task = with_fitted_cuts(task, self.mined)
+        mined = revise(task.problem, self.mined)
+        return Fit(task, shaped(task.problem, mined), mined)
+
+    def selected(self) -> "Fit":
+        """With a list's rules chosen anew by clingo, unless it has none or leaves only noise."""
+        problem, solution = self.task.problem, self.solution
+        if isinstance(solution, Points) or not self.mined.clauses:
+            return self
+        if not solution.limited and (
+            settled(problem, self.mined) or not problem.errors(self.mined)
+        ):
+            return self
+        return self._replace(solution=shaped(problem, self.mined, resample=True))
 
 
 def fit(task: LearningTask, forms: Collection[str]) -> Fit:
-    """The mined list or the weighted rules, whichever describes the labels in fewer bits."""
-    draft = shortest_list(task.problem, forms)
+    """The mined list or the weighted rules."""
+    coarse = task
+    weighable = "weights" in forms and len(task.classes) > 1 and task.concepts and task.problem.size
+    rival = cache(lambda: _points(coarse))
+
+    def ceiling() -> float:
+        return _HOPELESS * (rival().rule_bits + rival().label_bits) if weighable else float("inf")
+
+    draft = shortest_list(task.problem, forms, ceiling=ceiling)
     if (finer := with_fitted_cuts(task, draft)) is not task:
         task, draft = finer, revise(finer.problem, draft)
         if draft.is_short:
             draft = shortest_list(task.problem, {draft.form, "dnf"} & set(forms), draft)
-    problem = task.problem
-    trivial = len(problem.members) < 2 or not len(problem.bits) or not problem.size
+    listed = shaped(task.problem, draft)
     cited = [literal >> 1 for literal in draft.literals]
     repeats = len(cited) > 2 * len(set(cited))
-    if trivial or "weights" not in forms or (not repeats and settled(problem, draft)):
-        return Fit(task, draft)
-    points = _points(task)
-    wins = _weights_win(problem, points, draft) or _more_measurements_help(task, points, draft)
-    return Fit(task, points if wins else draft)
+    if not weighable or (not repeats and settled(task.problem, listed.draft)):
+        return Fit(task, listed, draft)
+    points = rival() if task is coarse else _points(task)
+    return Fit(task, points if _weights_win(task.problem, points, listed) else listed, draft)
 
 
 def _points(task: LearningTask) -> Points:
     """Neighbouring cuts do nearly alike in a sum, so there they cost half."""
-    cuts = np.repeat(task.problem.column >= 0, 2)
+    cuts = (task.problem.column >= 0).repeat(2)
     return fit_points(task.changed(price=task.problem.price / (1 + cuts)).problem)
 
 
-def _more_measurements_help(task: LearningTask, points: Points, draft: Draft) -> bool:
-    """Whether weights over more numeric columns clearly fit better, at a similar length.
-
-    A list rests on a few cuts, each fitted to a handful of rows, which flatters it.
-    """
-    problem = task.problem
-    weighed = {c for c in problem.column[points.weights.any(axis=0)].tolist() if c >= 0}
-    listed = {problem.column[literal >> 1] for literal in draft.literals}
-    similar = points.rule_bits + points.label_bits < 1.5 * problem.graded_length(draft)
-    return len(weighed) > len(listed) and similar and points.errors <= 0.7 * problem.errors(draft)
+def _errors(problem: Problem, solution: Selection | Points) -> tuple[float, float]:
+    """The errors on the rows that were fitted, and how many more to expect on fresh ones."""
+    if isinstance(solution, Points):
+        worth = solution.rule_bits / problem.row_bits(round(solution.errors))
+        return solution.errors, _OPTIMISM_OF_WEIGHTS * min(worth, solution.size * problem.copies)
+    errors = problem.errors(solution.draft)
+    return errors, _OPTIMISM * problem.rule_bits(solution.draft) / problem.row_bits(errors)
 
 
-def _weights_win(problem: Problem, points: Points, draft: Draft) -> bool:
-    """By description length, with the benefit of the doubt to whichever is easier to read."""
-    errors, classes = problem.errors(draft), len(problem.members)
-    weights, literals = np.count_nonzero(points.weights), len(draft.literals)
-    if not weights or (points.errors > errors and classes <= _MANY_CLASSES):
+def _weights_win(problem: Problem, points: Points, listed: Selection) -> bool:
+    """By the errors to expect on fresh rows, with a margin for whichever is easier to read."""
+    literals = len(listed.draft.literals)
+    chance = problem.graded_length(Draft((), listed.draft.default, "dnf"))
+    if not points.size or points.rule_bits + points.label_bits > chance:
         return False
-    ratio = (points.rule_bits + points.label_bits) / problem.graded_length(draft)
-    if draft.is_short or literals <= 2 * classes:
-        plainly_better = weights < literals or points.errors < errors - errors**0.5
-        return bool(ratio < 0.95 and plainly_better)
-    return ratio < 1.25
+    margin = _READING * problem.size * (1 + log2((points.size + 1) / (literals + 1)))
+    lead = sum(_errors(problem, listed)) - sum(_errors(problem, points))
+    return lead > max(margin, problem.copies * (points.size >= literals))

@@ -1,9 +1,9 @@
 """Race the forms that a list of rules can take, and keep the shortest description."""
 
 import heapq
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from math import log
+from math import inf, log
 
 import numpy as np
 
@@ -13,18 +13,34 @@ from neurosym.logic.induction.mining import cover_by_class, cover_freely, revise
 from neurosym.logic.induction.problem import Draft, Problem
 
 _DEFAULTS_TRIED = 6
+_WIDE_COUNTS = 100
+"""The most concepts among which counting rules get a wide search, which is slow."""
+_LONGEST_COUNTS = 80
+"""Literals of a list of counting rules. Past that, plain rules or weights say it better."""
 _MARGIN = {"dnf": 0.0, "counts": 0.02, "exceptions": 0.04}
 """The share by which a form must be shorter than plain conjunctions, which are easier to read."""
+_MAJORITY_MARGIN = 0.1
+"""The same for rules about a commoner class than their default, at the greatest imbalance."""
 
 
-def shortest_list(problem: Problem, forms: Collection[str], rival: Draft | None = None) -> Draft:
-    """The best list of the given forms, unless the rival or the empty list is shorter."""
+def shortest_list(
+    problem: Problem,
+    forms: Collection[str],
+    rival: Draft | None = None,
+    ceiling: Callable[[], float] = lambda: inf,
+) -> Draft:
+    """The best list of the given forms, unless the rival or the empty list is shorter.
+
+    A long list is given up once its description passes the `ceiling`, which is dear to work out.
+    """
     empty = Draft((), problem.default_for(problem.rows), "dnf")
     if not len(problem.bits):
         return empty
-    best = _race(problem, forms, rival or empty, empty)
-    if len(problem.members) <= _DEFAULTS_TRIED and problem.errors(best) > problem.errors(empty) / 3:
-        return _race(replace(problem, wide=True), forms, best, empty)
+    best = _race(problem, forms, rival or empty, empty, ceiling)
+    poor = problem.errors(best) > problem.errors(empty) / 3
+    if len(problem.members) <= _DEFAULTS_TRIED and poor and problem.graded_length(best) < ceiling():
+        plain = set(forms) - {"counts"} if len(problem.bits) > _WIDE_COUNTS else forms
+        return _race(replace(problem, wide=True), plain or forms, best, empty, ceiling)
     return best
 
 
@@ -46,11 +62,21 @@ def _coverings(problem: Problem, forms: Collection[str]) -> Iterator[tuple[Draft
         yield Draft((), likely[0], "exceptions"), cover_freely(problem)
 
 
-def _race(problem: Problem, forms: Collection[str], best: Draft, empty: Draft) -> Draft:
+def _race(
+    problem: Problem,
+    forms: Collection[str],
+    best: Draft,
+    empty: Draft,
+    ceiling: Callable[[], float],
+) -> Draft:
     """Always advance the list that is shortest so far, so that a poor form never gets long."""
 
     def handicapped(draft: Draft) -> float:
-        return problem.graded_length(draft) * (1 + _MARGIN[draft.form])
+        rarity = (problem.class_sizes.max() - problem.class_sizes[draft.default]) / max(
+            problem.size, 1
+        )
+        margin = _MAJORITY_MARGIN * rarity * (draft.default not in problem.residual)
+        return float(problem.graded_length(draft) * (1 + _MARGIN[draft.form] + margin))
 
     def spent(draft: Draft) -> float:
         plain = draft.form == "counts" and not any(clause.bounds for clause in draft.clauses)
@@ -63,6 +89,10 @@ def _race(problem: Problem, forms: Collection[str], best: Draft, empty: Draft) -
         bits, at, draft, covering = heapq.heappop(racers)
         # Once a list leaves only noise, only plain rules that err no more may grow longer.
         if bits >= enough and (draft.form != "dnf" or problem.errors(draft) > problem.errors(best)):
+            continue
+        if not draft.is_short:
+            shortest = min(shortest, ceiling())
+        if draft.form == "counts" and "dnf" in forms and len(draft.literals) > _LONGEST_COUNTS:
             continue
         if longer := next(covering, None):
             heapq.heappush(racers, (spent(longer), at, longer, covering))

@@ -1,20 +1,27 @@
 """Mine a list of rules: cover the rows with pure rules, then revise each beside the others."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from hashlib import sha1
+from itertools import islice
 from math import isclose, log2
 
 import numpy as np
 
 from neurosym.core.arrays import Words
 from neurosym.core.popcount import count, overlaps
-from neurosym.logic.induction.conjunctions import climb, grow, merit
+from neurosym.logic.induction.conjunctions import LONGEST, climb, grow, merit
 from neurosym.logic.induction.counts import grow_count
 from neurosym.logic.induction.problem import Clause, Draft, Problem
 
 MOST_RULES = 400
 """Beyond two for each class."""
 _PASSES = 4
+_RESAMPLES = 3
+_RESAMPLED_PRICE = 0.6
+"""Low, so that rules which only just fail to pay are met too."""
+_DESCRIPTION = 2
+"""The most literals of a rule that is there only to say what its class is like."""
 _PURE = 0.0
 """As `row_bits`: seek the surest rule, not the one that saves most."""
 
@@ -49,12 +56,15 @@ def _conjunction(
     """
     key = head, row_bits, start, thorough, sha1(sides.data).digest()
     if key not in problem.searched:
+        longest = min(LONGEST, problem.max_size)
         if start is None:
             bits, some = (problem.bits, sides) if thorough else problem.sampled(sides)
-            body = grow(bits, some, problem.price, problem.column, problem.widths, row_bits)
+            body = grow(
+                bits, some, problem.price, problem.column, problem.widths, row_bits, longest
+            )
         else:
             body = np.array(start, np.int64)
-        body = climb(problem.bits, sides, problem.price, body, row_bits)
+        body = climb(problem.bits, sides, problem.price, body, row_bits, longest)
         problem.searched[key] = problem.clause(head, body.tolist())
     return problem.searched[key]
 
@@ -96,6 +106,15 @@ def _surest(problem: Problem, head: int, sides: Words, counting: bool) -> Clause
     return clause if saved > 0.7 * clause.bits else None
 
 
+def description(problem: Problem, head: int, rows: Words) -> Clause | None:
+    """A short rule that tells a class from the others in some rows, if any does beyond chance."""
+    brief, own = replace(problem, max_size=_DESCRIPTION), problem.members[head]
+    sides = _sides(problem, head, rows & own, rows & ~own)
+    broad = _conjunction(brief, head, sides, problem.row_bits(problem.size // 10))
+    clause = broad if broad.literals else _surest(brief, head, sides, counting=False)
+    return clause if clause and clause.literals else None
+
+
 def cover_by_class(
     problem: Problem, order: Sequence[int], default: int, counting: bool
 ) -> Iterator[Draft]:
@@ -135,6 +154,20 @@ def cover_freely(problem: Problem) -> Iterator[Draft]:
         clauses.append(fresh[head])
         left = left & ~fresh[head].cover
         yield Draft(tuple(clauses), problem.default_for(left), "exceptions")
+
+
+def rivals(problem: Problem, draft: Draft) -> Iterator[Clause]:
+    """The rules of lists like this one, each mined afresh on three quarters of the rows."""
+    rng, order = np.random.default_rng(0), list(dict.fromkeys(c.head for c in draft.clauses))
+    for _ in range(_RESAMPLES):
+        halves = rng.integers(2**64, size=(2, len(problem.rows)), dtype=np.uint64)
+        rows = problem.rows & (halves[0] | halves[1])
+        drawn = replace(problem, rows=rows, price=problem.price * _RESAMPLED_PRICE)
+        covering = cover_by_class(drawn, order, draft.default, counting=False)
+        covering = cover_freely(drawn) if draft.form == "exceptions" else covering
+        *_, mined = draft._replace(clauses=()), *islice(covering, 2 * len(draft.clauses))
+        row_bits = drawn.row_bits(drawn.errors(mined))
+        yield from _extend(drawn, _mine_again(drawn, mined, row_bits), row_bits).clauses
 
 
 def turned(problem: Problem, draft: Draft) -> Draft | None:

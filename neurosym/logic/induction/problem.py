@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -78,6 +79,14 @@ class Problem:
     """(words,): the rows to learn from."""
     wide: bool = False
     """Whether to follow every first literal, to find those that matter only in pairs."""
+    copies: float = 1.0
+    """How often the average row is there. Prices are higher by as much."""
+    max_size: int = sys.maxsize
+    """The most literals in all."""
+    described: frozenset[int] = frozenset()
+    """The classes that should each have a rule of their own, even as the default."""
+    residual: frozenset[int] = frozenset()
+    """The classes that mean none of the others."""
 
     @cached_property
     def size(self) -> int:
@@ -116,15 +125,27 @@ class Problem:
         self, head: int, literals: Iterable[int], bounds: tuple[int, int] | None = None
     ) -> Clause:
         body = tuple(sorted(literals))
-        bits = RULE_BITS + sum(self.price[literal] for literal in body)
+        bits = self._bits(body, bounds)
         cover = self.allowed[head : head + 1].copy()
         if bounds is None:
             for literal in body:
                 restrict(cover, self.bits, literal)
             return Clause(head, body, None, bits, cover[0])
         counts = levels(self.bits, cover, np.array(body))[bounds[0] : bounds[1] + 1]
-        bits += bounds_price(len(body))
         return Clause(head, body, bounds, bits, np.bitwise_or.reduce(counts))
+
+    def repriced(self, draft: Draft) -> Draft:
+        """A list that was mined at other prices."""
+
+        def priced(clause: Clause) -> Clause:
+            return clause._replace(bits=self._bits(clause.literals, clause.bounds))
+
+        clauses, spares = (tuple(map(priced, some)) for some in (draft.clauses, draft.spares))
+        return draft._replace(clauses=clauses, spares=spares)
+
+    def _bits(self, body: Sequence[int], bounds: tuple[int, int] | None) -> float:
+        counting = 0.0 if bounds is None else bounds_price(len(body))
+        return float(RULE_BITS + counting + sum(self.price[literal] for literal in body))
 
     def default_for(self, rows: Words) -> int:
         """The commonest class in some rows, of those that may be the default."""

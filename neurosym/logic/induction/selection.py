@@ -14,57 +14,67 @@ from neurosym.logic.solver import encoding
 
 _SLOTS = 64
 """Candidates and defaults, whose cover of a row fits one word."""
-_OPEN_RULES = 24
-"""Of a longer list, clingo reconsiders only this many rules, at its end."""
-_OPTIONS = ("--opt-strategy=usc,stratify", "--solve-limit=2000", "--warn=none")
+MOST_RULES = 40
+"""A longer list leaves too few slots for its rivals."""
+_OPTIONS = ["--opt-strategy=usc,stratify", "--solve-limit=2000", "--warn=none"]
 _UNITS = 4
 """Of clingo's integer costs, to a bit."""
 
 
 class Selection(NamedTuple):
     draft: Draft
-    candidates: int
-    optimal: bool
+    candidates: int = 0
+    optimal: bool = False
+    limited: bool = False
+    """Whether the limit on size kept anything out."""
 
 
-def select(problem: Problem, draft: Draft) -> Selection:
-    """The best list from a draft's rules and spares. The draft stands if clingo finds no better."""
-    fixed, defaults = draft.clauses[:-_OPEN_RULES], problem.fallback(draft.default)
-    reach = problem.reach(fixed)[-1]
-    row_bits = problem.row_bits(problem.errors(draft))
-    pool = _pool(problem, draft, reach, row_bits, _SLOTS - len(defaults))
-    if not draft.clauses or len(pool) + len(defaults) > _SLOTS:
-        return Selection(draft, 0, False)
+def select(problem: Problem, draft: Draft, room: int) -> Selection:
+    """The best list of at most `room` literals from a draft's rules and spares.
+
+    The draft stands if clingo finds no better.
+    """
+    defaults, row_bits = problem.fallback(draft.default), problem.row_bits(problem.errors(draft))
+    pool = _pool(problem, draft, room, row_bits, _SLOTS - len(defaults))
+    if len(pool) == len(draft.clauses) < 2 or len(pool) + len(defaults) > _SLOTS:
+        return Selection(draft)
+    facts = []
+    if room < sum(len(clause.literals) for clause in pool):
+        facts = [f"room({room}).", *(f"size({n},{len(c.literals)})." for n, c in enumerate(pool))]
     control = clingo.Control(_OPTIONS)
-    control.add(encoding("select") + "".join(_instance(problem, pool, defaults, reach, row_bits)))
+    control.add(
+        encoding("select") + "".join([*facts, *_instance(problem, pool, defaults, row_bits)])
+    )
     control.ground([("base", [])])
     models: list[Sequence[clingo.Symbol]] = []
     result = control.solve(on_model=lambda model: models.append(model.symbols(shown=True)))
     used = sorted(atom.arguments[0].number for atom in models[-1]) if models else []
-    chosen = draft._replace(clauses=(*fixed, *(pool[at] for at in used if at < len(pool))))
+    chosen = draft._replace(clauses=tuple(pool[at] for at in used if at < len(pool)))
     better = bool(models) and problem.length(chosen) < problem.length(draft) - 1e-6
     if better and draft.is_short and problem.graded_length(chosen) > problem.graded_length(draft):
         # The gain comes from rows that are a toss-up, which one price for all errors cannot see.
-        return Selection(draft, len(pool), False)
-    return Selection(chosen if better else draft, len(pool), result.exhausted and not fixed)
+        return Selection(draft, len(pool))
+    return Selection(chosen if better else draft, len(pool), result.exhausted)
 
 
-def _pool(problem: Problem, draft: Draft, reach: Words, row_bits: float, room: int) -> list[Clause]:
-    """The open rules and the latest spares that could pay, each spare after its class's rules."""
-    pool = list(draft.clauses[-_OPEN_RULES:])
-    known = {clause.key for clause in draft.clauses}
+def _pool(problem: Problem, draft: Draft, room: int, row_bits: float, slots: int) -> list[Clause]:
+    """The rules and the latest spares that could pay, each spare after its class's rules."""
+    pool, known = list(draft.clauses), {clause.key for clause in draft.clauses}
     for spare in reversed(draft.spares):
-        if spare.key in known or len(pool) >= room or (spare.bounds and draft.form != "counts"):
-            continue
-        known.add(spare.key)
-        own = [at for at, clause in enumerate(pool) if clause.head == spare.head]
-        if own and count(spare.cover & reach & problem.members[spare.head]) * row_bits > spare.bits:
-            pool.insert(own[-1] + 1, spare)
+        if len(pool) >= slots:
+            break
+        fits = 0 < len(spare.literals) <= room and (not spare.bounds or draft.form == "counts")
+        fits &= spare.head != draft.default or draft.form == "exceptions"
+        right = count(spare.cover & problem.rows & problem.members[spare.head])
+        if fits and spare.key not in known and right * row_bits > spare.bits:
+            known.add(spare.key)
+            own = [at + 1 for at, clause in enumerate(pool) if clause.head == spare.head]
+            pool.insert(max(own, default=len(pool)), spare)
     return pool
 
 
 def _instance(
-    problem: Problem, pool: list[Clause], defaults: list[Clause], reach: Words, row_bits: float
+    problem: Problem, pool: list[Clause], defaults: list[Clause], row_bits: float
 ) -> Iterator[str]:
     """The facts that `select.lp` reads: only numbers, and text is their fastest way in."""
     rules = [*pool, *defaults]
@@ -73,7 +83,7 @@ def _instance(
     covers = np.array([clause.cover for clause in rules])
     labelled: dict[int, dict[int, int]] = defaultdict(dict)
     for label in {clause.head for clause in rules}:
-        patterns = _patterns(covers, reach & problem.members[label])
+        patterns = _patterns(covers, problem.rows & problem.members[label])
         distinct, counts = np.unique(patterns, return_counts=True)
         for pattern, rows in zip(distinct.tolist(), counts.tolist(), strict=True):
             labelled[pattern][label] = rows

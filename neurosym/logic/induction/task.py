@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import log2
 from typing import Any
 
 import numpy as np
 
 from neurosym.core.arrays import Bools, Floats, Ints, pack
-from neurosym.core.columns import TRUTH, match_name, spelled
+from neurosym.core.columns import TRUTH, ColumnTest, match_name, spelled
 from neurosym.core.errors import listing, unknown
 from neurosym.core.facts import OTHER, Facts
 from neurosym.core.theory import Rule, Score, Term, Theory
+from neurosym.logic.induction.features import Features
 from neurosym.logic.induction.problem import RULE_BITS, Clause, Draft, Problem
 from neurosym.logic.induction.training_set import TrainingSet
 from neurosym.logic.induction.weights import Points
@@ -28,6 +30,8 @@ _DEFAULT_BITS = 3.0
 """Spent on a default other than `other`, or than false where the target is Boolean."""
 _UNUSED_FACTOR = 2.0
 """On the price of a concept that the network was shown not to use."""
+_PREFERENCE = 0.03
+"""Bits a row on the price of a concept that is not preferred: up to a point of fidelity."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class LearningTask:
     """For each class, the conjunctions under which a constraint rules it out."""
     notes: tuple[str, ...]
 
+    @cached_property
+    def opposites(self) -> dict[str, ColumnTest]:
+        return _opposites(self.training.features)
+
     def changed(self, **fields: Any) -> LearningTask:
         """The task with some fields of its problem replaced."""
         return replace(self, problem=replace(self.problem, **fields))
@@ -53,7 +61,19 @@ class LearningTask:
         """The number of the class that a theory gives to each example."""
         number = {name: k for k, name in enumerate(self.classes)}
         heads = np.array([number[name] for name in theory.heads])
-        return heads[theory.deciding(self.training.features.facts)]
+        return heads[theory.deciding(self.facts(theory))]
+
+    def facts(self, theory: Theory) -> Facts:
+        """The examples' concepts, with the opposites of cuts that a theory cites."""
+        facts = self.training.features.facts
+        cited = set(theory.concepts) - set(facts.concepts)
+        flipped = {t.concept: name for name, t in self.opposites.items() if t.concept in cited}
+        if not flipped:
+            return facts
+        bits = pack(~np.column_stack(list(map(facts.column, flipped.values()))))
+        return replace(
+            facts, concepts=(*facts.concepts, *flipped), bits=np.vstack([facts.bits, bits])
+        )
 
     def theory(self, solution: Draft | Points) -> Theory:
         """The user's rules, then the solution's, each guarded so that no constraint can break."""
@@ -63,6 +83,7 @@ class LearningTask:
             rules, scores = self._scores(solution)
         rules = [*self.given, *rules]
         parts: list[Rule | Score] = [*rules, *scores]
+        tests = self.training.features.tests | {t.concept: t for t in self.opposites.values()}
         cited = {term.concept for part in parts for term in part.terms}
         cited = _reached(cited, self.definitions)
         labels: dict[str, Hashable] = dict(zip(self.classes, self.training.labels, strict=False))
@@ -73,14 +94,18 @@ class LearningTask:
             tuple(scores),
             definitions,
             {name: label for name, label in labels.items() if label != name} or None,
-            tests=tuple(t for name, t in self.training.features.tests.items() if name in cited),
+            tests=tuple(t for name, t in tests.items() if name in cited),
             observed=tuple(h for h in heads if h in self.training.features.facts.concepts),
         )
 
     def _list(self, draft: Draft) -> tuple[list[Rule], list[Score]]:
         *last, default = self.problem.fallback(draft.default)
         rules = [self._rule(clause) for clause in (*draft.clauses, *last)]
-        while rules and rules[-1].head == self.classes[default.head]:
+        heads = [clause.head for clause in draft.clauses]
+        own = default.head in self.problem.described and default.head in heads
+        while len(rules) > (own and heads.index(default.head) + 1) and (
+            rules[-1].head == self.classes[default.head]
+        ):
             rules.pop()
         return rules, [Score(self.classes[default.head])]
 
@@ -88,13 +113,22 @@ class LearningTask:
         terms = tuple(Term(self.concepts[n >> 1], not n & 1) for n in clause.literals)
         if clause.bounds is None:
             terms = tuple(sorted(terms, key=lambda term: not term.value))
-            terms += self._guards(clause.head, terms)
+            terms = self._readable(terms) + self._guards(clause.head, terms)
             return Rule(self.classes[clause.head], terms, len(terms))
         low, high = clause.bounds
         guards = self._guards(clause.head, weight=len(terms) + 1)
         lift = sum(guard.weight for guard in guards)
         top = None if high == len(terms) else high + lift
-        return Rule(self.classes[clause.head], terms + guards, low + lift, top)
+        return Rule(self.classes[clause.head], self._readable(terms) + guards, low + lift, top)
+
+    def _readable(self, terms: Iterable[Term]) -> tuple[Term, ...]:
+        """`age <= 39` for `not age > 39`."""
+        return tuple(
+            Term(self.opposites[term.concept].concept, True, term.weight)
+            if not term.value and term.concept in self.opposites
+            else term
+            for term in terms
+        )
 
     def _scores(self, points: Points) -> tuple[list[Rule], list[Score]]:
         def score(k: int, weights: Ints, bias: int) -> Score:
@@ -102,10 +136,15 @@ class LearningTask:
             terms = [
                 Term(self.concepts[c], bool(weights[c] > 0), abs(int(weights[c]))) for c in order
             ]
-            return Score(self.classes[k], tuple(terms), int(bias + weights[weights < 0].sum()))
+            return Score(
+                self.classes[k], self._readable(terms), int(bias + weights[weights < 0].sum())
+            )
 
-        if len(self.classes) == 2 and not self.bars:
-            default = int(self.problem.default_price.argmin())
+        if len(self.classes) == len(self.problem.described) == 2 and points.size > 1:
+            points = _shared_out(points)
+        elif len(self.classes) == 2 and not self.bars:
+            price, sizes = self.problem.default_price, self.problem.class_sizes
+            default = min((0, 1), key=lambda k: (price[k], -sizes[k]))
             sign = -1 if default else 1
             rule = score(1 - default, sign * points.weights[1], sign * points.bias[1])
             low = 1 - default - rule.bias
@@ -129,6 +168,26 @@ class LearningTask:
         return tuple(dict.fromkeys(guards))
 
 
+def _shared_out(points: Points) -> Points:
+    """The same two scores, with each weight given to the class that it speaks for."""
+    lead = points.weights[1]
+    first = lead < 0
+    if not 0 < np.count_nonzero(first) < points.size:
+        weakest = np.where(lead == 0, np.inf, np.abs(lead)).argmin()
+        first[weakest] = not first[weakest]
+    return points._replace(weights=np.array([-lead * first, lead * ~first]))
+
+
+def _opposites(features: Features) -> dict[str, ColumnTest]:
+    """For each cut in a column without gaps, the test that passes just where it fails."""
+    whole = {name for name, column in features.numbers.items() if not column.missing().any()}
+    return {
+        name: ColumnTest(f"{test.column} <= {test.value}", test.column, "<=", test.value)
+        for name, test in features.tests.items()
+        if test.relation == ">" and test.column in whole
+    }
+
+
 def _barred(name: str) -> str:
     return f"{name} is ruled out"
 
@@ -141,7 +200,12 @@ def _reached(names: set[str], definitions: tuple[Rule, ...]) -> set[str]:
 
 
 def prepare(
-    training: TrainingSet, knowledge: Knowledge, forbid: Collection[str], default: Hashable = None
+    training: TrainingSet,
+    knowledge: Knowledge,
+    forbid: Collection[str],
+    default: Hashable = None,
+    prefer: Collection[str] = (),
+    every_class: bool = False,
 ) -> LearningTask:
     facts, tests = training.features.facts, training.features.tests
     said = knowledge.ground(facts.concepts, training.names, facts.atoms)
@@ -174,11 +238,16 @@ def prepare(
     unused = {atom[1] for atom in facts.atoms if atom[0] == "unused"}
     naming = log2(2 * max(len(siblings), 2))
     price = np.array([naming + 0.5 * log2(siblings[columns[name]]) for name in concepts])
+    preferred = _named(columns, prefer, training.unread) or columns.keys()
     price *= [_UNUSED_FACTOR if name in unused else 1 for name in concepts]
+    price = training.copies * price + [_PREFERENCE * rows * (n not in preferred) for n in concepts]
+    opposites = _opposites(training.features)
+    negation = [_NEGATION_BITS * (name not in opposites) for name in concepts]
+    ruled = {rule.head for rule in said.rules} | {name for name in classes if name.lower() == OTHER}
     place = {column: at for at, column in enumerate(siblings)}
     problem = Problem(
         bits=whole.bits if len(usable) == len(whole.concepts) else whole.bits[usable],
-        price=np.add.outer(price, [0, _NEGATION_BITS]).ravel(),
+        price=np.column_stack([price, price + negation]).ravel(),
         column=np.array(
             [
                 place[columns[n]] if columns[n] in training.features.numbers else -1 - at
@@ -192,6 +261,11 @@ def prepare(
         bound=frozenset(bars),
         default_price=_default_price(classes, default),
         rows=pack(open_[:, None])[0],
+        copies=training.copies,
+        described=frozenset(
+            k for k, name in enumerate(classes) if every_class and name not in ruled
+        ),
+        residual=frozenset(k for k, name in enumerate(classes) if _is_residual(name)),
     )
     notes = (*training.features.notes, *_cautions(said, whole, allowed))
     if strangers := _strangers(knowledge, columns, classes):
@@ -213,17 +287,24 @@ def _is_residual(name: str) -> bool:
     return name.lower() == OTHER or TRUTH.get(name.lower()) is False
 
 
+def _named(columns: dict[str, str], names: Iterable[str], unread: Iterable[str]) -> set[str]:
+    """The concepts that are named, or that test a named column."""
+    known = dict.fromkeys([*columns, *columns.values(), *unread])
+    named: set[Hashable] = set()
+    for name in names:
+        if not (matches := [name] if name in known else match_name(known, name)):
+            raise unknown("concept or column", name, known)
+        named.update(matches)
+    return {name for name, column in columns.items() if name in named or column in named}
+
+
 def _forbidden(
     columns: dict[str, str], forbid: Iterable[str], said: Propositions, unread: Iterable[str]
 ) -> set[str]:
     """Concepts that are named, test a named column, or are derived from either."""
-    known = dict.fromkeys([*columns, *columns.values(), *unread])
-    named = {match for name in said.forbidden for match in match_name(known, name)}
-    for name in forbid:
-        if not (matches := match_name(known, name)):
-            raise unknown("concept or column", name, known)
-        named |= set(matches)
-    hidden = {name for name, column in columns.items() if name in named or column in named}
+    known = [*columns, *columns.values()]
+    present = [name for name in said.forbidden if match_name(known, name)]
+    hidden = _named(columns, [*forbid, *present], unread)
     while (
         more := {r.head for r in said.definitions if any(t.concept in hidden for t in r.terms)}
         - hidden

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,9 +22,16 @@ from neurosym.core.columns import (
 from neurosym.core.errors import InputError, LimitError, listing
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
+from neurosym.core.groups import group_codes, group_column
 from neurosym.logic.induction.features import Features, table_features
+from neurosym.logic.induction.repeats import copied_rows
 
-Data = Facts | pd.DataFrame | PathLike
+Dataset = Facts | pd.DataFrame
+Data = Dataset | PathLike
+Together = str | Mapping[str, Hashable] | None
+"""A table's column, or for Facts the group of each sample by its name."""
+_FEWEST_GROUPS = 10
+"""With fewer values, a column that is merely named like a group is a category."""
 MOST_CLASSES = 5000
 
 
@@ -38,20 +45,24 @@ class TrainingSet:
     """The labels as text."""
     unread: tuple[str, ...]
     """Forbidden columns that were not even turned into concepts."""
+    groups: Ints | None = None
+    """(rows,): a number that the rows of one patient, or the copies of one row, share."""
+    copies: float = 1.0
+    """How often the average row is there."""
 
 
-def opened(data: Data, target: Hashable) -> Facts | pd.DataFrame:
+def opened(data: Data, target: Hashable) -> Dataset:
     """The data, read from its file if it is one."""
     if isinstance(data, str | os.PathLike):
         from neurosym.data.tables import read_table
 
         return read_table(data, text=[] if target is None else [str(target)])
-    if not isinstance(data, Facts | pd.DataFrame):
+    if not isinstance(data, Dataset):
         raise InputError(f"Expected Facts, a DataFrame or a path, not {type(data).__name__}.")
     return data
 
 
-def target_of(data: Facts | pd.DataFrame, target: Hashable) -> Array | pd.Series[Any]:
+def target_of(data: Dataset, target: Hashable) -> Array | pd.Series[Any]:
     """The column to predict."""
     if isinstance(data, pd.DataFrame):
         if target is None and "predicted" not in data.columns:
@@ -86,15 +97,40 @@ def classes_of(target: Array | pd.Series[Any]) -> tuple[Ints, list[Hashable], li
     return codes, [found[commonest[k]] for k in ordered], [texts[commonest[k]] for k in ordered]
 
 
-def target_codes(data: Facts | pd.DataFrame, target: Hashable, classes: Sequence[str]) -> Ints:
+def target_codes(data: Dataset, target: Hashable, classes: Sequence[str]) -> Ints:
     """Each row's position in `classes`: past their end for another class, and -1 for none."""
     codes, _, names = classes_of(target_of(data, target))
     number = {name: k for k, name in enumerate(classes)}
     return np.array([*(number.get(name, len(classes)) for name in names), -1])[codes]
 
 
+def _group_column(table: pd.DataFrame, keep_together: Together) -> Hashable:
+    label: Hashable = group_column(table, keep_together)
+    guessed = keep_together is None and label is not None
+    return None if guessed and table[label].nunique() < _FEWEST_GROUPS else label
+
+
+def groups_of(data: Dataset, keep_together: Together) -> Ints | None:
+    """A number for each row's group, where rows have groups."""
+    if isinstance(keep_together, Mapping):
+        names = data.samples if isinstance(data, Facts) else map(str, data.index)
+        return group_codes(pd.DataFrame({"group": map(keep_together.get, names)}), "group")
+    if isinstance(data, pd.DataFrame):
+        if keep_together is not None and not match_name(data.columns, keep_together):
+            return None
+        label = _group_column(data, keep_together)
+        return None if label is None else group_codes(data, label)
+    if keep_together is not None:
+        raise InputError("Facts have no columns. Give `keep_together` as {sample: group}.")
+    return None
+
+
 def training_set(
-    data: Data, target: Hashable, forbid: Collection[str] = (), knowledge: str = ""
+    data: Data,
+    target: Hashable,
+    forbid: Collection[str] = (),
+    knowledge: str = "",
+    keep_together: Together = None,
 ) -> TrainingSet:
     """A table also gets the tests that the text of the knowledge names, such as "age > 65"."""
     table = opened(data, target)
@@ -112,6 +148,8 @@ def training_set(
         kept = np.flatnonzero(codes >= 0)
         table, codes = table.take(kept), codes[kept]
     unread: set[Hashable] = set()
+    notes = [f"Rows left out, with no class: {gaps}."] if gaps else []
+    groups = groups_of(table, keep_together)
     if isinstance(table, Facts):
         keep = [at for at, name in enumerate(table.concepts) if name != target]
         if len(keep) < len(table.concepts) and target not in ("predicted", "label"):
@@ -123,11 +161,24 @@ def training_set(
         if target is None:
             outcomes |= set(match_name(table.columns, "label"))
         unread = set() if knowledge else {c for name in forbid for c in match_name(table, name)}
+        owner = None if isinstance(keep_together, Mapping) else _group_column(table, keep_together)
+        if owner in outcomes:
+            groups = None
+        elif owner is not None:
+            unread.add(owner)
+            notes.append(
+                f"Rows with one {str(owner)!r} were tested together, and no rule cites it."
+            )
         outcomes |= unread
         positions = [at for at, label in enumerate(table.columns.tolist()) if label not in outcomes]
         features = table_features(table, positions, knowledge)
-    if gaps:
-        features = replace(
-            features, notes=(*features.notes, f"Rows left out, with no class: {gaps}.")
-        )
-    return TrainingSet(features, codes, tuple(labels), tuple(names), tuple(map(str, unread)))
+    copies = 1.0
+    if (copied := copied_rows(features, codes)) is not None:
+        copies = len(copied) / len(np.unique(copied))
+        if groups is None:
+            groups = copied
+            notes.append(f"Copies of a row were tested together; there are {copies:.2g} a row.")
+    features = replace(features, notes=(*features.notes, *notes))
+    return TrainingSet(
+        features, codes, tuple(labels), tuple(names), tuple(map(str, unread)), groups, copies
+    )
