@@ -47,8 +47,8 @@ def chosen_model(
     """The model that the options name, or else the run's own."""
     from dataclasses import replace
 
+    from neurosym.data.class_names import read_class_names
     from neurosym.debugger.check import audited_model
-    from neurosym.network.classes import read_class_names
     from neurosym.network.loading import load_model
 
     if model is not None:

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import json
-import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from itertools import product
-from pathlib import Path
 
 import numpy as np
 
@@ -18,16 +14,9 @@ from neurosym.core.arrays import Array, Ints
 from neurosym.core.columns import composed
 from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import OTHER
-from neurosym.core.files import PathLike
-from neurosym.data.words import read_lines
 
 _WORDNET_ID = re.compile(r"^(n\d{8})(?:[\W_]+|$)")
 _PLACES_FOLDER = re.compile(r"^/[a-z]/")
-_NUMBERED = (
-    re.compile(r"(?P<number>\d+)[\s,;:]+(?P<name>.+)"),
-    re.compile(r"(?P<name>.+?)[\s,;:]+(?P<number>\d+)"),
-)
-_HEADER = re.compile(r"\D+[\s,;:]\D+")
 _FEWEST_TO_DOUBT = 30
 
 
@@ -68,45 +57,6 @@ def _wordnet_ids(classes: Sequence[str]) -> list[str]:
     from timm.data.imagenet_info import ImageNetInfo
 
     return list(ImageNetInfo().label_names())
-
-
-def read_class_names(classes: PathLike | Sequence[str]) -> tuple[str, ...]:
-    """Names in output order, from a list, a text with commas, a JSON file or a name a line."""
-    if not isinstance(classes, str) and isinstance(classes, Sequence):
-        return tuple(map(str, classes))
-    path = Path(classes)
-    if not os.path.isfile(path):  # noqa: PTH113 (a long list is too long for a file's name)
-        if "," in str(classes):
-            return tuple(name.strip() for name in str(classes).split(","))
-        raise InputError(f"The classes {str(classes)!r} are neither a file nor a list with commas.")
-    if not (lines := [line for line in read_lines(path) if line.strip(" \t,;")]):
-        raise InputError(f"{path} lists no class names.")
-    try:
-        if path.suffix.lower() != ".json":
-            return _listed(lines)
-        stored = json.loads(path.read_bytes())
-        if isinstance(stored, dict):
-            if all(isinstance(value, int) for value in stored.values()):
-                stored = {str(index): name for name, index in stored.items()}
-            stored = [stored[str(index)] for index in range(len(stored))]
-        return tuple(" ".join(name) if isinstance(name, list) else str(name) for name in stored)
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} does not list class names in output order: {error!r}") from error
-
-
-def _listed(lines: list[str]) -> tuple[str, ...]:
-    """Names from one line with commas, or from a line each, with its number before or after it."""
-    if len(lines) == 1:
-        return tuple(name.strip() for name in lines[0].split(","))
-    for pattern, rows in product(_NUMBERED, (lines, lines[1:])):  # The first may be a header.
-        found = [match for line in rows if (match := pattern.fullmatch(line))]
-        names = {int(match["number"]): match["name"].strip('"') for match in found}
-        counted = sorted(names) in ([*range(len(rows))], [*range(1, len(rows) + 1)])
-        # `grade 0` and `grade 1` are names as they stand.
-        distinct = pattern is _NUMBERED[0] or 2 * len(set(names.values())) > len(rows) + 1
-        if counted and distinct and (rows is lines or _HEADER.fullmatch(lines[0])):
-            return tuple(names[number] for number in sorted(names))
-    return tuple(lines)
 
 
 def both_sides(names: Sequence[str]) -> tuple[str, ...]:

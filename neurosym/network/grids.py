@@ -20,7 +20,7 @@ from neurosym.network.traced import Traced
 Size = tuple[int, int]
 _MOST_EXTRA_TOKENS = 16
 """Class, distillation and register tokens, which come before the patches."""
-_MOST_TRIED = 8
+_MOST_TRIED = 16
 _BELOW: WeakKeyDictionary[Traced, dict[Layer, Layer]] = WeakKeyDictionary()
 
 
@@ -53,8 +53,8 @@ def as_grid(network: Traced, layer: Layer, maps: Tensor, batch: Batch | None = N
 
 
 def grid_layer(network: Traced, layer: Layer) -> Layer:
-    """The layer itself if it has positions, and else the last whose patches reach it."""
-    if prod(layer.shape[1:]) > 1:
+    """The layer itself if it has a grid, and else the last whose patches reach it."""
+    if has_grid(network, layer):
         return layer
     if layer not in (known := _BELOW.setdefault(network, {})):
         grids = [
@@ -64,7 +64,7 @@ def grid_layer(network: Traced, layer: Layer) -> Layer:
             raise InputError(f"No layer below {layer.name} has positions to draw a map on.")
         last, reach = _last_to_reach(network, grids[-_MOST_TRIED:], layer)
         # A class token has gathered the patches before the last block's output.
-        mixing = [c for c in grids if c.before and c.kind.endswith("Attention")]
+        mixing = [c for c in grids if c.before and c.kind.endswith(("Attention", "Attn"))]
         gathered = reach is not None and not as_grid(network, last, reach).any()
         known[layer] = mixing[-1] if gathered and mixing else last
     return known[layer]
@@ -113,7 +113,7 @@ def _size(network: Traced, layer: Layer) -> Size | None:
     merged = [smaller for size in convolved for smaller in _halved(size)]
     cut = [(picture[0] // side, picture[1] // side) for side in range(1, min(picture) + 1)]
     for sizes in convolved + merged, cut:
-        extra = {size: tokens - prod(size) for size in sizes}
+        extra = {size: tokens - prod(size) for size in sizes if min(size) > 1}
         fitting = [s for s, n in extra.items() if 0 <= n <= min(_MOST_EXTRA_TOKENS, prod(s) - 1)]
         if fitting:
             return min(fitting, key=extra.__getitem__)

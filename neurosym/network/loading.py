@@ -15,8 +15,9 @@ from torch import nn
 from neurosym.core.errors import InputError, NeurosymError, unknown
 from neurosym.core.files import PathLike
 from neurosym.data.arguments import Model
+from neurosym.data.class_names import read_class_names
 from neurosym.network.checkpoints import Checkpoint, load_state, read_checkpoint
-from neurosym.network.classes import both_sides, read_class_names
+from neurosym.network.classes import both_sides
 from neurosym.network.devices import chosen_device, move
 from neurosym.network.hubs import from_timm, from_torchvision
 from neurosym.network.hugging_face import from_adapter, from_hugging_face, with_state

@@ -18,6 +18,11 @@ def range_logits(cuts: Sequence[float], scale: float) -> tuple[Floats, Floats]:
     return np.arange(len(cuts) + 1) / scale, -np.cumsum([0, *cuts]) / scale
 
 
+def range_values(logits: Floats, cuts: Sequence[float] | None, scale: float | None) -> Floats:
+    """The output itself, from its ranges' logits along the last axis."""
+    return (logits[..., 1] - logits[..., 0]).astype(float) * (scale or 1) + (cuts or [0])[0]
+
+
 def range_names(name: str, cuts: Sequence[float]) -> tuple[str, ...]:
     """Such as `age up to 30`, `age 30 to 50` and `age above 50`."""
     shown = [np.format_float_positional(cut, trim="-") for cut in cuts]

@@ -41,7 +41,9 @@ def with_task(network: Traced, samples: Samples) -> tuple[Traced, Samples]:
     if labels is None or not is_classifier(network):
         return network, samples
     if network.output is not None:
-        return network, _for_one_output(network, samples)
+        if samples.class_order != tuple(network.classes or ()):
+            samples = labelled(samples, own_targets(network, samples), network)
+        return network, samples
     if labels.ndim == 2:
         if not _is_one_hot(labels):
             raise InputError(
@@ -166,16 +168,14 @@ def labelled(samples: Samples, column: Floats, view: Network) -> Samples:
     return replace(samples, labels=labels, class_order=classes, label_names=None, values=values)
 
 
-def _for_one_output(view: Traced, samples: Samples) -> Samples:
-    assert samples.labels is not None
-    if samples.class_order == tuple(view.classes or ()):
-        return samples
-    if samples.labels.ndim == 1 and (view.cuts or np.isin(samples.labels, (-1, 0, 1)).all()):
-        # One column of numbers is this output's own.
-        return labelled(samples, _checked(view, samples.labels[:, None])[:, 0], view)
-    return labelled(
-        samples, targets(view, samples, output_names(view, samples))[:, view.output], view
-    )
+def own_targets(view: Traced, samples: Samples) -> Floats:
+    """(samples,): the targets of the one output that is read."""
+    if samples.values is not None:
+        return samples.values
+    labels = np.asarray(samples.labels)
+    if labels.ndim == 1 and (view.task == "regression" or np.isin(labels, (-1, 0, 1)).all()):
+        return _checked(view, labels)  # One column of numbers is this output's own.
+    return targets(view, samples, output_names(view, samples))[:, view.output]
 
 
 def _checked(network: Traced, labels: Array) -> Floats:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from neurosym.core.errors import InputError
-from neurosym.network.classes import imagenet_names, match_classes, read_class_names
+from neurosym.data.class_names import read_class_names
+from neurosym.network.classes import imagenet_names, match_classes
 
 
 def targets(labels, classes, count=None, predicted=None, order=None):

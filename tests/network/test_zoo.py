@@ -53,6 +53,10 @@ ZOO = {
     "timm vit": from_timm("test_vit", True, **VIT),
     "timm vit with registers": from_timm("test_vit", True, **VIT, reg_tokens=4),
     "timm deit": from_timm("deit_tiny_distilled_patch16_224", True, **VIT),
+    "timm cait": from_timm("cait_xxs24_224", True, **VIT, init_values=1.0),
+    "timm pit": from_timm(
+        "pit_ti_distilled_224", True, base_dims=[8, 8], depth=[1, 1], heads=[2, 2]
+    ),
     "timm eva": from_timm("eva02_tiny_patch14_224", True, **VIT),
     "timm mixer": lambda size: timm.models.mlp_mixer._create_mixer(
         "mixer_s32_224", num_classes=3, img_size=size, patch_size=16, embed_dim=16, num_blocks=1
