@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _TABLE = typer.Argument(
-    metavar="TABLE", help="A CSV, Parquet, ARFF or JSON Lines file, or a run folder."
+    metavar="TABLE", help="A CSV, Excel, Parquet, ARFF or JSON Lines file, or a run folder."
 )
 Table = Annotated[Path, _TABLE]
 FactsFile = Annotated[
@@ -50,6 +50,9 @@ def induce(
     forbid: Annotated[
         list[str] | None, typer.Option(help="A concept or column not to cite; may be repeated.")
     ] = None,
+    prefer: Annotated[
+        list[str] | None, typer.Option(help="A concept or column to cite first; may be repeated.")
+    ] = None,
     form: Annotated[
         list[str] | None,
         typer.Option(
@@ -57,9 +60,15 @@ def induce(
         ),
     ] = None,
     default: Annotated[str | None, typer.Option(help="The class that needs no rule.")] = None,
+    every_class: Annotated[
+        bool, typer.Option("--every-class", help="Give the default class a rule too.")
+    ] = False,
     max_size: Annotated[int | None, typer.Option(min=0, help="The most literals.")] = None,
     held_out: Annotated[
         Path | None, typer.Option(help="A table, or examples, to measure fidelity on.")
+    ] = None,
+    keep_together: Annotated[
+        str | None, typer.Option(help="A column whose rows are tested together, like a patient's.")
     ] = None,
     curve: Annotated[bool, typer.Option("--curve", help="Show fidelity against size.")] = False,
     facts: FactsFile = None,
@@ -76,7 +85,8 @@ def induce(
     if table is None or background or examples:
         if table or not (background and examples):
             raise InputError("Give either a TABLE, or both --background and --examples.")
-        if any([target, kb, forbid, form, default, max_size is not None, curve, facts]):
+        shaping = [forbid, prefer, form, default, every_class, max_size is not None]
+        if any([target, kb, *shaping, keep_together, curve, facts]):
             raise InputError("With --background, the options are --out, --held-out and --seed.")
         _induce_relational(background, examples, held_out, out, seed, as_json)
         return
@@ -95,10 +105,13 @@ def induce(
             target,
             kb=kb,
             forbid=forbid or (),
+            prefer=prefer or (),
             forms=form or fitting.FORMS,
             default=default,
+            every_class=every_class,
             max_size=max_size,
             held_out=held_out and _open(held_out, text),
+            keep_together=keep_together,
             curve=curve,
             seed=seed,
         )

@@ -238,7 +238,8 @@ def prepare(
     unused = {atom[1] for atom in facts.atoms if atom[0] == "unused"}
     naming = log2(2 * max(len(siblings), 2))
     price = np.array([naming + 0.5 * log2(siblings[columns[name]]) for name in concepts])
-    preferred = _named(columns, prefer, training.unread) or columns.keys()
+    preferred = _named(columns, prefer, training.unread) or set(columns)
+    preferred |= {rule.head for rule in said.definitions}
     price *= [_UNUSED_FACTOR if name in unused else 1 for name in concepts]
     price = training.copies * price + [_PREFERENCE * rows * (n not in preferred) for n in concepts]
     opposites = _opposites(training.features)
