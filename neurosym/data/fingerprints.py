@@ -32,7 +32,8 @@ def fingerprints(samples: Samples) -> Fingerprints:
     found = read_ahead(digests, tasks, dataset) if dataset else map(digests, tasks)
     remember(samples, missing, list(chain(*found)))
     firsts = _known(samples)[samples.rows]
-    return firsts + pd.Series(firsts).groupby(firsts).cumcount().to_numpy(np.uint64)
+    firsts += pd.Series(firsts).groupby(firsts).cumcount().to_numpy(np.uint64)
+    return firsts
 
 
 def remember(samples: Samples, positions: Sequence[int], digests: Sequence[bytes]) -> None:

@@ -174,3 +174,18 @@ def test_a_change_that_no_key_shows_is_found_by_rechecking(small, photos, caplog
         small, 2 * torch.stack([pixels(Image.open(f)) for f in sorted(photos.glob("*/*"))])
     )
     assert np.allclose(values(model, photos), expected, atol=1e-5) and "renewed" in caplog.text
+
+
+def test_texts_and_pairs_are_cached_by_content(tokenizer, monkeypatch):
+    hub = pytest.importorskip("transformers")
+    monkeypatch.setattr("neurosym.network.cache_entries._FEWEST_TEXTS", 1)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    config = hub.BertConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **sizes)
+    words = [word for word in tokenizer.get_vocab() if word.isalpha()]
+    texts = [" ".join([word] * count) for word in words[:4] for count in range(1, 11)]
+    network, run = trace((hub.BertForSequenceClassification(config), tokenizer), texts), []
+    cold = values(network, texts)
+    network.module.classifier.register_forward_pre_hook(lambda _, given: run.append(len(given[0])))
+    assert np.array_equal(values(network, texts[::-1]), cold[::-1]) and sum(run) < 10
+    pairs = values(network, [(text, texts[0]) for text in texts])
+    assert not np.allclose(pairs, cold, atol=1e-6)

@@ -177,3 +177,10 @@ def test_a_wrong_address_is_one_message(project, cli):
         for given, message in (address, "No Ray cluster answers"), (f"ray://{address}", "ray://"):
             result = cli(*project.audit("run", "--ray", given))
             assert result.code == 2 and message in result.err
+
+
+def test_a_ray_that_cannot_be_kept_to_this_machine_is_not_started(monkeypatch):
+    monkeypatch.delattr("ray._private.node.Node.start_api_server")
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("Ray was started."))
+    with pytest.raises(InputError, match="cannot be kept to this machine"), ns.on_ray("local"):
+        pass
