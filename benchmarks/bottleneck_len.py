@@ -8,24 +8,19 @@ last row of each seed trains and reads our own entropy head. Times are CPU secon
 """
 
 import argparse
-import os
 import signal
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
 import torch_explain as te
+from planted import planted_rules
 from torch import nn
 from torch_explain.logic.nn import entropy
 from torch_explain.logic.utils import get_predictions
 
 from neurosym.bottleneck.entropy import fit_entropy, read_formulas
 from neurosym.core.facts import Facts
-
-sys.path.append(str(Path(os.environ.get("NEUROSYM_DATA", "../shared/data")).parent))
-from workloads import planted_dnf
 
 
 def train_peer(x, one_hot, seed):
@@ -64,30 +59,31 @@ def report(title, seconds, fidelity, literals):
 
 
 def ours(title, gates, work, predict, cap):
-    names = [f"c{at}" for at in range(work.x_train.shape[1])]
+    names = [f"c{at}" for at in range(work.train.shape[1])]
 
     def extract():
-        facts = Facts.of(work.x_train, names, predicted=predict(work.x_train))
+        facts = Facts.of(work.train, names, predicted=predict(work.train))
         return read_formulas(gates, facts, (0, 1))
 
     theory, seconds = capped(extract, cap)
-    agrees = theory.predict(Facts.of(work.x_test, names)) == predict(work.x_test)
+    agrees = theory.predict(Facts.of(work.test, names)) == predict(work.test)
     report(title, seconds, agrees.mean(), theory.size)
 
 
 def run(seed, cap):
-    work = planted_dnf(2000, 112, noise=0.05, seed=seed)
-    x, test = (torch.tensor(table).float() for table in (work.x_train, work.x_test))
-    one_hot, rows = torch.eye(2)[work.y_train], torch.arange(len(x))
+    work = planted_rules(2000, 112, seed)
+    work = work._replace(train=work.train.to_numpy(), test=work.test.to_numpy())
+    x, test = (torch.tensor(table).float() for table in (work.train, work.test))
+    one_hot, rows = torch.eye(2)[work.labels], torch.arange(len(x))
     peer, peer_seconds = capped(lambda: train_peer(x, one_hot, seed), 600)
-    own, own_seconds = capped(lambda: fit_entropy(work.x_train, work.y_train, 2, seed), 600)
+    own, own_seconds = capped(lambda: fit_entropy(work.train, work.labels, 2, seed), 600)
 
     def predictor(model):
         return lambda table: model(torch.tensor(table).float()).flatten(1).argmax(1).numpy()
 
     print(f"seed {seed}")
     for title, model, seconds in ("torch-explain", peer, peer_seconds), ("ours", own, own_seconds):
-        accuracy = np.mean(predictor(model)(work.x_test) == work.y_test)
+        accuracy = np.mean(predictor(model)(work.test) == work.truth)
         print(f"  {'training, ' + title:<38}{seconds:7.3f} s  accuracy {accuracy:.1%}")
 
     def each_class(**options):
@@ -107,7 +103,7 @@ def run(seed, cap):
         if formulas is None:
             print(f"  {'torch-explain ' + title:<38}over {seconds:.0f} s")
             continue
-        predicted = predictor(peer)(work.x_test)
+        predicted = predictor(peer)(work.test)
         figures = [
             (np.mean(np.asarray(get_predictions(f, test)) == (predicted == k)), f.count("feature"))
             for k, f in enumerate(formulas)

@@ -1,6 +1,8 @@
-"""Time and score the whole default `ns.induce` call beside CART, RIPPER and FOLD-RM.
+"""Time and score the whole default `ns.induce` call beside other learners.
 
-python benchmarks/induction.py [--peers cart ripper fold-rm] [--limit SECONDS] [WORK ...]
+python benchmarks/induction.py [--peers cart boosting ripper fold-rm] [--limit SECONDS] [WORK ...]
+
+The planted workloads and scikit-learn's tables need no files. Other work is skipped without them.
 """
 
 import argparse
@@ -11,38 +13,28 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from induction_peers import Result, best_of, cart, fold_rm, ripper
+from induction_peers import Result, best_of, boosting, cart, fold_rm, ripper
+from planted import Split, linear_classes, planted_rules, prototypes, small_network
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
 import neurosym as ns
+from neurosym.logic.induction import shaping
+from neurosym.logic.induction.selection import Selection, select
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data")).resolve()
-sys.path.append(str(DATA.parent))
-import workloads  # noqa: E402
 
-PLANTED_LEAVES = {"planted-2k": 56, "planted-20k": 192, "planted-200k": 768}
-"""CART's sizes on the planted workloads, where a search for them would take many minutes."""
+FIXED_LEAVES = {"planted-200k": 768}
+"""CART's size, where a search for it would take many minutes."""
 
 
-class Case(NamedTuple):
-    train: pd.DataFrame
-    labels: np.ndarray
-    test: pd.DataFrame
-    truth: np.ndarray
-    rules: frozenset | None = None
-
-
-def synthetic(make, seeds, *arguments, **options):
-    for seed in seeds:
-        work = make(*arguments, **options, seed=seed)
-        train, test = (pd.DataFrame(x).rename(columns=str) for x in (work.x_train, work.x_test))
-        yield Case(train, work.y_train, test, work.y_test, work.rules)
+def seeded(make, count, *arguments, **options):
+    return (make(*arguments, **options, seed=seed) for seed in range(1000, 1000 + count))
 
 
 def splits(table, labels, count):
@@ -50,7 +42,7 @@ def splits(table, labels, count):
         a, b, y, truth = train_test_split(
             table, np.asarray(labels), test_size=0.3, random_state=seed, stratify=labels
         )
-        yield Case(a, y, b, truth)
+        yield Split(a, y, b, truth)
 
 
 def bundled(name, count):
@@ -69,25 +61,34 @@ def uci(name):
     return splits(table.iloc[:, :-1], table.iloc[:, -1], 5)
 
 
+def public(name, target, count):
+    table = ns.read_table(DATA / "tables" / f"{name}.csv").drop(columns="id", errors="ignore")
+    return splits(table.drop(columns=target), table[target], count)
+
+
 def monks(problem):
     a, b = (ns.read_table(DATA / f"uci/monks-{problem}.{part}.arff") for part in ("train", "test"))
     b.columns = a.columns
-    yield Case(a.iloc[:, 1:], np.asarray(a["class"]), b.iloc[:, 1:], np.asarray(b["class"]))
+    yield Split(a.iloc[:, 1:], np.asarray(a["class"]), b.iloc[:, 1:], np.asarray(b["class"]))
 
 
 def cub():
     table = ns.read_table(DATA / "cub" / "image_attributes.csv")
     train, x, y = table["split"] == "train", table.iloc[:, 6:] > 0, table["class_id"].to_numpy()
-    yield Case(x[train], y[train], x[~train], y[~train])
+    yield Split(x[train], y[train], x[~train], y[~train])
 
 
-planted = partial(synthetic, workloads.planted_dnf, noise=0.05)
 WORK = {
-    "planted-2k": partial(planted, range(20), 2_000, 112),
-    "planted-20k": partial(planted, range(1, 4), 20_000, 500),
-    "planted-200k": partial(planted, [1], 200_000, 500),
-    "many-classes": partial(synthetic, workloads.many_classes, [2]),
-    "relu-teacher": partial(synthetic, workloads.relu_teacher, [1, 2]),
+    "planted-2k": partial(seeded, planted_rules, 10, 2_000, 112),
+    "planted-20k": partial(seeded, planted_rules, 2, 20_000, 500),
+    "planted-200k": partial(seeded, planted_rules, 1, 200_000, 500),
+    "prototypes": partial(seeded, prototypes, 1),
+    "small-network": partial(seeded, small_network, 1),
+    "linear-2k": partial(seeded, linear_classes, 1, rows=2_000),
+    "linear-20k": partial(seeded, linear_classes, 1, rows=20_000),
+    "adult": partial(public, "adult", "label", 2),
+    "credit": partial(public, "credit", "label", 20),
+    "heloc": partial(public, "heloc", "RiskPerformance", 3),
     "cub": cub,
     **{f"monks-{problem}": partial(monks, problem) for problem in (1, 2, 3)},
     **{name: partial(uci, name) for name in ("tic-tac-toe", "mushroom", "kr-vs-kp", "vote")},
@@ -123,12 +124,17 @@ def limited(peer, seconds, *tables):
 
 
 def compare(name, peers, limit):
-    cases = list(WORK[name]())
+    try:
+        cases = list(WORK[name]())
+    except ns.InputError as error:
+        print(f"Skipped {name}: {error}", file=sys.stderr)
+        return
     is_planted = name.startswith("planted")
     repeats = 3 if is_planted else 1
     learners = {
         "neurosym": partial(ours, repeats=repeats),
-        "cart": partial(cart, leaves=PLANTED_LEAVES.get(name), repeats=repeats),
+        "cart": partial(cart, leaves=FIXED_LEAVES.get(name), repeats=repeats),
+        "boosting": boosting,
         "ripper": partial(limited, ripper, limit),
         "fold-rm": partial(limited, fold_rm, limit),
     }
@@ -151,7 +157,9 @@ def compare(name, peers, limit):
             f"{np.mean([result.literals for result in results]):,.0f}",
             f"{1000 * seconds:,.1f} ms",
             f"{seconds / own:.2f}x",
-            f"{exact} of {len(cases)}" if is_planted and learner != "fold-rm" else "",
+            f"{exact} of {len(cases)}"
+            if is_planted and learner not in ("fold-rm", "boosting")
+            else "",
         )
         print(f"| {name} | {learner} | {' | '.join(cells)} |", flush=True)
 
@@ -172,11 +180,11 @@ def command(*arguments, **environment):
 
 
 def cold(rows, concepts, first=False):
-    work = workloads.planted_dnf(rows, concepts, noise=0.05, seed=1)
+    work = planted_rules(rows, concepts, seed=1000)
     with tempfile.TemporaryDirectory() as folder:
         table, theory = Path(folder, "table.csv"), Path(folder, "theory.lp")
         text = np.full((rows, 2 * concepts + 2), ord(","), np.uint8)
-        text[:, :-2:2], text[:, -2], text[:, -1] = work.x_train, work.y_train, ord("\n")
+        text[:, :-2:2], text[:, -2], text[:, -1] = work.train, work.labels, ord("\n")
         text[:, ::2] += ord("0")
         with table.open("wb") as file:
             file.write(",".join([*(f"c{at}" for at in range(concepts)), "y\n"]).encode())
@@ -189,7 +197,44 @@ def cold(rows, concepts, first=False):
         print(f"| predict | {size} | {command('predict', theory, table)} |", flush=True)
 
 
-COLD = {
+def selection():
+    """Lists of rules with clingo's selection and without it, at three limits on size."""
+    for name in "kr-vs-kp", "tic-tac-toe", "clusters-2", "digits":
+        cases, cells = list(WORK[name]())[:2], []
+        for size, chooser in product(
+            (10, 30, None), (lambda _, draft, __: Selection(draft), select)
+        ):
+            shaping.select = chooser
+            theories = [
+                ns.induce(
+                    a.assign(y=y), "y", forms="dnf", max_size=size, held_out=b.assign(y=truth)
+                )
+                for a, y, b, truth, _ in cases
+            ]
+            fidelity, literals = np.mean([(t.fidelity, t.size) for t in theories], axis=0)
+            cells.append(f"{fidelity:.1%}, {literals:.0f}")
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def coverage(draws=200):
+    """How often the stated interval holds the true fidelity, at 100 rows under 10% noise."""
+    found = []
+    for seed in range(1000, 1000 + draws):
+        rng = np.random.default_rng(seed)
+        x = rng.random((5100, 20)) < 0.5
+        y = x[:, :6].reshape(-1, 2 + seed % 2, 3 - seed % 2).all(axis=2).any(axis=1)
+        table = pd.DataFrame(x).assign(y=y ^ (rng.random(len(y)) < 0.1))
+        theory, fresh = ns.induce(table[:100], "y"), table[100:]
+        stated, true = theory.fidelity_interval, np.mean(theory.predict(fresh) == fresh.y)
+        found.append((stated.low <= true <= stated.high, stated.high - stated.low))
+    print(
+        "Covered in {:.1%} of draws, with a mean width of {:.0%}.".format(*np.mean(found, axis=0))
+    )
+
+
+STUDIES = {
+    "selection": selection,
+    "coverage": coverage,
     "cold-2k": partial(cold, 2_000, 112, first=True),
     "cold-20k": partial(cold, 20_000, 500),
     "cold-200k": partial(cold, 200_000, 500),
@@ -199,16 +244,16 @@ COLD = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", nargs="*", help=f"any of {', '.join(WORK | COLD)}; default: all")
-    parser.add_argument("--peers", nargs="*", default=["cart", "ripper", "fold-rm"])
+    parser.add_argument("work", nargs="*", help=f"any of {', '.join(WORK | STUDIES)}; default: all")
+    parser.add_argument("--peers", nargs="*", default=["cart", "boosting", "ripper", "fold-rm"])
     parser.add_argument("--limit", type=int, default=30, help="seconds for a fit of a slow peer")
     options = parser.parse_args()
-    ours(*next(WORK["monks-2"]())[:3], repeats=1)
+    ours(*next(WORK["wine"]())[:3], repeats=1)  # Loads the compiled search.
     print("| work | learner | accuracy | literals | fit | against ours | exact |")
     print("|---" * 7 + "|")
-    for name in options.work or WORK | COLD:
-        if name in COLD:
-            COLD[name]()
+    for name in options.work or WORK | STUDIES:
+        if name in STUDIES:
+            STUDIES[name]()
         else:
             compare(name, options.peers, options.limit)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.tree import DecisionTreeClassifier
 
@@ -46,18 +47,18 @@ def _paths(tree, node=0, path=()):
 
 
 def cart(train, labels, test, leaves=None, repeats=1):
-    """A tree grown best first to `leaves`, or to the size that five-fold cross-validation picks.
+    """A tree grown best first to `leaves`, or to the size that three-fold cross-validation picks.
 
     The search for the size is not timed. Literals are the tests on the paths to the leaves, less
     those of the class with most, which can be the default.
     """
     x, x_test = _matrices(train, test)
     if leaves is None:
-        sizes = sorted({round(2 ** (step / 2)) for step in range(2, 23)})
+        sizes = [2**step for step in range(1, 12)]
         search = GridSearchCV(
             DecisionTreeClassifier(random_state=0),
             {"max_leaf_nodes": [size for size in sizes if size < len(x) / 2]},
-            cv=KFold(5, shuffle=True, random_state=0),
+            cv=KFold(3, shuffle=True, random_state=0),
             refit=False,
         )
         leaves = search.fit(x, labels).best_params_["max_leaf_nodes"]
@@ -67,6 +68,14 @@ def cart(train, labels, test, leaves=None, repeats=1):
     lengths = np.bincount([k for k, _ in paths], [len(path) for _, path in paths])
     rules = frozenset(frozenset(path) for k, path in paths if k == 1)
     return Result(model.predict(x_test), int(lengths.sum() - lengths.max()), seconds, rules)
+
+
+def boosting(train, labels, test):
+    """scikit-learn's gradient boosting with its defaults: how accurate a model of any size gets."""
+    x, x_test = _matrices(train, test)
+    model = HistGradientBoostingClassifier(random_state=0)
+    _, seconds = best_of(1, lambda: model.fit(x, labels))
+    return Result(model.predict(x_test), 0, seconds)
 
 
 def ripper(train, labels, test):

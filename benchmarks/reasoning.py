@@ -14,13 +14,13 @@ from pathlib import Path
 
 import clingo
 import numpy as np
+from planted import correlated_concepts, prototypes
 
 import neurosym as ns
 from neurosym.core.files import to_json
 from neurosym.core.theory import Rule, Score, Term, Theory
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))
-sys.path.append(str(DATA.parent))
 NAMES = [f"c{at}" for at in range(112)]
 
 
@@ -77,9 +77,7 @@ def conjunctions(rng, table, classes, length):
 
 
 def rules(seed):
-    from workloads import planted_dnf
-
-    rng, table = np.random.default_rng(seed), planted_dnf(1000, 112, seed=seed).x_train
+    table = correlated_concepts(1000, 112, rng := np.random.default_rng(seed))
     rows = [dict(zip(NAMES, row.tolist(), strict=True)) for row in table[:21]]
     for classes, length in (2, 4), (10, 4), (200, 4), (2, 10):
         theory = conjunctions(rng, table, classes, length)
@@ -91,15 +89,13 @@ def rules(seed):
 
 
 def head(seed):
-    from workloads import many_classes
-
-    work = many_classes(seed=seed)
-    rates = np.array([work.x_train[work.y_train == k].mean(axis=0) for k in range(200)])
+    work = prototypes(seed)
+    rates = np.array([work.train[work.labels == k].mean(axis=0) for k in range(200)])
     rates = rates.clip(0.05, 0.95)
     weights, bias = np.log(rates / (1 - rates)), np.log(1 - rates).sum(axis=1)
     for classes in 2, 20, 200:
         model = ns.LinearHead(weights[:classes], bias[:classes], NAMES)
-        rows = work.x_test[(work.y_test < classes) & (work.y_test != 1)][:11].astype(float)
+        rows = work.test[(work.truth < classes) & (work.truth != 1)][:11].to_numpy(float)
         print(f"linear head, {classes} classes")
         report("subset-minimal", model, rows)
         report("smallest", model, rows, smallest=True)

@@ -1,20 +1,18 @@
 """Inputs of the reasoning jobs."""
 
-import os
 import sys
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from stored import stored
 
 import neurosym as ns
 from neurosym.core.theory import Score, Term
 from neurosym.data.scenes import CONCEPTS
 
-sys.path.append(str(Path(os.environ.get("NEUROSYM_DATA", "../shared/data")).resolve().parent))
-from workloads import many_classes, planted_dnf
+sys.path.append(str(Path(__file__).parents[1]))
+from planted import planted_rules, prototypes
 
 KB = """holds(S,"both") :- holds(S,"c0"), holds(S,"c1").
 holds(S,"wet") :- holds(S,"rain").  holds(S,"wet") :- holds(S,"hose"), holds(S,"c2").
@@ -27,8 +25,8 @@ class Tables:
 
     @cached_property
     def frame(self):
-        work = planted_dnf(2000 * self.scale, 112, noise=0.05)
-        return pd.DataFrame(work.x_train).add_prefix("c").assign(y=work.y_train)
+        work = planted_rules(2000 * self.scale, 112, seed=0)
+        return work.train.add_prefix("c").assign(y=work.labels)
 
     @cached_property
     def facts(self):
@@ -42,8 +40,8 @@ class Tables:
 
     @cached_property
     def many(self):
-        work = many_classes(600 * self.scale, classes=20 * self.scale)
-        return pd.DataFrame(work.x_train).add_prefix("c").assign(y=work.y_train)
+        work = prototypes(0, 600 * self.scale, classes=20 * self.scale)
+        return work.train.add_prefix("c").assign(y=work.labels)
 
     @cached_property
     def scored(self):
