@@ -32,6 +32,14 @@ _RUNNING = {
     "workers": _option(int, "Processes that read ahead. By default up to one a core.", _SPEED),
     "precision": _option(str, "float32, or bfloat16 or float16 under autocast.", _SPEED),
 }
+_READING = "Reading the outputs"
+_OUTPUTS = {
+    "task": _option(str, "multiclass, multilabel or regression, if it is not evident.", _READING),
+    "output": _option(str, "The one output of a multi-label model or regressor to read.", _READING),
+    "cuts": _option(
+        list[float], "Cut a regressor's output here; may be repeated.", _READING, "--cut"
+    ),
+}
 
 
 def add_data_options(app: typer.Typer) -> None:
@@ -39,7 +47,8 @@ def add_data_options(app: typer.Typer) -> None:
     for command in app.registered_commands:
         own = signature(command.callback).parameters if command.callback else {}
         if "data" in own and ("run" in own or own["data"].default is Parameter.empty):
-            command.callback = _with_options(command.callback, _SELECTION | _RUNNING)
+            outputs = _OUTPUTS if "classes" in own and "run" not in own else {}
+            command.callback = _with_options(command.callback, _SELECTION | _RUNNING | outputs)
         elif "model" in own and own.keys() & {"concepts", "examples"}:
             command.callback = _with_options(command.callback, _RUNNING)
     for group in app.registered_groups:
@@ -48,7 +57,7 @@ def add_data_options(app: typer.Typer) -> None:
 
 
 def _with_options(command: Any, options: dict[str, Any]) -> Callable[..., Any]:
-    """With any of the options, the command gets samples as its `data`, and not a path."""
+    """With any of the options, the command gets loaded samples or a loaded model, not a name."""
     own = signature(command, eval_str=True)
     added = {name: kind for name, kind in options.items() if name not in own.parameters}
 
@@ -58,6 +67,8 @@ def _with_options(command: Any, options: dict[str, Any]) -> Callable[..., Any]:
         with running(*map(given.get, _RUNNING)):
             if stated := {name: given[name] for name in _SELECTION if given.get(name)}:
                 arguments["data"] = _selected(arguments["data"], arguments.get("run"), stated)
+            if stated := {name: given[name] for name in _OUTPUTS if given.get(name)}:
+                arguments |= {"model": _loaded(arguments, stated), "weights": None, "classes": None}
             return command(**arguments)
 
     more = [
@@ -68,6 +79,12 @@ def _with_options(command: Any, options: dict[str, Any]) -> Callable[..., Any]:
     run.__signature__ = whole  # type: ignore[attr-defined]
     run.__annotations__ = {name: one.annotation for name, one in whole.parameters.items()}
     return run
+
+
+def _loaded(arguments: dict[str, Any], stated: dict[str, Any]) -> Any:
+    from neurosym.network.loading import load_model
+
+    return load_model(arguments["model"], arguments["weights"], arguments["classes"], **stated)
 
 
 def _selected(data: Any, run: Path | None, options: dict[str, Any]) -> Any:

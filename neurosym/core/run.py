@@ -72,7 +72,10 @@ class RunFolder:
         if (folder / _COMPLETE).is_dir():
             with _turn(folder):
                 _move_in(folder)
-        return cls(folder, relocated(_summary(folder), folder))
+        if outputs := (summary := _summary(folder)).get("outputs"):
+            runs = listing(folder / one["run"] for one in outputs.values())
+            raise InputError(f"{folder} has a run for each output. Give one of {runs}.")
+        return cls(folder, relocated(summary, folder))
 
     def facts(self) -> Facts:
         return Facts.load(self.path / FACTS)

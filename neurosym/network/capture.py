@@ -7,7 +7,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -62,6 +62,12 @@ class Captured:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    def viewed(self, view: Traced) -> Captured:
+        """With the logits of one output, from those of the whole network."""
+        if view.output is None:
+            return self
+        return replace(self, logits=view.viewed(torch.tensor(self.logits)).numpy())
 
     def take(self, rows: ArrayLike) -> Captured:
         """Some of the samples, chosen by position or by a mask."""
@@ -126,7 +132,8 @@ def capture_sets(
 ) -> list[Captured]:
     """As `capture`, for each of several sets of inputs."""
     loaded = [load_inputs(inputs) for inputs in sets]
-    network, total = trace(model, loaded[0]), sum(map(len, loaded))
+    view, total = trace(model, loaded[0]), sum(map(len, loaded))
+    network = view.whole()  # So all of a model's outputs share their entries in the cache.
     taps = list(dict.fromkeys(resolve(network, layer) for layer in layers))
     with Cache() as cache, step(title, total) as advance:
         entries = Entries(cache, network, taps, loaded)
@@ -148,7 +155,7 @@ def capture_sets(
         again = [np.array(table.lost + table.hits * stale, int) for table in tables]
         if any(map(len, again)):
             run(again, set())
-    return [table.result() for table in tables]
+    return [table.result().viewed(view) for table in tables]
 
 
 def capturing(network: Traced, taps: list[Tap], count: int) -> tuple[Traced, Work[list[Floats]]]:
