@@ -16,8 +16,8 @@ from torch import nn
 
 import neurosym as ns
 from neurosym.concepts.detection import observe
-from neurosym.debugger.case import Case
-from neurosym.debugger.counterfactuals import Levers, solve
+from neurosym.debugger.counterfactuals import Interventions, solve
+from neurosym.debugger.scored import Scored
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))
 STEPS = 100
@@ -52,19 +52,23 @@ def main():
     for layer, tail, most in ("fc:input", model.fc, None), ("layer3", top, 8):
         bank = ns.learn_concepts(network, DATA / "dtd", layer)
         seen = observe(network, bank, DATA / "imagenet-classes")
-        case = Case.of(seen, bank.calibrate(network, seen))
-        rows = np.flatnonzero(case.logits.argmax(1) != case.targets)[:most]
-        levers = Levers(case)
-        batches = (batch for _, batch in case.network.batches(case.samples.take(rows)))
-        maps = torch.cat([case.network.read(b, [case.network.layer(layer)])[1][0] for b in batches])
+        scored = Scored.of(seen, bank.calibrate(network, seen))
+        rows = np.flatnonzero(scored.logits.argmax(1) != scored.targets)[:most]
+        interventions = Interventions(scored)
+        batches = (batch for _, batch in scored.network.batches(scored.samples.take(rows)))
+        maps = torch.cat(
+            [scored.network.read(b, [scored.network.layer(layer)])[1][0] for b in batches]
+        )
         given = [
             torch.tensor(np.array(a), dtype=torch.float32)
-            for a in (levers.vectors, levers.limits[rows])
+            for a in (interventions.vectors, interventions.limits[rows])
         ]
 
-        solve(levers, rows[:2])
-        ours, fast = timed(lambda levers=levers, rows=rows: solve(levers, rows))
-        arguments = tail, maps, *given, torch.tensor(case.targets[rows])
+        solve(interventions, rows[:2])
+        ours, fast = timed(
+            lambda interventions=interventions, rows=rows: solve(interventions, rows)
+        )
+        arguments = tail, maps, *given, torch.tensor(scored.targets[rows])
         theirs, slow = timed(lambda arguments=arguments: loop(*arguments))
         results = {"ours": [(c.corrects, len(c.weights)) for c in ours], "loop": theirs}
         print(f"{layer}, {len(rows)} errors: {fast:.3f} s against {slow:.2f} s, {slow / fast:.0f}x")

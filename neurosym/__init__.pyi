@@ -35,6 +35,7 @@ from .concepts.methods.sweep import Sweep as Sweep
 from .concepts.methods.sweep import sweep_layers as sweep_layers
 from .concepts.methods.topics import complete_concepts as complete_concepts
 from .concepts.overruling import overrule as overrule
+from .core.answers import Verdict as Verdict
 from .core.bank import Concept as Concept
 from .core.bank import ConceptBank as ConceptBank
 from .core.bank import Evidence as Evidence
@@ -65,10 +66,14 @@ from .data.tables import read_table as read_table
 from .data.text import Sentence as Sentence
 from .data.text import load_sentences as load_sentences
 from .data.word_lists import Words as Words
+from .debugger.check import Check as Check
 from .debugger.check import check as check
 from .debugger.counterfactuals import counterfactuals as counterfactuals
 from .debugger.diagnose import debug as debug
+from .debugger.diagnosis import Diagnosis as Diagnosis
+from .debugger.questions import Reliance as Reliance
 from .debugger.repair.model_repair import Repair as Repair
+from .debugger.slices import Slice as Slice
 from .language.agreement import Agreement as Agreement
 from .language.agreement import agreement_examples as agreement_examples
 from .language.alignment import align_units as align_units

@@ -25,7 +25,10 @@ ConceptNet = Annotated[
 ]
 Corrections = Annotated[
     list[str] | None,
-    typer.Option("--correct", help="'CLASS must not depend on CONCEPT'; may be repeated."),
+    typer.Option(
+        "--correct",
+        help="'CLASS must not depend on CONCEPT' or 'CONCEPT belongs to CLASS'; may be repeated.",
+    ),
 ]
 OtherModel = Annotated[
     str | None, typer.Option("--model", help="A model in place of the one that the run refers to.")

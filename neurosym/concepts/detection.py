@@ -10,7 +10,7 @@ import numpy as np
 
 from neurosym.concepts.reading import read_concepts
 from neurosym.core.arrays import Array, Bools, Floats, Ints
-from neurosym.core.asp import MAX_INTEGER, Atom
+from neurosym.core.asp import Atom, cell_term
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.columns import ColumnTest
 from neurosym.core.errors import InputError
@@ -218,7 +218,4 @@ def _column_atoms(samples: Samples, bank: ConceptBank) -> Iterator[Atom]:
             continue  # A one-hot table has hundreds, and `holds` says the same.
         for sample, cell, known in zip(samples.names, cells.tolist(), cells.notna(), strict=True):
             if known:
-                whole = (
-                    type(cell) in (int, float) and abs(cell) <= MAX_INTEGER and cell == int(cell)
-                )
-                yield "column", sample, str(name), int(cell) if whole else str(cell)
+                yield "column", sample, str(name), cell_term(cell)

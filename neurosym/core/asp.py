@@ -24,3 +24,10 @@ def fact(atom: Atom) -> str:
     """`("used", "striped")` -> `used("striped").`"""
     predicate, *arguments = atom
     return f"{predicate}({','.join(map(term, arguments))})."
+
+
+def cell_term(cell: object) -> str | int:
+    """A table's cell in the facts: a whole number stays a number, and anything else is text."""
+    if isinstance(cell, int | float) and not isinstance(cell, bool) and abs(cell) <= MAX_INTEGER:
+        return int(cell) if cell == int(cell) else str(cell)
+    return str(cell)

@@ -32,6 +32,7 @@ KNOWLEDGE = "knowledge.lp"
 CONCEPTS = "concepts.safetensors"
 REPAIR = "repair.safetensors"
 UNVERIFIED_REPAIR = "unverified_repair.safetensors"
+BASELINE = "baseline.safetensors"
 REPAIRED_THEORY = "repaired_theory.lp"
 SAMPLES = "samples.parquet"
 MODEL = "model.py"
@@ -47,6 +48,7 @@ _AUDIT_FILES = (
     CONCEPTS,
     REPAIR,
     UNVERIFIED_REPAIR,
+    BASELINE,
     REPAIRED_THEORY,
     SAMPLES,
 )

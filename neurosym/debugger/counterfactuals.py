@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -20,9 +19,12 @@ from neurosym.concepts.detection import observe
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.progress import step
-from neurosym.debugger.case import Case
-from neurosym.network.layers import shifted
-from neurosym.network.replay import Replay
+from neurosym.data.arguments import Model, ObservedData
+from neurosym.debugger.reliance import placed
+from neurosym.debugger.scored import Scored
+from neurosym.display.findings import counterfactual_sentence
+from neurosym.network.response import Response, responses
+from neurosym.network.shifts import Shift
 from neurosym.network.traced import to_numpy
 
 SPARSITY = 1.0
@@ -31,7 +33,7 @@ _ROUNDS = 8
 _MARGIN = 0.25
 _SWEEPS = 3
 _HIGHEST_PULL = 30.0
-Response = Callable[[Tensor], Tensor]
+Logits = Callable[[Tensor], Tensor]
 """From weights (samples, concepts) to the network's logits."""
 
 
@@ -45,62 +47,47 @@ class Counterfactual:
     corrects: bool
 
     def __str__(self) -> str:
-        if not self.corrects:
-            return "No plausible change of these concepts corrects it."
-        changes = (
-            f"{'add' if w > 0 else 'remove'} {name} ({w:+.2f})" for name, w in self.weights.items()
-        )
-        return f"Corrected if we {', '.join(changes)}."
+        return counterfactual_sentence(vars(self))
 
 
-class Levers:
-    """How each concept of a case can be moved, and how far."""
+class Interventions:
+    """How each concept of the bank can be moved, and how far."""
 
-    def __init__(self, case: Case) -> None:
-        self.case = case
-        levels = np.array([_levels(concept) for concept in case.bank])
+    def __init__(self, scored: Scored) -> None:
+        self.scored = scored
+        levels = np.array([_levels(concept) for concept in scored.bank])
         span = levels[:, 1] - levels[:, 0]
-        self.vectors = [_vector(concept, gap) for concept, gap in zip(case.bank, span, strict=True)]
-        low, high = (
-            np.minimum(levels[:, 0], case.scores.min(0)),
-            np.maximum(levels[:, 1], case.scores.max(0)),
-        )
-        self.limits: Floats = (np.where(case.holds, low, high) - case.scores) / span
-        """(samples, concepts): the furthest weight, negative where the concept holds."""
-        self.flips: Floats = (np.where(case.holds, levels[:, 0], levels[:, 1]) - case.scores) / span
-        """(samples, concepts): the weight that reaches the other typical level."""
-
-    def responses(self, rows: Ints) -> Iterator[tuple[Ints, Response]]:
-        """Batches of `rows`, each with the real network above the bank's layers."""
-        case, network = self.case, self.case.network
-        moves = {
-            tap: np.stack(
-                [
-                    v if c.tap == tap else np.zeros(case.activations[tap].shape[1])
-                    for c, v in zip(case.bank, self.vectors, strict=True)
-                ]
-            )
-            for tap in case.bank.taps
-        }
-        if case.head is not None and list(moves) == [case.site]:
-            effects = torch.tensor(moves[case.site] @ case.head.weight.T, dtype=torch.float32)
-            yield rows, partial(torch.addmm, torch.tensor(case.logits[rows]), mat2=effects)
-            return
-        layers = [
-            (network.layer(tap.layer), torch.tensor(m, dtype=torch.float32))
-            for tap, m in moves.items()
+        self.vectors = [
+            _vector(concept, gap) for concept, gap in zip(scored.bank, span, strict=True)
         ]
-        lowest = min((layer for layer, _ in layers), key=lambda layer: layer.order)
+        low, high = (
+            np.minimum(levels[:, 0], scored.presence.scores.min(0)),
+            np.maximum(levels[:, 1], scored.presence.scores.max(0)),
+        )
+        self.limits: Floats = (np.where(scored.holds, low, high) - scored.presence.scores) / span
+        """(samples, concepts): the furthest weight, negative where the concept holds."""
+        self.flips: Floats = (
+            np.where(scored.holds, levels[:, 0], levels[:, 1]) - scored.presence.scores
+        ) / span
+        """(samples, concepts): the weight that reaches the other typical level."""
+        # What is read and not detected is there or not, whatever its detector's score.
+        whole, exact = np.where(scored.holds, -1.0, 1.0), scored.presence.exact
+        self.limits, self.flips = (np.where(exact, whole, w) for w in (self.limits, self.flips))
 
-        def move(shift: Tensor, maps: Tensor) -> Tensor:
-            torch.set_grad_enabled(shift.requires_grad)
-            return shifted(maps, shift)
+    def responses(self, rows: Ints) -> Iterator[tuple[Ints, Logits]]:
+        """Batches of `rows`, each with the real network above the bank's layers."""
+        scored, bank = self.scored, self.scored.bank
+        moves = []
+        for tap in bank.taps:
+            at = [index for index, concept in enumerate(bank) if concept.tap == tap]
+            moves.append((tap.layer, at, placed(scored, at, [self.vectors[index] for index in at])))
 
-        def respond(replay: Replay, weights: Tensor) -> Tensor:
-            return replay([(layer, partial(move, weights @ m)) for layer, m in layers]).cpu()
+        def weighted(respond: Response, weights: Tensor) -> Tensor:
+            return respond(*(Shift(layer, weights[:, at], vectors) for layer, at, vectors in moves))
 
-        for positions, batch in network.batches(case.samples.take(rows)):
-            yield rows[positions], partial(respond, Replay(network, batch, lowest))
+        chosen, layers = scored.samples.take(rows), [tap.layer for tap in bank.taps]
+        for positions, respond in responses(scored.network, chosen, layers, scored.logits[rows]):
+            yield rows[positions], partial(weighted, respond)
 
 
 def _levels(concept: Concept) -> tuple[float, float]:
@@ -117,6 +104,8 @@ def _vector(concept: Concept, gap: float) -> Floats:
     A step along the detector is the shortest that fools it, and the layers above may hardly notice
     that. The pattern is what the concept itself adds, so it is used where the detector sees it.
     """
+    if concept.intervened and concept.pattern is not None:
+        return concept.pattern
     if concept.pattern is not None and (rise := float(concept.pattern @ concept.weights)) > gap / 2:
         return concept.pattern * (gap / rise)
     if concept.direction is None or (slope := float(concept.direction @ concept.weights)) <= 0:
@@ -124,29 +113,29 @@ def _vector(concept: Concept, gap: float) -> Floats:
     return concept.direction * (gap / slope)
 
 
-def counterfactuals(model: Any, bank: ConceptBank, data: Any) -> list[Counterfactual]:
+def counterfactuals(model: Model, bank: ConceptBank, data: ObservedData) -> list[Counterfactual]:
     """For each misclassified sample, a sparse, bounded sum of CAVs that corrects it."""
-    case = Case.of(observe(model, bank, data), bank)
-    return solve(Levers(case), np.flatnonzero(case.logits.argmax(1) != case.targets))
+    scored = Scored.of(observe(model, bank, data), bank)
+    return solve(Interventions(scored), np.flatnonzero(~scored.right))
 
 
 @torch.inference_mode(False)
-def solve(levers: Levers, rows: Ints) -> list[Counterfactual]:
-    """Counterfactuals for some rows of a case."""
-    case, found = levers.case, []
+def solve(interventions: Interventions, rows: Ints) -> list[Counterfactual]:
+    """Counterfactuals for some of the samples."""
+    scored, found = interventions.scored, []
     with step("Correcting each error", len(rows)) as advance:
-        for batch, respond in levers.responses(rows) if len(rows) else ():
-            limits = torch.tensor(levers.limits[batch], dtype=torch.float32)
-            weights, corrects = cheapest(respond, limits, torch.tensor(case.targets[batch]))
+        for batch, respond in interventions.responses(rows) if len(rows) else ():
+            limits = torch.tensor(interventions.limits[batch], dtype=torch.float32)
+            weights, corrects = cheapest(respond, limits, torch.tensor(scored.targets[batch]))
             for row, chosen, right in zip(batch, to_numpy(weights), corrects.tolist(), strict=True):
                 order = np.argsort(-np.abs(chosen))[: np.count_nonzero(chosen)] if right else ()
-                named = {case.bank.names[at]: float(chosen[at]) for at in order}
-                found.append(Counterfactual(case.samples.names[row], named, right))
+                named = {scored.bank.names[at]: float(chosen[at]) for at in order}
+                found.append(Counterfactual(scored.samples.names[row], named, right))
             advance(len(batch))
     return found
 
 
-def cheapest(respond: Response, limits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+def cheapest(respond: Logits, limits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """The cheapest weights found that give each target, and whether they do.
 
     Each round takes the lead over the strongest rival as linear in the weights, adds that to the

@@ -1,149 +1,192 @@
-"""The debugger: name the cause of the errors, repair it, and prove the repair."""
+"""The debugger: slices, then reliances, their verdicts, and a repair for the shortcuts alone."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from neurosym.concepts.calibration import settled
 from neurosym.concepts.detection import Observed, facts_of, observe
-from neurosym.core import stats
-from neurosym.core.arrays import evenly
+from neurosym.core.answers import Verdict
+from neurosym.core.arrays import Floats, evenly
 from neurosym.core.bank import ConceptBank
+from neurosym.core.errors import InputError
+from neurosym.core.files import PathLike
 from neurosym.core.progress import step
 from neurosym.core.theory import Theory
-from neurosym.debugger.beliefs import gather_beliefs
-from neurosym.debugger.case import Case
+from neurosym.data.arguments import Model, ObservedData
+from neurosym.data.samples import NO_LABELS
+from neurosym.debugger import estimates
+from neurosym.debugger.answers import read_answers
 from neurosym.debugger.causes import Error, find_causes
-from neurosym.debugger.confounds import compile_corrections, find_confounds
-from neurosym.debugger.counterfactuals import Levers, solve
+from neurosym.debugger.counterfactuals import Interventions, solve
 from neurosym.debugger.diagnosis import Diagnosis
-from neurosym.debugger.failures import failure_rules
-from neurosym.debugger.groups import presence
+from neurosym.debugger.failures import confusion_rules, failure_rules
+from neurosym.debugger.memorisation import looks_memorised
 from neurosym.debugger.proposals import try_proposals
-from neurosym.debugger.repair.model_repair import Repair
-from neurosym.debugger.repair.verification import CrossFit
-from neurosym.debugger.search import Search
+from neurosym.debugger.questions import describe_reliances, shortcut_groups
+from neurosym.debugger.reliance import measure_effects
+from neurosym.debugger.repair.offers import Offers, make_offers
+from neurosym.debugger.scored import Scored
+from neurosym.debugger.slices import class_accuracies, confusion, find_slices
+from neurosym.debugger.verdicts import Rulings, rule
+from neurosym.display import findings
 from neurosym.logic.induction import induce
 from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
+from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
 from neurosym.network.classes import name_outputs
 
 MOST_SAMPLES, MOST_VALUES = 30_000, 24_000_000
-"""Of more samples, or more activations and logits, a seeded draw is diagnosed."""
+"""Of more samples, or more activations and logits, a seeded draw decides the verdicts."""
 MOST_EXPLAINED = 500
 """Errors that get a counterfactual and a proposal. `counterfactuals` has no such limit."""
 
 
 def debug(
-    model: Any,
+    model: Model,
     bank: ConceptBank,
-    data: Any,
+    data: ObservedData,
     *,
     kb: Kb = None,
-    conceptnet: Any = None,
+    conceptnet: ConceptNet | PathLike | None = None,
     corrections: Iterable[str] = (),
     keep_together: str | None = None,
     theory: Theory | None = None,
+    intervene: bool = True,
     seed: int = 0,
 ) -> Diagnosis:
-    """Find the shortcuts behind a model's errors on labelled data, and a repair for them.
+    """Find where a model errs on labelled data and what it relies on, and repair its shortcuts.
+
+    A reliance is a shortcut only where the data proves it or you say so. The others are open
+    questions, each with a preview of what an answer would gain and cost.
 
     Args:
         kb: Knowledge. It limits why-not proposals, and may state `belongs/2` and
             `must_not_depend/2`.
         conceptnet: An assertions file or database. A concept that belongs to a class by common
             sense is no shortcut for it.
-        corrections: Sentences such as "wolf must not depend on snow".
+        corrections: Answers, such as "wolf must not depend on snow" or "striped belongs to zebra".
         keep_together: The manifest's column that no split may cut across. One named `patient`,
-            `subject` or `video` is used without asking.
+            `subject` or `video` is used without asking, and near-duplicates stay together too.
         theory: The rules that propose changes. By default they are induced here.
+        intervene: False gives the counts and rules alone, for which the network is not run.
     """
-    knowledge = load_knowledge(kb)
+    knowledge, graph = load_knowledge(kb), load_conceptnet(conceptnet) if conceptnet else None
     seen = observe(model, bank, data)
+    if seen.matching is None:
+        raise InputError(NO_LABELS)
     bank = settled(seen.network, bank, seen)
-    whole = case = Case.of(seen, bank, seen.captured.samples.clusters(keep_together))
-    notes = list(seen.matching.notes if seen.matching and seen is not data else ())
+    answers = read_answers(corrections, bank, list(seen.matching.names.values()))
+    whole, hidden = (
+        Scored.of(seen, bank, keep_together, seed),
+        seen.captured.samples.cluster_column(keep_together),
+    )
     width = sum(table.shape[1] for table in (whole.logits, *whole.activations.values()))
-    if len(whole) > (most := min(MOST_SAMPLES, MOST_VALUES // width)):
-        case = whole.take(np.sort(np.random.default_rng(seed).permutation(len(whole))[:most]))
-        notes.append(f"A draw of {len(case):,} of the {len(whole):,} samples was diagnosed.")
+    scored = whole.draw(min(MOST_SAMPLES, MOST_VALUES // width), seed)
+    notes = [*(seen.matching.notes if seen is not data else ()), *_limits(whole, scored)]
+
+    with step("Counting the errors"):
+        predicted = seen.matching.name(whole.predicted)
+        cells, drawn = confusion(whole, predicted), seen.matching.name(scored.predicted)
+        diagnosis = Diagnosis(
+            len(whole),
+            estimates.share(whole.right, whole.clusters),
+            estimates.balanced(whole.right, whole.targets, whole.clusters),
+            class_accuracies(whole),
+            cells,
+            confusion_rules(scored, drawn, cells, hidden, seed),
+            find_slices(whole, hidden, seen.matching.unmatched),
+            failure_rules(scored, hidden, seed),
+            (),
+            bank,
+            np.array(seen.captured.logits),
+            tuple(notes),
+            training_set=looks_memorised(scored),
+        )
+    if not intervene:
+        return replace(diagnosis, errors=_errors(whole, Rulings({}, (), (), ())))
 
     with step("Looking for shortcuts"):
-        present, beliefs = presence(case), gather_beliefs(case, knowledge, conceptnet, corrections)
-        search = Search(case, present, beliefs, CrossFit(case, present, seed), case.logits)
-        search.run()
-        repair, unverified = _repairs(search)
-        rules = failure_rules(case, seed, case.samples.cluster_column(keep_together))
-    logits = np.array(seen.captured.logits)
-    if repair is not None:
-        if len(rest := np.setdiff1d(np.arange(len(logits)), case.rows)):
-            logits[rest] = case.repaired(repair.additions, seen.captured.take(rest))
-        logits[case.rows] = search.logits
-    if unverified is not None:
-        notes.append(
-            "This data cannot verify every correction. They are compiled all the same, as "
-            "`diagnosis.unverified`, which `neurosym export --unverified` writes out."
+        effects = measure_effects(scored, np.array(sorted(scored.classes)), seed)
+        rulings = rule(scored, effects, answers, knowledge, graph, seed)
+        groups = shortcut_groups(scored, rulings)
+        offers = make_offers(scored, rulings, groups, diagnosis.training_set, seed)
+        repaired = offers.repair.concepts if offers.repair else ()
+        reliances, confounds = describe_reliances(
+            scored, effects, rulings, groups, repaired, diagnosis.training_set, seed
         )
-    right = case.logits.argmax(1) == case.targets
-    return Diagnosis(
-        search.shortcuts(),
-        repair,
-        unverified,
-        find_confounds(search),
-        rules,
-        () if right.all() else _errors(search, seen, theory, knowledge, seed),
-        stats.proportion(right.sum(), len(right)),
-        bank,
-        logits,
-        (*search.notes, *_blind_spots(bank), *notes),
+    errors = _errors(whole, rulings)
+    return replace(
+        diagnosis,
+        errors=errors and _with_fixes(errors, whole, seen, theory, knowledge, seed),
+        logits=_repaired_logits(seen, scored, offers),
+        notes=(*_offer_notes(scored, rulings, offers), *notes),
+        intervened=True,
+        reliances=reliances,
+        repair=offers.repair,
+        unverified=offers.unverified,
+        baseline=offers.baseline,
+        confounds=confounds,
+        atoms=rulings.atoms,
     )
 
 
-def _repairs(search: Search) -> tuple[Repair | None, Repair | None]:
-    """The accepted repair, and the one that also has the corrections which were not accepted."""
-    case, plan = search.case, search.plan
-    names = tuple(case.bank.names[at] for at in plan.concepts)
-    repair = None
-    if plan.leaders:
-        verification = search.folds.verification(plan, search.logits)
-        repair = Repair.of(case.network, plan.fit(case, search.present), names, verification)
-    pending = [s for s in search.corrections() if s.concept not in plan.concepts]
-    if not pending:
-        return repair, None
-    names += tuple(case.bank.names[suspect.concept] for suspect in pending)
-    return repair, Repair.of(case.network, compile_corrections(search, pending), names, None)
+def _repaired_logits(seen: Observed, scored: Scored, offers: Offers) -> Floats:
+    logits = np.array(seen.captured.logits)
+    if offers.repair is not None:
+        if len(rest := np.setdiff1d(np.arange(len(logits)), scored.rows)):
+            logits[rest] = offers.repair.additions.logits(seen.network, seen.captured.take(rest))
+        logits[scored.rows] = offers.logits
+    return logits
 
 
-def _errors(
-    search: Search, seen: Observed, theory: Theory | None, kb: Knowledge, seed: int
-) -> tuple[Error, ...]:
-    case, predicted = search.case, search.case.logits.argmax(1)
-    rows = np.flatnonzero(predicted != case.targets)
-    explained = evenly(rows, MOST_EXPLAINED)
-    theory = theory or induce(facts_of(seen, case.bank), kb=kb, seed=seed)
-    levers = Levers(case)
-    fixes = zip(solve(levers, explained), try_proposals(levers, explained, theory, kb), strict=True)
-    tried = dict(zip(explained.tolist(), fixes, strict=True))
-    own_names = name_outputs(predicted[rows], case.network.classes).tolist()
+def _errors(scored: Scored, rulings: Rulings) -> tuple[Error, ...]:
+    rows = np.flatnonzero(~scored.right)
+    causes = find_causes(
+        scored, rows, rulings.having(Verdict.SHORTCUT), rulings.having(Verdict.BELONGS)
+    )
+    own_names = name_outputs(scored.predicted[rows], scored.network.classes).tolist()
     return tuple(
         Error(
-            case.samples.names[row],
-            case.classes[int(case.targets[row])],
-            case.classes.get(int(predicted[row]), str(own_name)),
+            scored.samples.names[row],
+            scored.classes[int(scored.targets[row])],
+            scored.classes.get(int(scored.predicted[row]), str(own_name)),
             *cause,
-            *tried.get(row, (None, None)),
         )
-        for row, own_name, cause in zip(
-            rows.tolist(), own_names, find_causes(search, rows), strict=True
-        )
+        for row, own_name, cause in zip(rows.tolist(), own_names, causes, strict=True)
     )
 
 
-def _blind_spots(bank: ConceptBank) -> list[str]:
-    return [
-        f"{concept.name} cannot be read at {concept.layer}, so the network may not see it at all."
-        for concept in bank
-        if concept.evidence.readable is False
+def _with_fixes(
+    errors: tuple[Error, ...],
+    scored: Scored,
+    seen: Observed,
+    theory: Theory | None,
+    kb: Knowledge,
+    seed: int,
+) -> tuple[Error, ...]:
+    """Some of the errors get a counterfactual and a proposal."""
+    chosen = evenly(np.arange(len(errors)), MOST_EXPLAINED)
+    rows, fixed = np.flatnonzero(~scored.right)[chosen], list(errors)
+    theory = theory or induce(facts_of(seen, scored.bank), kb=kb, seed=seed)
+    moves = Interventions(scored)
+    found = solve(moves, rows), try_proposals(moves, rows, theory, kb)
+    for at, counterfactual, proposal in zip(chosen.tolist(), *found, strict=True):
+        fixed[at] = replace(errors[at], counterfactual=counterfactual, proposal=proposal)
+    return tuple(fixed)
+
+
+def _limits(whole: Scored, scored: Scored) -> list[str]:
+    unreadable = [concept.name for concept in whole.bank if concept.evidence.readable is False]
+    independent = len(np.unique(whole.clusters))
+    return findings.limit_notes(len(whole), len(scored), independent, unreadable)
+
+
+def _offer_notes(scored: Scored, rulings: Rulings, offers: Offers) -> list[str]:
+    idle = [
+        (scored.bank.names[concept], scored.classes[target]) for concept, target in rulings.idle
     ]
+    refused = asdict(offers.refused.outcome) if offers.refused and offers.refused.outcome else None
+    return findings.repair_notes(refused, idle, offers.unverified is not None)

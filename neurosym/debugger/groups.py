@@ -1,106 +1,173 @@
-"""Groups without group labels: where a concept is present, as well as the data can tell.
+"""Groups without group labels: an estimate of where a concept is, for fitting and judging repairs.
 
 When one sample in twenty goes against a shortcut, a detector that errs once in ten buries them.
-The label is strong evidence about the concept, so it joins the detector's score here. This
-serves diagnosis and fitting only; facts and repairs never read a label.
+The label is strong evidence about the concept, so it joins the detector's score here. Facts,
+slices and proofs never rest on these estimates, and a repair never reads a label.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
-from neurosym.concepts.calibration import SMALLEST_GAP
 from neurosym.core.arrays import Bools, Floats, Ints
-from neurosym.core.bank import Concept, Tap
-from neurosym.debugger.case import Case
-from neurosym.linear.mixture import fit_mixture
+from neurosym.core.stats import Z95, Interval
+from neurosym.debugger.estimates import class_weights
+from neurosym.debugger.scored import Scored
+from neurosym.linear.mixture import Mixture, fit_mixture
 from neurosym.linear.ridge import Ridge
 
+FEWEST_AGAINST = 5
+"""With fewer samples against a concept than this, nothing can be measured on them."""
 _CLEAR = 5.0
 """A detector whose two groups lie this many widths apart needs no help."""
-_TIED = 0.15
-"""A concept goes with some classes when its rate differs this much between them."""
-_AGREEMENT = 0.7
+_AGREEMENT = 0.5
+_TRUST = 2.0
+"""The weight of the concept's own detector, beside one that was trained to agree with itself."""
 _MOST_ROUNDS = 12
-"""A class with a clear mark of its own is slow to give up the samples that go against its grain."""
-_MOST_WEIGHT = 20.0
+PENALTY = 1.0
+"""Of a reading that is trained on the data, as `Ridge` takes it."""
 
 
-def presence(case: Case) -> Bools:
-    """(samples, concepts): the facts, sharpened where a concept goes with some classes.
+def estimate_groups(scored: Scored, concepts: Sequence[int], refine: bool = True) -> Floats:
+    """(samples, `concepts`): the chance that each is present; 0 or 1 where it was read.
 
     Each class has its own rate of the concept, which weighs against a doubtful score. Where that
-    leaves doubt, a detector is trained on the data itself to tell those classes from the rest.
-    Scored as if left out, a sample that goes against the grain lands among the other classes. These
-    groups replace the facts only if the concept's own detector confirms them among samples of one
-    class.
+    leaves doubt, a detector is trained on those groups, each sample scored as if left out, until
+    they settle. That is tried from two starts: from the classes, and from the scores. The result
+    that the concept's own detector confirms best among samples of one class stands, and the two
+    detectors then decide together.
     """
+    ridge, targets = cache(lambda: Ridge(scored.points, PENALTY)), scored.targets
 
-    @cache
-    def ridge(tap: Tap) -> Ridge:
-        return Ridge(case.activations[tap], penalty=1.0)
-
-    @cache
-    def retrained(tap: Tap, classes: tuple[int, ...]) -> Bools:
-        posterior: Floats = np.isin(case.targets, classes).astype(float)
+    def settled(posterior: Floats) -> tuple[Floats, Mixture]:
         for _ in range(_MOST_ROUNDS):
-            scores = ridge(tap).fit(posterior[:, None])[1][:, 0].astype(float)
-            before, posterior = posterior, fit_mixture(scores, case.targets, posterior).posterior
-            if np.abs(posterior - before).max() < 0.01:
+            reading = ridge().fit(posterior[:, None])[1][:, 0].astype(float)
+            mixture = fit_mixture(reading, targets, posterior)
+            before, posterior = posterior, mixture.posterior
+            if np.abs(posterior - before).max() < 0.05:
                 break
-        return posterior > 0.5
+        return reading, mixture
 
-    present, labels = case.holds.copy(), np.unique(case.targets)
-    for at, concept in enumerate(case.bank):
-        scores, holds = case.scores[:, at], case.holds[:, at]
-        rates = np.bincount(case.targets, holds)[labels] / np.bincount(case.targets)[labels]
-        if np.ptp(rates) < _TIED or concept.threshold_from == "labels":
-            continue
-        own = fit_mixture(scores, case.targets, holds.astype(float))
-        if own.gain > 0 and own.absent < concept.threshold < own.present:
-            present[:, at] = own.posterior > 0.5
-            if own.present - own.absent > _CLEAR * own.variance**0.5:
-                continue
-        groups = retrained(concept.tap, tuple(labels[rates > (rates.max() + rates.min()) / 2]))
-        if _confirms(concept, scores, groups, case.targets):
-            present[:, at] = groups
-    return np.where(case.presence.exact, case.holds, present)
+    def estimate(at: int) -> Floats:
+        scores, holds = scored.presence.scores[:, at], scored.holds[:, at]
+        start = holds if 0 < holds.sum() < len(holds) else scores > scores.mean()
+        own = fit_mixture(scores, targets, start.astype(float))
+        plain = own.posterior if own.gain > 0 else holds.astype(float)
+        if not refine or own.present - own.absent >= _CLEAR * own.variance**0.5:
+            return plain
+        rates = np.bincount(targets, start) / np.bincount(targets).clip(1)
+        usual = rates[targets] > (rates[targets].max() + rates[targets].min()) / 2
+        tried = [settled(one.astype(float)) for one in (usual, own.posterior) if one.std() > 0]
+        agreements = [_agreement(scores, one.posterior > 0.5, targets) for _, one in tried]
+        if (best := max(agreements, default=0)) < _AGREEMENT:
+            return plain
+        chosen = next(t for t, one in zip(tried, agreements, strict=True) if one >= 0.9 * best)
+        reading, mixture = chosen
+        both = reading / mixture.scale + _TRUST * scores / own.scale
+        return fit_mixture(both, targets, mixture.posterior).posterior
 
-
-def _gap(scores: Floats, groups: Bools, strata: Ints | None = None) -> float:
-    """The mean score with the concept less that without it, within strata."""
-    apart = within(groups, np.zeros(len(groups), int) if strata is None else strata)
-    return float(apart @ scores / max(float(apart @ apart), 1e-9))
-
-
-def _width(scores: Floats, groups: Bools) -> float:
-    return float(within(scores, groups.astype(int)).std())
+    exact = scored.presence.exact[:, concepts]
+    groups = scored.holds[:, concepts].astype(float)
+    for at in np.flatnonzero(~exact.all(0)).tolist():
+        groups[:, at] = np.where(exact[:, at], groups[:, at], estimate(concepts[at]))
+    return groups
 
 
-def _confirms(concept: Concept, scores: Floats, groups: Bools, targets: Ints) -> bool:
-    overall = _gap(scores, groups)
-    span = concept.levels[1] - concept.levels[0] if concept.levels else 3 * _width(scores, groups)
-    return overall >= SMALLEST_GAP * span and _gap(scores, groups, targets) >= _AGREEMENT * overall
+def _agreement(scores: Floats, groups: Bools, targets: Ints) -> float:
+    """Up to 1, where the scores surely part the groups as widely within a class as overall."""
+    overall = float(gap(scores, groups, np.zeros_like(targets)))
+    if overall <= 0 or not is_parted(groups, targets):
+        return 0.0
+    error = within(scores, 2 * targets + groups).std() / np.linalg.norm(within(groups, targets))
+    return min(1.0, float(gap(scores, groups, targets) - error) / overall)
 
 
-def within(values: Floats | Bools, strata: Ints, weights: Floats | None = None) -> Floats:
-    """`values` less the weighted mean of their stratum, along the first axis."""
+def gap(values: Floats, present: Floats | Bools, strata: Ints) -> Floats:
+    """The mean of `values` with a concept less that without it, among samples of one stratum."""
+    apart = within(present, strata)
+    gaps: Floats = apart @ values / max(float(apart @ apart), 1e-9)
+    return gaps
+
+
+def best_blend(own: Floats, trained: Floats, groups: Floats, targets: Ints) -> Floats:
+    """(2, concepts): the weights of two readings under which they best tell the groups apart.
+
+    A detector from a few examples is noisy on other data, and cancelling copies that noise into
+    the logits. A reading that is `trained` on the data is quieter, but may read the class too.
+    """
+    sides, readings = (
+        within(groups, targets),
+        np.stack([within(own, targets), within(trained, targets)]),
+    )
+    units = readings.std(1) + 1e-12
+    readings = readings / units[:, None]
+    moments = np.einsum("anc,bnc->cab", readings, readings) + 1e-3 * len(targets) * np.eye(2)
+    blend = np.linalg.solve(moments, (readings * sides).sum(1).T[..., None])[..., 0].T.clip(0)
+    blend[0, ~blend.any(0)] = 1
+    weights: Floats = blend / blend.sum(0) / units
+    return weights
+
+
+def slope_solver(scores: Floats, groups: Floats, targets: Ints) -> Floats:
+    """(concepts, samples): times any table, its slope on each concept's score within a class.
+
+    A plain regression on noisy scores is too flat, so the slope is taken between the groups, as
+    with an instrumental variable. Groups that are in doubt lean the other way, since the samples
+    that the network misses most easily pass for exceptions. The scores join in by that doubt.
+    """
+    sides, apart = within(groups, targets), within(scores, targets)
+    units = apart.std(0) + 1e-12
+    apart = apart / units
+    doubt = (groups * (1 - groups)).sum(0) / np.abs((sides * apart).sum(0)).clip(1e-12)
+    instruments = sides + doubt * apart
+    instruments /= np.linalg.norm(instruments, axis=0) + 1e-12
+    solver: Floats = np.linalg.pinv(instruments.T @ apart, 1e-2) @ instruments.T / units[:, None]
+    return solver
+
+
+def pull(chosen: Bools, present: Bools, scored: Scored) -> Interval:
+    """How much more often a class is `chosen` with a concept, among samples of one label."""
+    apart = within(present, scored.targets).astype(float)
+    weights = apart / max(float(apart @ apart), 1e-9)
+    value, cells = float(weights @ chosen), 2 * scored.targets + present
+    scatter = np.bincount(scored.clusters, weights * within(chosen, cells))
+    sizes = np.square(np.bincount(scored.clusters, np.abs(weights))).sum()
+    # As if one more cluster had gone each way, so that a handful cannot look certain.
+    half = Z95 * float(scatter @ scatter + 2 * sizes**2) ** 0.5
+    return Interval(value, max(-1.0, value - half), min(1.0, value + half))
+
+
+def is_parted(present: Bools, targets: Ints) -> bool:
+    """Whether enough samples of one label differ in a concept to tell it from the class."""
+    with_it, sizes = np.bincount(targets, present), np.bincount(targets)
+    return bool(np.minimum(with_it, sizes - with_it).sum() >= FEWEST_AGAINST)
+
+
+def within(values: Floats | Bools, strata: Ints) -> Floats:
+    """`values` less the mean of their stratum, along the first axis."""
     centred = values.astype(np.result_type(values, np.float32))
     for stratum in np.unique(strata):
         rows = strata == stratum
-        centred[rows] -= np.average(centred[rows], 0, None if weights is None else weights[rows])
+        centred[rows] -= centred[rows].mean(0)
     return centred
 
 
 def balancing(present: Bools, targets: Ints) -> Floats:
-    """Sample weights under which no column of (samples, concepts) goes with any class."""
-    sizes = np.bincount(targets)
-    weights = np.ones(len(targets))
-    for column in present.T:
-        share = (np.bincount(targets, column) / sizes.clip(1))[targets]
-        weights /= np.where(column, share, 1 - share)
-    weights = np.minimum(weights, _MOST_WEIGHT * weights.min())
-    balanced: Floats = weights / np.bincount(targets, weights)[targets]
-    return balanced
+    """Sample weights under which no column of (samples, concepts) goes with any class.
+
+    They add up to 1, with the same for each class. A group of very few gets less than its share.
+    """
+    weights, sizes = class_weights(targets), np.bincount(targets)
+    rates = weights @ present
+    for _ in range(1 if len(rates) == 1 else 8):
+        for column, rate in zip(present.T, rates, strict=True):
+            counts = np.bincount(targets, column)
+            with_it, without = counts / (counts + 2), (sizes - counts) / (sizes - counts + 2)
+            cell = 2 * targets + column
+            wanted = np.column_stack([(1 - rate) * without, rate * with_it]).ravel()
+            weights = weights * wanted[cell] / np.bincount(cell, weights)[cell]
+            weights /= np.bincount(targets, weights)[targets] * np.count_nonzero(sizes)
+    return weights

@@ -10,9 +10,9 @@ import torch
 
 from neurosym.core.arrays import Ints
 from neurosym.core.errors import NeurosymError
-from neurosym.core.explanation import phrase
 from neurosym.core.theory import Theory
-from neurosym.debugger.counterfactuals import Levers
+from neurosym.debugger.counterfactuals import Interventions
+from neurosym.display.findings import proposal_sentence
 from neurosym.logic.abduction.explain import explain
 from neurosym.logic.knowledge.base import Knowledge
 
@@ -25,37 +25,37 @@ class Proposal:
     confirmed: bool
 
     def __str__(self) -> str:
-        verdict = "confirms" if self.confirmed else "refutes"
-        change = phrase(self.changes, "added", "removed")
-        return f"The rules say it is corrected if {change}; the network {verdict} that."
+        return proposal_sentence(vars(self))
 
 
 def try_proposals(
-    levers: Levers, rows: Ints, theory: Theory, kb: Knowledge
+    interventions: Interventions, rows: Ints, theory: Theory, kb: Knowledge
 ) -> list[Proposal | None]:
     """A proposal for each row; None where the theory is right already, or knows no way there."""
-    case, names = levers.case, levers.case.bank.names
+    scored, names = interventions.scored, interventions.scored.bank.names
 
     @cache
     def propose(holds: tuple[bool, ...], target: int) -> dict[str, bool]:
-        if case.classes[target] not in theory.classes:
+        if scored.classes[target] not in theory.classes:
             return {}
         try:
             row = dict(zip(names, holds, strict=True))
             return explain(
-                theory, row, why_not=case.classes[target], kb=kb or None, seconds=1
+                theory, row, why_not=scored.classes[target], kb=kb or None, seconds=1
             ).literals
         except NeurosymError:
             return {}
 
     changes = {
-        r: propose(tuple(case.holds[r].tolist()), int(case.targets[r])) for r in rows.tolist()
+        r: propose(tuple(scored.holds[r].tolist()), int(scored.targets[r])) for r in rows.tolist()
     }
     tried: dict[int, Proposal] = {}
     proposed = np.array([row for row, change in changes.items() if change], int)
-    for batch, respond in levers.responses(proposed) if len(proposed) else ():
+    for batch, respond in interventions.responses(proposed) if len(proposed) else ():
         chosen = np.array([[name in changes[row] for name in names] for row in batch])
-        outputs = respond(torch.tensor(levers.flips[batch] * chosen, dtype=torch.float32)).argmax(1)
+        outputs = respond(
+            torch.tensor(interventions.flips[batch] * chosen, dtype=torch.float32)
+        ).argmax(1)
         for row, output in zip(batch.tolist(), outputs.tolist(), strict=True):
-            tried[row] = Proposal(changes[row], bool(output == case.targets[row]))
+            tried[row] = Proposal(changes[row], bool(output == scored.targets[row]))
     return [tried.get(row) for row in rows.tolist()]

@@ -179,7 +179,7 @@ def conclude(
     covered = completeness(network, bank, seen, seed=seed)
     return Audit(
         bank,
-        facts,
+        replace(facts, atoms=(*facts.atoms, *diagnosis.atoms)),
         theory,
         diagnosis,
         repaired,

@@ -166,6 +166,7 @@ class Audit:
             run.THEORY: self.theory,
             run.REPAIR: diagnosis.repair,
             run.UNVERIFIED_REPAIR: diagnosis.unverified,
+            run.BASELINE: diagnosis.baseline,
             run.REPAIRED_THEORY: self.repaired_theory,
         }
         with progress.step("Writing the report"):

@@ -13,6 +13,15 @@ import neurosym as ns
 
 CONCEPTS = ("snow", "grass", "stamp", "fence")
 WIDTH = 40
+NO_SNOW = "wolf must not depend on snow"
+BUILD = """
+from collections import OrderedDict
+from torch import nn
+
+def build():
+    layers = OrderedDict(hidden=nn.Linear(40, 40), relu=nn.ReLU(), head=nn.Linear(40, 1))
+    return nn.Sequential(layers)
+"""
 
 
 @dataclass
@@ -74,14 +83,21 @@ class World:
 
 
 @pytest.fixture(scope="session")
+def build():
+    """The code of a file that builds the world's model."""
+    return BUILD
+
+
+@pytest.fixture(scope="session")
 def make_world():
     return World
 
 
 @pytest.fixture(scope="session")
 def planted():
-    """The world, a model that takes snow for wolf, its bank, some data and their diagnosis."""
+    """The world, a model that takes snow for wolf, its bank, biased data, and the diagnosis
+    once the user has said that wolves must not depend on snow."""
     world = World()
     model, data = world.model(), world.data()
     bank = ns.learn_concepts(model, world.examples())
-    return world, model, bank, data, ns.debug(model, bank, data)
+    return world, model, bank, data, ns.debug(model, bank, data, corrections=[NO_SNOW])

@@ -1,32 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import neurosym as ns
-from neurosym.debugger.search import Search
-
-
-def test_a_correction_for_the_class_that_the_concept_speaks_against(planted):
-    _, model, bank, data, plain = planted
-    diagnosis = ns.debug(model, bank, data, corrections=["husky must not depend on snow"])
-    assert diagnosis.shortcuts == plain.shortcuts and diagnosis.unverified is None
-
-
-def test_a_correction_makes_no_shortcut_of_an_idle_concept(planted):
-    world, model, bank, _, _ = planted
-    data = replace(world).data(400, bias=0.5)
-    diagnosis = ns.debug(model, bank, data, corrections=["wolf must not depend on fence"])
-    assert [shortcut.concept for shortcut in diagnosis.shortcuts] == ["snow"]
-    assert diagnosis.repair.concepts == ("snow",)
-    assert diagnosis.unverified.concepts == ("snow", "fence")
-
-
-def test_knowledge_names_classes_in_any_letter_case(planted):
-    _, model, bank, data, _ = planted
-    kb = ns.Knowledge.from_text('belongs("Snow","Wolf").')
-    assert ns.debug(model, bank, data, kb=kb).repair is None
 
 
 def scores_after(repair, bank, model, x):
@@ -52,25 +28,27 @@ def test_an_unverified_correction_adds_to_what_the_accepted_repair_leaves(make_w
     shown_x, _, marks = world.draw(400, bias=0.5)
     table = pd.DataFrame({"snow": marks[:, 0], "stamp": marks[:, 2]})
     bank = ns.learn_concepts(model, (shown_x, table))
-    diagnosis = ns.debug(model, bank, (x, labels), corrections=["wolf must not depend on stamp"])
+    diagnosis = ns.debug(
+        model, bank, (x, labels), corrections=[f"wolf must not depend on {name}" for name in table]
+    )
     assert diagnosis.repair.concepts == ("snow",)
     stamp = diagnosis.bank.select(["stamp"])
     after = scores_after(diagnosis.unverified, stamp, model, x)
     assert after == pytest.approx(np.full_like(after, stamp["stamp"].threshold), abs=0.02)
 
 
-def test_a_failed_suspect_leaves_a_turn_to_the_concept_that_it_stood_for(make_world, monkeypatch):
-    world = make_world(seed=3)
-    model = world.model()
-    snow = ns.learn_concepts(model, world.examples())["snow"]
-    bank = ns.ConceptBank((snow, replace(snow, name="white")))
-    tried = []
-
-    def first_fails(search, lead, _):
-        tried.append(search.names(lead.suspect)[0])
-        return len(tried) == 1
-
-    monkeypatch.setattr(Search, "_fails", first_fails)
-    diagnosis = ns.debug(model, bank, world.data(400, 0.9))
-    assert sorted(tried) == ["snow", "white"]
-    assert diagnosis.repair.concepts == (tried[1],)
+def test_a_complete_confound_gets_advice_and_only_an_unverified_correction(make_world):
+    world = make_world(seed=4)
+    model, data = world.model(bias=1), world.data(bias=1)
+    diagnosis = ns.debug(
+        model,
+        ns.learn_concepts(model, world.examples()),
+        data,
+        corrections=["Wolf must not depend on snow."],
+    )
+    assert diagnosis.repair is None and not diagnosis.shortcuts[0].repaired
+    (confound,) = diagnosis.confounds
+    assert confound.collect == ("wolf without snow", "husky with snow")
+    assert "no repair can be verified" in str(confound)
+    assert diagnosis.unverified.verification is None
+    assert world.worst_group(diagnosis.unverified.apply(model)) > world.worst_group(model) + 0.25

@@ -5,8 +5,8 @@ from torch import nn
 import neurosym as ns
 from neurosym.concepts.detection import observe
 from neurosym.core.bank import Concept, Tap
-from neurosym.debugger.case import Case
-from neurosym.debugger.groups import presence
+from neurosym.debugger.groups import estimate_groups
+from neurosym.debugger.scored import Scored
 
 
 def test_a_class_with_a_mark_of_its_own_keeps_its_samples_against_the_grain():
@@ -22,6 +22,6 @@ def test_a_class_with_a_mark_of_its_own_keeps_its_samples_against_the_grain():
     bank = ns.ConceptBank((Concept("snow", Tap("0:input"), detector, 1.5, levels=(0, 3)),))
     torch.manual_seed(0)
     seen = observe(nn.Sequential(nn.Linear(6, 3)), bank, (torch.tensor(x).float(), labels))
-    case = Case.of(seen, bank)
-    assert (case.holds[:, 0] != snow).sum() > 40
-    assert (presence(case)[:, 0] != snow).sum() <= 2
+    scored = Scored.of(seen, bank)
+    assert (scored.holds[:, 0] != snow).sum() > 40
+    assert ((estimate_groups(scored, [0])[:, 0] > 0.5) != snow).sum() <= 2

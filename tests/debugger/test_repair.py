@@ -14,7 +14,7 @@ def deep(planted):
     """A repair that reads one layer and adds to another, and so cannot fold."""
     world, model, _, data, _ = planted
     bank = ns.learn_concepts(model, world.examples(), "hidden")
-    return bank, ns.debug(model, bank, data).repair
+    return bank, ns.debug(model, bank, data, corrections=["wolf must not depend on snow"]).repair
 
 
 @pytest.fixture(params=["folded", "wrapped"])
@@ -85,7 +85,8 @@ def test_any_other_repair_exports_as_a_program_that_needs_only_torch(planted, de
 def test_the_repaired_model_can_be_debugged_with_the_same_bank(planted, deep):
     world, model, bank, _, diagnosis = planted
     for concepts, repair in (bank, diagnosis.repair), deep:
-        assert ns.debug(repair.apply(model), concepts, world.data()).shortcuts == ()
+        again = ns.debug(repair.apply(model), concepts, world.data(bias=0.5))
+        assert again.shortcuts == ()
 
 
 def test_precision_and_form_follow_the_model(planted, repair):

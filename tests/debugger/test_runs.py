@@ -1,10 +1,9 @@
-"""Audits, second diagnoses and checks, on the inputs that users bring."""
+"""Audits and second diagnoses, on the inputs that users bring."""
 
 import copy
 import json
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -16,15 +15,6 @@ from neurosym.core.run import MODEL, WEIGHTS, RunFolder
 from neurosym.data.samples import Samples
 from neurosym.debugger.check import audited_model
 from neurosym.display.figures import share_text
-
-BUILD = """
-from collections import OrderedDict
-from torch import nn
-
-def build():
-    layers = OrderedDict(hidden=nn.Linear(40, 40), relu=nn.ReLU(), head=nn.Linear(40, 1))
-    return nn.Sequential(layers)
-"""
 
 
 @pytest.fixture(scope="module")
@@ -45,45 +35,10 @@ def test_errors_get_counterfactuals_in_inference_mode(planted):
     assert [e.counterfactual for e in errors] == [e.counterfactual for e in plain.errors]
 
 
-def test_check_finds_the_shortcut_in_data_that_lacks_its_class(audited):
-    world, model, *_, run = audited
-    x, labels = world.data(400, bias=0.5)
-    result = ns.check(run, (x[labels == "husky"], labels[labels == "husky"]), model)
-    assert not result.passed and result.fidelity.value > 0.85
-
-
-def test_check_does_not_clear_a_shortcut_that_it_cannot_test(audited):
-    world, model, *_, run = audited
-    assert "no shortcut is back" not in str(ns.check(run, world.data(200, bias=1), model))
-
-
-def test_check_pools_classes_as_the_audit_did(make_world, tmp_path):
-    world = make_world(tuple("abc"), (), signal=4)
-    model, (x, labels) = world.model(), world.data(300)
-    keep = labels != "c"
-    theory = ns.audit(model, (x[keep], labels[keep]), world.examples(), tmp_path).theory
-    facts = ns.extract_facts(model, RunFolder.open(tmp_path).bank(), x)
-    expected = theory.predict(facts) == np.where(facts.predicted == "c", "other", facts.predicted)
-    assert ns.check(tmp_path, (x, labels), model).fidelity.value == pytest.approx(expected.mean())
-
-
-def test_check_takes_a_bank_or_a_single_concept_for_another_model(audited, tmp_path):
-    _, model, data, examples, _, run = audited
-    retrained = copy.deepcopy(model)
-    retrained.hidden.weight.data -= 1e-4
-    assert not ns.check(
-        run, data, retrained, examples=ns.learn_concepts(retrained, examples)
-    ).passed
-
-    single = {"snow": examples["snow"]}
-    ns.audit(model, data, single, tmp_path)
-    assert "learnt again" in ns.check(tmp_path, data, retrained, examples=single).notes[0]
-
-
-def test_a_run_that_keeps_its_model_is_diagnosed_again_twice_and_can_move(audited, tmp_path):
+def test_a_run_that_keeps_its_model_is_diagnosed_again_twice_and_can_move(audited, build, tmp_path):
     _, model, data, _, result, _ = audited
     reference = {"spec": f"{MODEL}:build", "weights": WEIGHTS, "classes": None}
-    files = {MODEL: lambda p: p.write_text(BUILD), WEIGHTS: lambda p: save_model(model, str(p))}
+    files = {MODEL: lambda p: p.write_text(build), WEIGHTS: lambda p: save_model(model, str(p))}
     replace(result, extra={"model": reference}).save(tmp_path / "a", files)
     for _ in range(2):
         again = ns.update_run(tmp_path / "a", data=data)
@@ -100,9 +55,9 @@ def test_a_learnt_bank_keeps_its_evidence_beside_its_examples(audited):
     assert again.bank["snow"].evidence.measures == result.bank["snow"].evidence.measures
 
 
-def test_export_keeps_the_audited_weights_when_given_a_copy(audited, cli, tmp_path):
+def test_export_keeps_the_audited_weights_when_given_a_copy(audited, build, cli, tmp_path):
     _, model, _, _, result, _ = audited
-    (tmp_path / "net.py").write_text(BUILD)
+    (tmp_path / "net.py").write_text(build)
     original, twin = tmp_path / "original.pt", tmp_path / "copy.pt"
     for path in original, twin:
         torch.save(model.state_dict(), path)
@@ -133,7 +88,9 @@ def test_a_pruned_head_is_wrapped(planted):
     _, model, bank, (x, labels), plain = planted
     pruned = copy.deepcopy(model)
     prune.identity(pruned.head, "weight")
-    fixed = ns.debug(pruned, bank, (x, labels)).repair.apply(pruned)
+    fixed = ns.debug(
+        pruned, bank, (x, labels), corrections=["wolf must not depend on snow"]
+    ).repair.apply(pruned)
     assert torch.allclose(fixed(x), plain.repair.apply(model)(x), atol=1e-2)
 
 
@@ -142,11 +99,14 @@ def test_a_wrapped_repair_takes_a_second_one(make_world, layer):
     world = make_world(cues=(("snow", "wolf"), ("stamp", "wolf")), seed=8)
     model, data = world.model(), world.data(600, 0.6)
     bank = ns.learn_concepts(model, world.examples(), "hidden").select(["snow"])
-    once = ns.debug(model, bank, data).repair.apply(model)
+    once = ns.debug(model, bank, data, corrections=["wolf must not depend on snow"]).repair.apply(
+        model
+    )
     bank = ns.learn_concepts(once, world.examples(), layer).select(["stamp"])
-    second = ns.debug(once, bank, data).repair
+    again = ns.debug(once, bank, data, corrections=["wolf must not depend on stamp"])
+    second = again.repair or again.unverified
     twice = second.apply(once)
-    assert world.worst_group(twice) > world.worst_group(once)
+    assert world.worst_group(twice) > 0.75 and not torch.equal(twice(data[0]), once(data[0]))
     assert torch.equal(second.undo(twice)(data[0]), once(data[0]))
 
 
@@ -162,4 +122,4 @@ def test_a_single_concept_is_detected_where_half_the_data_shows_it(make_world, s
     examples = {"snow": others[marks[:, 0]]}
     result = ns.audit(world.model(), (x, labels), examples, show_progress=False)
     assert (result.facts.column("snow") == shown[:, 0]).mean() > 0.9
-    assert result.diagnosis.shortcuts[0].concept == "snow"
+    assert result.diagnosis.reliances[0].concept == "snow"

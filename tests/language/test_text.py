@@ -7,8 +7,8 @@ from neurosym.concepts.detection import observe
 from neurosym.data.examples import load_examples
 from neurosym.data.text import Sentence, load_sentences, load_texts
 from neurosym.data.word_lists import Words, is_word_list, mentions
-from neurosym.debugger.case import Case
-from neurosym.debugger.groups import presence
+from neurosym.debugger.groups import estimate_groups
+from neurosym.debugger.scored import Scored
 
 CONLLU = """\
 # text = Cats didn't sleep.
@@ -128,5 +128,5 @@ def test_a_word_list_is_read_below_the_head_and_its_groups_come_from_the_text(ti
     data = texts, np.arange(60) % 2
     bank = ns.learn_concepts(model, {"planted": ["zorp"]}).calibrate(model, data)
     assert bank["planted"].layer == "pre_classifier:input"
-    present = presence(Case.of(observe(model, bank, data), bank))
+    present = estimate_groups(Scored.of(observe(model, bank, data), bank), [0])
     assert present[:, 0].tolist() == [True] * 20 + [False] * 40

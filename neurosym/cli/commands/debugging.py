@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +24,7 @@ from neurosym.cli.runs import (
 from neurosym.core.errors import InputError
 
 app = typer.Typer()
+_EXIT_CODES = {"sound": 0, "failed": 1, "cannot tell": 3}
 
 
 @app.command()
@@ -46,11 +48,12 @@ def debug(
     data: Annotated[Path | None, typer.Option(help="In place of the audited data.")] = None,
     json: options.Json = False,
 ) -> None:
-    """Show why the model errs, and its repair.
+    """Show where the model errs, what it relies on, the open questions and the repair.
 
-    With new knowledge, corrections or data, diagnose again and update the run.
+    With answers, new knowledge or other data, diagnose again and update the run.
     """
     from neurosym.core.run import RunFolder
+    from neurosym.display.commands import answer_command
     from neurosym.display.diagnosis import diagnosis_text
 
     folder = RunFolder.open(run)
@@ -59,8 +62,9 @@ def debug(
 
         network = chosen_model(folder, model, weights, classes)
         update_run(run, network, data, corrections=corrections or (), kb=kb, conceptnet=conceptnet)
-    diagnosis = RunFolder.open(run).summary["diagnosis"]
-    emit(json, diagnosis, diagnosis_text(diagnosis, errors))
+    summary = RunFolder.open(run).summary
+    text = diagnosis_text(summary["diagnosis"], errors, partial(answer_command, summary, run))
+    emit(json, summary["diagnosis"], text)
 
 
 @app.command()
@@ -74,17 +78,24 @@ def export(
         bool,
         typer.Option("--unverified", help="Include corrections that the data could not check."),
     ] = False,
+    baseline: Annotated[
+        bool, typer.Option("--baseline", help="Write the plain baseline that the run offers.")
+    ] = False,
     model: OtherModel = None,
     weights: options.Weights = None,
     data: Annotated[Path | None, typer.Option(help="Example inputs, for a .pt2 program.")] = None,
     json: options.Json = False,
 ) -> None:
     """Write the repaired model, so that it loads without this package."""
-    from neurosym.core.run import REPAIR, UNVERIFIED_REPAIR, RunFolder
+    from neurosym.core.run import BASELINE, REPAIR, UNVERIFIED_REPAIR, RunFolder
 
     folder = RunFolder.open(run)
-    if (file := (unverified and folder.file(UNVERIFIED_REPAIR)) or folder.file(REPAIR)) is None:
+    if baseline and not folder.file(BASELINE):
+        raise InputError(f"{run} offers no baseline, since none was clearly the better fix.")
+    wanted = BASELINE if baseline else UNVERIFIED_REPAIR if unverified else REPAIR
+    if (file := folder.file(wanted) or folder.file(REPAIR)) is None:
         hint = " Add --unverified for your corrections." * bool(folder.file(UNVERIFIED_REPAIR))
+        hint += " Add --baseline for the plain fix that it offers." * bool(folder.file(BASELINE))
         raise InputError(f"{run} has no accepted repair; `neurosym debug {run}` says why.{hint}")
     check_out(out)
     from neurosym.debugger.repair.model_repair import Repair
@@ -106,9 +117,10 @@ def check(
     concepts: Concepts = None,
     json: options.Json = False,
 ) -> None:
-    """Test the findings and the repair on new data; exit with 1 if a shortcut is back.
+    """Show on new data that no shortcut is back, none is new, and no accuracy is lost.
 
-    A model or weights given here are judged as they are, without the repair.
+    It exits with 0 where that was shown, with 1 where it fails, and with 3 where the data cannot
+    tell. A model or weights given here are judged as they are, without the repair.
     """
     import neurosym as ns
     from neurosym.core.run import RunFolder
@@ -116,4 +128,4 @@ def check(
     given = chosen_model(RunFolder.open(run), model, weights, classes) if model or weights else None
     result = ns.check(run, data, given, examples=concepts)
     emit(json, result.summary(), str(result))
-    raise typer.Exit(0 if result.passed else 1)
+    raise typer.Exit(_EXIT_CODES[result.status])

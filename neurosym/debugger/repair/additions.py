@@ -11,6 +11,10 @@ from torch import Tensor
 
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Tap
+from neurosym.network.capture import Captured
+from neurosym.network.response import shifted_logits
+from neurosym.network.shifts import Shift
+from neurosym.network.traced import Traced
 
 Table = TypeVar("Table", Floats, Tensor)
 
@@ -62,6 +66,11 @@ class Additions:
     def shifts(self, activations: Mapping[Tap, Floats]) -> Floats:
         """(samples, channels): what is added at the site."""
         return shifts(activations, self.readers, self.offsets, self.directions)
+
+    def logits(self, network: Traced, captured: Captured) -> Floats:
+        """The network's logits on any captured samples, with the additions in place."""
+        shift = Shift(self.site.layer, self.shifts(captured.activations))
+        return shifted_logits(network, captured.samples, [shift], captured.logits)
 
 
 def shifts(

@@ -1,200 +1,236 @@
-"""Find the CAV additions that cancel a shortcut.
+"""Fit a repair, in up to three stages. Each ends with the groups' margins made level again.
 
-Every repair has the *cancelling* addition: the vector by which the layer moves with the concept
-among samples of one class, added back in proportion to the concept's score. A concept is more
-than one direction, though, so under a linear head two more kinds are tried:
+1. CAV addition: take back what follows the concept's score among samples of one label.
+2. Subspace erasure: damp the directions in which the concept's examples vary, since a concept
+   such as a texture is more than one direction.
+3. Head refit: join the head with one that is fitted on balanced groups, since the head learnt
+   little of what the shortcut hid.
 
-- take out the *subspace* that the concepts' examples span;
-- add each class's own direction, weighted by what is left of the class outside that subspace.
+The last two change every class. They need a linear head and samples of all its classes.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import softmax
 
-from neurosym.core.arrays import Bools, Floats, Ints
-from neurosym.core.bank import Concept
-from neurosym.debugger.case import Case
-from neurosym.debugger.groups import balancing, within
+from neurosym.core.arrays import Floats
+from neurosym.debugger.cancelling import margins
+from neurosym.debugger.estimates import class_weights
+from neurosym.debugger.groups import balancing, best_blend, gap, slope_solver, within
+from neurosym.debugger.reliance import Pair
 from neurosym.debugger.repair.additions import Additions
-from neurosym.linear.ridge import Ridge
-from neurosym.network.traced import Head
+from neurosym.debugger.repair.heads import class_directions, head_change, regress
+from neurosym.debugger.scored import Scored
+from neurosym.linear.recalibration import recalibrate
 
-SUBSPACE = "concept subspace"
-REMAINDER = "class remainder"
-_SUBSPACE_SHARE = 0.3
-"""The most of a layer's dimensions that a repair takes out."""
-_REMAINDER_PENALTY = 10.0
-_NEUTRAL = 2.5
-"""Standard errors within which a concept's mean is the same in every class."""
-_MOST_MIXED = 8
+ADDITION, ERASURE, REFIT = "CAV addition", "subspace erasure", "head refit"
+HALVED = 1e-3
+"""A direction is halved where the examples' variance along it is this share of the layer's."""
+_RELATED = 0.5
 _CLEARLY = 2.0
-"""Standard errors by which a narrower repair must win."""
+"""Standard errors by which a later candidate must beat an earlier one."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a repair must cancel, and what it must leave."""
+
+    pairs: tuple[Pair, ...]
+    kept: frozenset[Pair] = frozenset()
+    """Reliances that belong, or that are still open for a class of their own."""
+    may_trade: bool = False
+    """An answer allows overall accuracy to fall."""
+    memorised: bool = False
+    """The head was fitted to these samples, so they flatter it."""
+
+    @property
+    def concepts(self) -> list[int]:
+        return list(dict.fromkeys(pair.concept for pair in self.pairs))
 
 
 @dataclass(frozen=True, eq=False)
-class _Fit:
-    additions: Additions
+class _Candidate:
+    """Logits `(x - centre) @ weight - readings @ slopes + biases`, for activations x."""
+
+    stages: tuple[str, ...]
+    weight: Floats
+    slopes: Floats
+    biases: Floats
     losses: Floats
-    """Each sample's loss under the repair, scored as if the sample had been left out."""
+    """Each sample's chance of a wrong class, scored as if the refit had left it out."""
 
 
-class Fitter:
-    """Fits repairs on one set of samples, for concepts whose groups are (samples, concepts)."""
+def fit_repair(scored: Scored, plan: Plan, groups: Floats) -> dict[str, Additions]:
+    """The repair after each of its stages, of which the last is the whole.
 
-    def __init__(self, case: Case, concepts: Sequence[int], groups: Bools) -> None:
-        self.case, self.concepts = case, [case.bank.concepts[at] for at in concepts]
-        self.weights = balancing(groups, case.targets)
-        self.mixes = _clean_readings(case, concepts, groups, self.weights)
-        self.scores = case.scores @ self.mixes
-        self.levels = np.average(self.scores, 0, self.weights)
-        self.centre = np.average(case.activations[case.site], 0, self.weights)
-        self.x = (case.activations[case.site] - self.centre).astype(np.float32)
-        # The slope between the groups is unbiased but rests on few samples; that along the
-        # readings is steadier but too flat. This takes both.
-        apart = within(self.scores, case.targets, self.weights)
-        weighted = (apart + within(groups, case.targets, self.weights)).T * self.weights
-        self.slopes = np.linalg.pinv(weighted @ apart, 1e-8) @ weighted
+    `groups` is (samples, the plan's concepts).
+    """
+    return _Fitter(scored, plan, groups).stages()
+
+
+class _Fitter:
+    def __init__(self, scored: Scored, plan: Plan, groups: Floats) -> None:
+        self.scored, self.plan, self.groups, self.targets = scored, plan, groups, scored.targets
+        self.weights = balancing(groups > 0.5, self.targets)
+        self.centre = self.weights @ scored.activations[scored.site]
+        self.x = (scored.activations[scored.site] - self.centre).astype(np.float32)
+        own = scored.presence.scores[:, plan.concepts]
+        levels = self.weights @ own
+        self.trained, left_out = regress(scored, self.x, self.weights, groups)
+        self.blend = best_blend(own, left_out, groups, self.targets)
+        self.levels = self.blend[0] * levels + self.blend[1] * (self.centre @ self.trained)
+        self.readings = self.blend[0] * (own - levels) + self.blend[1] * left_out
+        self.slopes = slope_solver(self.readings, groups, self.targets)
         """(concepts, samples): times any table, its slope on each reading within a class."""
 
-    def best(self) -> Additions:
-        """The widest repair that is not clearly worse than a narrower one."""
-        head = self.case.head
-        if head is None or (directions := _class_directions(head, self.case.targets)) is None:
-            return self._cancelling(self.slopes @ self.x)
-        fits = [self._wide(head, directions, basis) for basis in self._subspaces()]
-        lowest = min(fits, key=lambda fit: self.weights @ fit.losses)
+    def stages(self) -> dict[str, Additions]:
+        head, plan = self.scored.head, self.plan
+        if head is None:
+            return {ADDITION: self._cancelling(self.slopes @ self.x)}
+        shared = any(pair.concept in plan.concepts for pair in plan.kept)
+        if shared or (directions := class_directions(head, self.targets)) is None:
+            return {ADDITION: self._for_targets_alone(head.weight)}
+        candidates = list(self._candidates(head.weight.T - head.weight.mean(0)[:, None]))
+        chosen = self._choose(candidates)
+        path = {c.stages: c for c in candidates if c.stages == chosen.stages[: len(c.stages)]}
+        path[chosen.stages] = chosen
+        return {
+            stages[-1]: self._additions(path[stages], head.weight, directions)
+            for stages in sorted(path, key=len)
+        }
 
-        def close(fit: _Fit) -> bool:
-            excess = fit.losses - lowest.losses
-            spread = self.weights * (excess - np.average(excess, 0, self.weights))
-            return bool(self.weights @ excess <= _CLEARLY * np.linalg.norm(spread))
+    def _candidates(self, own: Floats) -> Iterator[_Candidate]:
+        """The most thorough first: erasure guards against looks that the data does not show."""
+        erasures = (False,) if self._erasure is None else (True, False)
+        truth = np.eye(own.shape[1])[self.targets]
+        for erased in erasures:
+            damped = self._damped if erased else np.asarray
+            stages = (ADDITION, ERASURE) if erased else (ADDITION,)
+            kept = damped(damped(own.T)).T
+            refit, left_out = regress(self.scored, damped(self.x), self.weights, truth)
+            first = self._levelled(kept, self.x @ kept)
+            second = self._levelled(damped(refit.T).T, left_out)
+            joint = ((a + b) / 2 for a, b in zip(first, second, strict=True))
+            if not self.plan.memorised:
+                yield self._finished((*stages, REFIT), *joint)
+            yield self._finished((*stages, REFIT), *second)
+            yield self._finished(stages, *first)
 
-        return next(filter(close, fits)).additions
+    def _choose(self, candidates: Sequence[_Candidate]) -> _Candidate:
+        """The first that is not clearly worse than the best."""
+        weights, clusters = class_weights(self.targets), self.scored.clusters
+        eligible = [c for c in candidates if REFIT in c.stages or not self.plan.memorised]
+        best = min(eligible, key=lambda candidate: weights @ candidate.losses)
 
-    def _subspaces(self) -> list[Floats]:
-        """Orthonormal (channels, k): of all concepts' examples, of the shortcuts', and of none."""
-        choices = (
-            tuple(c for c in concepts if c.tap == self.case.site and c.examples is not None)
-            for concepts in (self.case.bank, self.concepts)
+        def close(candidate: _Candidate) -> bool:
+            excess = candidate.losses - best.losses
+            scatter = np.bincount(clusters, weights * within(excess, self.targets))
+            return bool(weights @ excess <= _CLEARLY * np.linalg.norm(scatter))
+
+        return next(filter(close, eligible))
+
+    def _levelled(self, weight: Floats, logits: Floats) -> tuple[Floats, Floats, Floats]:
+        """The weight, its slopes, and its logits without them, in units of their own noise."""
+        slopes = self.slopes @ logits
+        level = logits - self.readings @ slopes
+        noise = within(level, self.targets).std() + 1e-12
+        return weight / noise, slopes / noise, level / noise
+
+    def _finished(
+        self, stages: tuple[str, ...], weight: Floats, slopes: Floats, logits: Floats
+    ) -> _Candidate:
+        fit = recalibrate(logits, self.targets, class_weights(self.targets))
+        chances = softmax(fit(logits), axis=1)[np.arange(len(logits)), self.targets]
+        biases = fit.biases if self.plan.may_trade else fit.biases + self._priors(fit(logits))
+        return _Candidate(stages, fit.scale * weight, fit.scale * slopes, biases, 1 - chances)
+
+    def _priors(self, logits: Floats) -> Floats:
+        """As little favour for the common classes as keeps the overall accuracy."""
+        priors = np.log(np.bincount(self.targets) / len(self.targets))
+        for part in np.linspace(0, 1, 5):
+            right = (logits + part * priors).argmax(1) == self.targets
+            gain = right * 1.0 - self.scored.right
+            if gain.mean() > gain.std() / len(gain) ** 0.5:
+                break
+        favour: Floats = part * priors
+        return favour
+
+    @cached_property
+    def _erasure(self) -> tuple[Floats, Floats] | None:
+        """Orthonormal (directions, channels), and the share of each that one pass takes out.
+
+        They come from the examples of the cancelled concepts, and of those that come and go with
+        them even within a class, such as the other backgrounds.
+        """
+        scored, targets = self.scored, self.targets
+        scores, chosen = scored.presence.scores, set(self.plan.concepts)
+        for present in self.groups.T:
+            overall = gap(scores, present, np.zeros_like(targets))
+            tied = np.abs(overall) * present.std() >= _RELATED * scores.std(0)
+            alike = gap(scores, present, targets) * np.sign(overall) >= _RELATED * np.abs(overall)
+            chosen |= set(np.flatnonzero(tied & alike).tolist())
+        chosen -= {pair.concept for pair in self.plan.kept}
+        concepts = (scored.bank.concepts[at] for at in sorted(chosen))
+        sets = [c.examples for c in concepts if c.tap == scored.site and c.examples is not None]
+        if not sets:
+            return None
+        examples = np.vstack(sets)
+        _, sizes, axes = np.linalg.svd(examples - examples.mean(0), full_matrices=False)
+        strength = sizes**2 / len(examples) / (HALVED * self.x.var(0).sum() + 1e-30)
+        return axes, 1 - (1 + strength) ** -0.5
+
+    def _damped(self, rows: Floats) -> Floats:
+        axes, shares = self._erasure or (np.zeros((0, rows.shape[1])), np.zeros(0))
+        damped: Floats = rows - (rows @ axes.T * shares.astype(rows.dtype)) @ axes
+        return damped
+
+    def _additions(self, candidate: _Candidate, weight: Floats, directions: Floats) -> Additions:
+        site, additions = self.scored.site, self._cancelling(candidate.slopes @ directions)
+        if ERASURE in candidate.stages and self._erasure:
+            axes, shares = self._erasure
+            taken = -(shares * (2 - shares))[:, None] * axes
+            additions += Additions.of(site, ERASURE, site, axes.T, axes @ self.centre, taken)
+        erased = ERASURE in candidate.stages
+        kept = self._damped(self._damped(weight)) if erased else weight
+        wanted = candidate.weight, candidate.biases
+        name = REFIT if REFIT in candidate.stages else "scale and thresholds"
+        return additions + head_change(self.scored, name, self.centre, kept.T, *wanted, directions)
+
+    def _for_targets_alone(self, weight: Floats) -> Additions:
+        """Level the margin of each class that is named, and move the others as little as can be."""
+        outputs, concepts = np.unique(self.targets), self.plan.concepts
+        logits = self.scored.logits.astype(float)
+        slopes = np.zeros((len(concepts), len(weight)))
+        for concept, target in self.plan.pairs * 2:
+            rivals = np.union1d(outputs, self.scored.predicted)
+            rivals = np.union1d(rivals, target) if len(rivals) > 1 else np.arange(len(weight))
+            at, now = concepts.index(concept), (logits - self.readings @ slopes)[:, rivals]
+            slopes[at, target] += self.slopes[at] @ margins(
+                now, int(np.searchsorted(rivals, target))
+            )
+        # Where the head cannot move one logit alone, the labelled classes come first.
+        care = np.where(
+            np.isin(np.arange(len(weight)), [*outputs, *(p.target for p in self.plan.pairs)]),
+            100.0,
+            1.0,
         )
-        bases = [_span(concepts) for concepts in {len(c): c for c in choices if c}.values()]
-        return [*bases, np.zeros((self.x.shape[1], 0), np.float32)]
+        centred = (weight - np.average(weight, 0, care**2)) * care[:, None]
+        wanted = (slopes - np.average(slopes, 1, care**2)[:, None]) * care
+        return self._cancelling(np.linalg.lstsq(centred, wanted.T, 1e-6)[0].T)
 
     def _cancelling(self, patterns: Floats) -> Additions:
-        bank, site = self.case.bank, self.case.site
-        readers = {
-            tap: sum(
-                np.outer(c.weights, mix)
-                for c, mix in zip(bank, self.mixes, strict=True)
-                if c.tap == tap
+        """Take (concepts, channels) from the site for each unit of a concept's reading."""
+        site, concepts = self.scored.site, self.scored.bank.concepts
+        readers = {site: self.trained * self.blend[1]}
+        for column, concept in enumerate(concepts[at] for at in self.plan.concepts):
+            reader = readers.setdefault(
+                concept.tap, np.zeros((len(concept.weights), len(patterns)))
             )
-            for tap in dict.fromkeys(concept.tap for concept in self.concepts)
-        }
-        names = tuple(concept.name for concept in self.concepts)
-        return Additions(
-            site, names, {t: np.asarray(r) for t, r in readers.items()}, self.levels, -patterns
-        )
-
-    def _wide(self, head: Head, directions: Floats, basis: Floats) -> _Fit:
-        case = self.case
-        x = self.x - self.x @ basis @ basis.T
-        kept = head.weight.T - basis @ (basis.T @ head.weight.T)
-        kept -= kept.mean(1, keepdims=True)
-        logits = x @ kept
-
-        # The head learnt little of what the shortcut hid, so a second opinion of equal weight,
-        # fitted on balanced groups, joins it.
-        ridge = Ridge(x, _REMAINDER_PENALTY, self.weights)
-        remainder, opinion = ridge.fit(np.eye(len(head.weight))[case.targets])
-        share = within(logits, case.targets).std() / (within(opinion, case.targets).std() + 1e-12)
-        joint = logits + share * opinion
-        cancelled = joint - (self.scores - self.levels) @ (self.slopes @ joint)
-        heat, bias, losses = _temper(cancelled, case.targets)
-
-        readers = (heat - 1) * kept + heat * share * remainder
-        offsets = self.centre @ readers - bias + self.centre @ head.weight.T + head.bias
-        patterns = self.slopes @ x + self.slopes @ (heat * joint - logits) @ directions
-        site = case.site
-        return _Fit(
-            self._cancelling(patterns)
-            + Additions.of(site, SUBSPACE, site, basis, self.centre @ basis, -basis.T)
-            + Additions.of(site, REMAINDER, site, readers, offsets, directions),
-            losses,
-        )
-
-
-def _clean_readings(case: Case, concepts: Sequence[int], groups: Bools, weights: Floats) -> Floats:
-    """(bank's concepts, `concepts`): the mix of scores that best reads each group, from 0 to 1.
-
-    A detector also responds to other concepts, which would leak into the repair. Those that say
-    nothing about the class are mixed in to cancel that.
-    """
-    apart = within(case.scores, case.targets, weights)
-    cells = np.unique(np.column_stack([case.targets, groups]), axis=0, return_inverse=True)[1]
-    noise = within(case.scores, cells)
-    spread = noise.std(0) + 1e-12
-    between = case.scores - apart - np.average(case.scores, 0, weights)
-    errors = np.sqrt(np.bincount(case.targets, weights**2))[case.targets, None] * spread
-    neutral = np.abs(between / errors).max(0) < _NEUTRAL
-
-    mixes, root = np.zeros((len(case.bank), len(concepts))), np.sqrt(weights)
-    for column, at in enumerate(concepts):
-        likeness = np.abs(noise[:, at] @ noise) / spread
-        beside = [
-            i
-            for i in np.argsort(-likeness)
-            if neutral[i] and i != at and case.bank.concepts[i].tap == case.bank.concepts[at].tap
-        ]
-        chosen = [at, *beside[:_MOST_MIXED]]
-        group = within(groups[:, column], case.targets, weights)
-        scaled = apart[:, chosen] / spread[chosen] * root[:, None]
-        mixes[chosen, column] = np.linalg.lstsq(scaled, group * root, 1e-2)[0] / spread[chosen]
-    return mixes
-
-
-def _class_directions(head: Head, targets: Ints) -> Floats | None:
-    """(classes, channels): each raises one logit alone.
-
-    None unless the data covers every class, as the wider repairs would harm the others unseen.
-    """
-    if len(np.unique(targets)) < len(head.weight):
-        return None
-    centred = (head.weight - head.weight.mean(0)).astype(float)
-    if np.linalg.matrix_rank(centred, rtol=1e-5) < len(centred) - 1:
-        return None
-    return np.linalg.pinv(centred, 1e-5).T
-
-
-@lru_cache(maxsize=2)
-def _span(concepts: tuple[Concept, ...]) -> Floats:
-    examples = np.vstack([c.examples for c in concepts if c.examples is not None])
-    _, sizes, axes = np.linalg.svd(examples - examples.mean(0), full_matrices=False)
-    rank = min(int((sizes > 1e-4 * sizes[0]).sum()), int(_SUBSPACE_SHARE * examples.shape[1]))
-    return axes[:rank].T
-
-
-def _temper(logits: Floats, targets: Ints) -> tuple[float, Floats, Floats]:
-    """The factor and biases that make logits honest odds between classes, and the losses."""
-    unit = float(logits.std()) + 1e-12
-    logits, truth = logits / unit, np.eye(logits.shape[1])[targets]
-    weights = (truth / truth.sum(0)).sum(1, keepdims=True) / logits.shape[1]
-    # Softened targets keep the factor finite when the classes separate.
-    soft = truth + (1 / logits.shape[1] - truth) / len(targets)
-
-    def loss(fit: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(fit[0] * logits + fit[1:], axis=1)
-        slope = weights * (np.exp(logs) - soft)
-        return -(weights * soft * logs).sum(), np.append((slope * logits).sum(), slope.sum(0))
-
-    start = np.append(1.0, np.zeros(logits.shape[1]))
-    bounds = [(0.05, None), *[(None, None)] * logits.shape[1]]
-    fit = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    chances = np.exp(log_softmax(fit[0] * logits + fit[1:], axis=1))
-    return float(fit[0] / unit), fit[1:], 1 - chances[np.arange(len(targets)), targets]
+            reader[:, column] += self.blend[0, column] * concept.weights
+        names = tuple(concepts[at].name for at in self.plan.concepts)
+        return Additions(site, names, readers, self.levels, -patterns)

@@ -17,9 +17,9 @@ from neurosym.core.arrays import Floats
 from neurosym.core.bank import Tap
 from neurosym.core.errors import InputError, listing
 from neurosym.core.files import PathLike, load_arrays, replacing, save_arrays
-from neurosym.core.stats import Interval
+from neurosym.data.arguments import Data, Model
 from neurosym.debugger.repair.additions import Additions
-from neurosym.debugger.repair.verification import Group, Verification
+from neurosym.debugger.repair.verification import Verification
 from neurosym.debugger.repair.wrapper import Repaired
 from neurosym.network.exporting import program
 from neurosym.network.layers import WRAPPED, Layer
@@ -37,7 +37,7 @@ class Repair:
 
     additions: Additions
     concepts: tuple[str, ...]
-    """The shortcuts that it cancels."""
+    """The shortcuts that it cancels. A baseline has none."""
     layers: Mapping[str, Layer]
     head: tuple[Floats, Floats] | None
     """The original weight and bias of the linear layer into which it folds, where it does."""
@@ -66,7 +66,7 @@ class Repair:
         return cls(additions, concepts, layers, head, _digest(network.module), verification)
 
     def __repr__(self) -> str:
-        return f"<Repair of {listing(self.concepts)} at {self.layer}>"
+        return f"<Repair of {listing(self.concepts) or 'the head'} at {self.layer}>"
 
     @property
     def layer(self) -> str:
@@ -77,11 +77,11 @@ class Repair:
         """Whether the repaired model is the same architecture with other weights."""
         return self.head is not None
 
-    def fits(self, model: Any) -> bool:
+    def fits(self, model: Model) -> bool:
         """Whether these are the weights that the repair was made for."""
         return _digest(_module(model)) == self.digest
 
-    def apply(self, model: Any) -> Any:
+    def apply(self, model: Model) -> Any:
         """A repaired copy of a module, a `Network` or a `(module, transform)` pair."""
         if not self.fits(model):
             raise InputError("This repair was made for other weights, or is already applied.")
@@ -91,7 +91,7 @@ class Repair:
         self._set_head(module, self._folded(*self.head))
         return _like(model, module)
 
-    def undo(self, model: Any) -> Any:
+    def undo(self, model: Model) -> Any:
         """A copy of a repaired model, as it was before."""
         module = _module(model)
         wrapped = isinstance(module, Repaired) and not self.folds
@@ -114,7 +114,7 @@ class Repair:
             old = linear.get_parameter(name)
             setattr(linear, name, nn.Parameter(torch.tensor(array).to(old), old.requires_grad))
 
-    def export(self, model: Any, path: PathLike, example: Any = None) -> None:
+    def export(self, model: Model, path: PathLike, example: Data | None = None) -> None:
         """Write the repaired model so that it loads without this package, and without a GPU.
 
         `.safetensors`, `.pt` or `.pth` gives a state dict, where the repair folds. `.pt2` gives a
@@ -132,7 +132,7 @@ class Repair:
             raise InputError("A .pt2 program needs `example` inputs.")
         module = _module(self.apply(model)).cpu()
         with replacing(path) as scratch:
-            if suffix == ".pt2":
+            if suffix == ".pt2" and example is not None:
                 torch.export.save(program(module, trace(model, example)), scratch)
                 return
             state = {name: t.contiguous().clone() for name, t in module.state_dict().items()}
@@ -169,16 +169,8 @@ class Repair:
             {layer.name: layer for layer in layers},
             (arrays["weight"], arrays["bias"]) if "weight" in arrays else None,
             about["digest"],
-            about["verification"] and _verification(about["verification"]),
+            about["verification"] and Verification.from_json(about["verification"]),
         )
-
-
-def _verification(stored: Mapping[str, Any]) -> Verification:
-    def intervals(record: Mapping[str, Any]) -> dict[str, Any]:
-        return {k: Interval(**v) if isinstance(v, dict) else v for k, v in record.items()}
-
-    groups = tuple(Group(**intervals(group)) for group in stored["groups"])
-    return Verification(**{**intervals(stored), "groups": groups})
 
 
 def _digest(module: nn.Module) -> str:
@@ -187,11 +179,11 @@ def _digest(module: nn.Module) -> str:
     return digest([*module.parameters(), *earlier])
 
 
-def _module(model: Any) -> nn.Module:
+def _module(model: Model) -> nn.Module:
     return model if isinstance(model, nn.Module) else as_network(model).module
 
 
-def _like(model: Any, module: nn.Module) -> Any:
+def _like(model: Model, module: nn.Module) -> Any:
     """`module`, in the form in which the user gave `model`."""
     if isinstance(model, nn.Module):
         return module

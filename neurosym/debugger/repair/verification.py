@@ -1,38 +1,29 @@
-"""Judge a repair by cross-fitting: each sample is scored by a repair that never saw it."""
+"""Judge a repair against the original model, on samples that neither fitted nor chose it.
+
+Each of five folds is scored by a repair for which the other four chose the concepts, estimated
+the groups, picked the stages and fitted them. The repair that is handed over uses all five.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
-from neurosym.core import stats
-from neurosym.core.arrays import Bools, Floats, Ints
+from neurosym.core.arrays import Bools, Floats
 from neurosym.core.stats import Interval
-from neurosym.debugger.case import Case
-from neurosym.debugger.groups import presence
+from neurosym.debugger import estimates
+from neurosym.debugger.estimates import Change
+from neurosym.debugger.reliance import Pair
 from neurosym.debugger.repair.additions import Additions
-from neurosym.debugger.repair.fitting import Fitter
-from neurosym.debugger.suspects import Effects, Suspect
+from neurosym.debugger.scored import FOLDS, Scored
+from neurosym.display.findings import group_name
 
-FOLDS = 5
-_DRAWS = 1000
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What to cancel: the suspects that define the groups."""
-
-    leaders: tuple[Suspect, ...] = ()
-
-    @property
-    def concepts(self) -> list[int]:
-        return [leader.concept for leader in self.leaders]
-
-    def fit(self, case: Case, present: Bools) -> Additions:
-        return Fitter(case, self.concepts, present[:, self.concepts]).best()
+MOST_FITTED = 8000
+"""Of more samples, a seeded draw fits a repair."""
 
 
 @dataclass(frozen=True)
@@ -47,115 +38,157 @@ class Group:
     after: Interval
 
     def __str__(self) -> str:
-        return f"{self.label} {'with' if self.present else 'without'} {self.concept}"
+        return group_name(asdict(self))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a change to the model gains and what it costs."""
+
+    accuracy: Change
+    """On all the data, which is as biased as it came."""
+    balanced: Change
+    """With every class counting alike."""
+    worst_group: Change
+    """Of the groups, or of the classes where no concept is in question."""
+    group: str
+    """The one that was worst before."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The held-out accuracies after one stage of a repair, or under a baseline."""
+
+    name: str
+    accuracy: Interval
+    balanced: Interval
+    worst_group: Interval
 
 
 @dataclass(frozen=True)
 class Verification:
-    """A repair's effect on samples that took no part in fitting it."""
+    """A repair's effect on held-out samples."""
 
     gain: Interval
-    """In the accuracy of the worse side: samples that go with the shortcuts, or against them."""
-    probability_gain: Interval
-    """The same in the probability of the right class, which twenty samples measure far better."""
+    """In the worst group's accuracy."""
     groups: tuple[Group, ...]
     before: Interval
     """Accuracy on all the data, which is as biased as it came."""
     after: Interval
+    outcome: Outcome | None = None
+    """None in a repair of release 0.1, which has `probability_gain` in its place."""
+    stages: tuple[Stage, ...] = ()
+    baselines: tuple[Stage, ...] = ()
+    estimated: bool = True
+    """The groups are estimates, and not counts of the facts."""
+    probability_gain: Interval | None = None
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Verification:
+        parts = _restored(stored)
+        for name, kind in ("groups", Group), ("stages", Stage), ("baselines", Stage):
+            parts[name] = tuple(kind(**_restored(one)) for one in stored.get(name, ()))
+        return cls(**parts)
 
 
-class CrossFit:
-    """Folds of a case. Groups, suspects and additions are all found again inside each."""
+def _restored(stored: Mapping[str, Any]) -> dict[str, Any]:
+    def one(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        kind = Interval if "low" in value else Change if "change" in value else Outcome
+        return kind(**_restored(value))
 
-    def __init__(self, case: Case, present: Bools, seed: int) -> None:
-        self.case, self.present, self.seed = case, present, seed
-        wrong = case.logits.argmax(1) != case.targets
-        self.fold = stats.folds(2 * case.targets + wrong, FOLDS, seed, case.clusters)
-        self._present: dict[int, Bools] = {}
+    return {name: one(value) for name, value in stored.items()}
 
-    def logits(self, plan: Plan, previous: Floats, new: Sequence[Suspect]) -> Floats:
-        """Held-out logits under `plan`, whose `new` leaders were suspected from `previous`.
 
-        In each fold, a new leader counts only if the training part suspects it too.
-        """
-        logits = previous.copy()
-        for fold in np.unique(self.fold):
-            held = self.fold == fold
-            train = self.case.take(~held)
-            if any(leader.target not in train.targets for leader in plan.leaders):
-                continue
-            if fold not in self._present:
-                self._present[fold] = presence(train)
-            effects = Effects(self._present[fold], train.targets, previous[~held].argmax(1))
-            leaders = tuple(
-                s for s in plan.leaders if s not in new or effects.of(s.concept, s.target).bound > 0
-            )
-            if leaders:
-                additions = Plan(leaders).fit(train, self._present[fold])
-                logits[held] = self.case.repaired(additions, self.case.captured.take(held))
-        return logits
+class Judge:
+    """Scores changes to the model by the groups of some pairs; `present` has a column for each."""
 
-    def gains(
-        self, leaders: Sequence[Suspect], before: Floats, after: Floats
-    ) -> tuple[Interval, Interval]:
-        """The rise on the worse side, in accuracy and in the probability of the right class.
+    def __init__(self, scored: Scored, pairs: Sequence[Pair], present: Bools) -> None:
+        self.scored, labels = scored, np.unique(scored.targets).tolist()
+        self.estimated = bool((present != scored.holds[:, [p.concept for p in pairs]]).any())
+        self._cells: dict[tuple[str, str, bool], Bools] = {}
+        for (concept, target), column in zip(pairs, present.T, strict=True):
+            own, rest = scored.targets == target, [label for label in labels if label != target]
+            others = scored.classes[rest[0]] if len(rest) == 1 else "other classes"
+            for label, rows in (scored.classes[target], own), (others, ~own):
+                for shown in True, False:
+                    self._cells[label, scored.bank.names[concept], shown] = rows & (column == shown)
+        if not pairs:
+            self._cells = {(scored.classes[k], "", True): scored.targets == k for k in labels}
 
-        The intervals come from a bootstrap over clusters.
-        """
-        case, own = self.case, (np.arange(len(self.case)), self.case.targets)
-        against = [s.against(self.present[:, s.concept], case.targets) for s in leaders]
-        sides = np.column_stack([np.any(against, 0), ~np.any(against, 0)])
-        right = [logits.argmax(1) == case.targets for logits in (before, after)]
-        chance = [softmax(logits, axis=1)[own] for logits in (before, after)]
-        tallies = np.hstack([sides, *(outcome[:, None] * sides for outcome in (*right, *chance))])
-        sums = _by_cluster(tallies, case.clusters)
-        rng = np.random.default_rng(self.seed)
-        totals = [
-            sums.sum(0),
-            *(
-                np.bincount(rng.integers(len(sums), size=len(sums)), minlength=len(sums)) @ sums
-                for _ in range(_DRAWS)
-            ),
-        ]
-        sizes, *outcomes = np.split(np.array(totals), 5, axis=1)
-        worst = [np.where(sizes > 0, hits / sizes.clip(1), 1).min(1) for hits in outcomes]
-        return _interval(worst[1] - worst[0]), _interval(worst[3] - worst[2])
-
-    def verification(self, plan: Plan, after: Floats) -> Verification:
-        case = self.case
-        was, now = (logits.argmax(1) == case.targets for logits in (case.logits, after))
-
-        def accuracies(rows: Bools) -> tuple[Interval, Interval]:
-            return stats.proportion(was[rows].sum(), rows.sum()), stats.proportion(
-                now[rows].sum(), rows.sum()
-            )
-
-        groups = [
+    def groups(self, right: Bools) -> tuple[Group, ...]:
+        was, clusters = self.scored.right, self.scored.clusters
+        return tuple(
             Group(
-                case.classes[label],
-                case.bank.names[s.concept],
-                shown,
+                *name,
                 int(rows.sum()),
-                *accuracies(rows),
+                estimates.share(was[rows], clusters[rows]),
+                estimates.share(right[rows], clusters[rows]),
             )
-            for s in plan.leaders
-            for label in np.unique(case.targets).tolist()
-            for shown in (True, False)
-            if (rows := (case.targets == label) & (self.present[:, s.concept] == shown)).any()
-        ]
-        gains = self.gains(plan.leaders, case.logits, after)
-        return Verification(*gains, tuple(groups), *accuracies(np.ones(len(case), bool)))
+            for name, rows in self._cells.items()
+            if rows.any()
+        )
+
+    def outcome(self, right: Bools) -> Outcome:
+        """From whether each sample is right after the change."""
+        scored, groups = self.scored, self.groups(right)
+        before = estimates.lowest([group.before for group in groups])
+        return Outcome(
+            _widened(estimates.accuracy_change(scored.right, right, scored.clusters)),
+            _widened(
+                estimates.balanced_change(scored.right, right, scored.targets, scored.clusters)
+            ),
+            estimates.difference(before, estimates.lowest([group.after for group in groups])),
+            str(min(groups, key=lambda group: group.before.value)),
+        )
+
+    def verification(
+        self, stages: Mapping[str, Floats], baselines: Mapping[str, Floats]
+    ) -> Verification:
+        """From held-out logits by name. The last of `stages` is the whole repair."""
+
+        def stage(name: str, logits: Floats) -> Stage:
+            found = self.outcome(logits.argmax(1) == self.scored.targets)
+            return Stage(name, found.accuracy.after, found.balanced.after, found.worst_group.after)
+
+        right = [*stages.values()][-1].argmax(1) == self.scored.targets
+        outcome = self.outcome(right)
+        return Verification(
+            outcome.worst_group.change,
+            self.groups(right),
+            outcome.accuracy.before,
+            outcome.accuracy.after,
+            outcome,
+            tuple(stage(*item) for item in stages.items()),
+            tuple(stage(*item) for item in baselines.items()),
+            self.estimated,
+        )
 
 
-def _interval(draws: Floats) -> Interval:
-    """From the observed value, followed by its bootstrap draws."""
-    return Interval(float(draws[0]), *np.percentile(draws[1:], [2.5, 97.5]).tolist())
+def _widened(change: Change) -> Change:
+    """Folds share most of their fitting samples, and so their luck (Nadeau and Bengio 2003)."""
+    factor = (1 + FOLDS / (FOLDS - 1)) ** 0.5
+
+    def wider(one: Interval, least: float) -> Interval:
+        low, high = (one.value + factor * (end - one.value) for end in (one.low, one.high))
+        return Interval(one.value, max(least, low), min(1.0, high))
+
+    return Change(change.before, wider(change.after, 0), wider(change.change, -1))
 
 
-def _by_cluster(rows: Floats, clusters: Ints | None) -> Floats:
-    if clusters is None:
-        return rows
-    codes = np.unique(clusters, return_inverse=True)[1]
-    sums = np.zeros((codes.max() + 1, rows.shape[1]))
-    np.add.at(sums, codes, rows)
-    return sums
+def cross_fit(
+    scored: Scored, fit: Callable[[Scored, Bools], Mapping[str, Additions]], seed: int
+) -> dict[str, Floats]:
+    """Held-out logits under whatever `fit` makes of the other folds, which it gets with their rows.
+
+    A sample for which nothing of some name was fitted keeps the model's own logits.
+    """
+    logits: dict[str, Floats] = defaultdict(lambda: np.array(scored.logits))
+    fold = scored.folds(seed)
+    for held in (fold == k for k in np.unique(fold)):
+        if not held.all():
+            unseen = scored.captured.take(held)
+            for name, additions in fit(scored.take(~held).draw(MOST_FITTED, seed), ~held).items():
+                logits[name][held] = additions.logits(scored.network, unseen)
+    return dict(logits)

@@ -29,6 +29,7 @@ MAX_FACTS = 1_500_000
 DECIDED_BY = "decided_by", 2
 EVIDENCE = frozenset({
     ("used", 1), ("unused", 1), ("readable", 1), ("unreadable", 1), ("auc", 2), ("layer", 2),
+    ("relies", 2), ("proved", 2), ("twin", 4), ("verdict", 3), ("because", 4),
 })  # fmt: skip
 
 

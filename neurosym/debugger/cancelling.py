@@ -1,0 +1,188 @@
+"""Does cancelling one concept make the model more accurate? The data's only proof of a shortcut.
+
+To cancel a concept for a class is to take from that class's logit what follows the concept
+among samples of one label. It is measured against the best that can be done without looking at
+the concept: rescaling the logits and moving their biases. A model that weighs its features rightly
+cannot gain by it, so neither a true feature nor a wrong label passes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from statistics import NormalDist
+
+import numpy as np
+
+from neurosym.core.arrays import Bools, Floats, Ints, evenly
+from neurosym.debugger.estimates import class_weights, mean_and_error
+from neurosym.debugger.groups import PENALTY, best_blend, slope_solver, within
+from neurosym.debugger.reliance import Pair
+from neurosym.debugger.scored import Scored
+from neurosym.linear.recalibration import recalibrate
+from neurosym.linear.ridge import Ridge
+
+FALSE_ALARMS = 0.025
+"""The chance of any false proof, where no cancelling gains or loses anything."""
+SMALLEST_GAIN = 0.01
+"""In class-balanced accuracy."""
+_MOST_FITTED = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Cross-fitted logits of the labelled classes, on which concepts can be cancelled."""
+
+    scored: Scored
+    fold: Ints
+    outputs: Ints
+    logits: Floats
+    """(samples, outputs)."""
+
+    @classmethod
+    def recalibrated(cls, scored: Scored, seed: int) -> Trial:
+        """Each fold's logits get the scale and biases that suit the other folds."""
+        outputs, labels = np.unique(scored.targets, return_inverse=True)
+        fold, plain = scored.folds(seed), scored.logits[:, outputs].astype(float)
+        logits = plain.copy()
+        for held in (fold == k for k in np.unique(fold)):
+            if len(np.unique(labels[~held])) == len(outputs):
+                fit = recalibrate(plain[~held], labels[~held], class_weights(labels[~held]))
+                logits[held] = fit(plain[held])
+        return cls(scored, fold, outputs, logits)
+
+    @classmethod
+    def plain(cls, scored: Scored, seed: int) -> Trial:
+        """The logits as they are, of the labelled classes and of those that are predicted."""
+        outputs = np.union1d(scored.targets, scored.predicted)
+        return cls(scored, scored.folds(seed), outputs, scored.logits[:, outputs].astype(float))
+
+    @property
+    def right(self) -> Bools:
+        right: Bools = self.outputs[self.logits.argmax(1)] == self.scored.targets
+        return right
+
+    def cancelled(self, pair: Pair, values: Floats, groups: Floats | None = None) -> Trial:
+        """With a concept's `values` cancelled. Given its `groups`, their margins are made level."""
+        scored, column = self.scored, int(np.searchsorted(self.outputs, pair.target))
+        table = np.column_stack([margins(self.logits, column), values])
+        others = np.delete(self.outputs, column)[np.delete(self.logits, column, 1).argmax(1)]
+        logits = self.logits.copy()
+        for held in (self.fold == k for k in np.unique(self.fold)):
+            rows = evenly(np.flatnonzero(~held), _MOST_FITTED)
+            targets, fitting = scored.targets[rows], table[rows]
+            if 0 < (own := targets == pair.target).sum() < len(targets):
+                weights = class_weights(own.astype(int))
+                if groups is None:
+                    lead = 2 * (weights * (2 * own - 1)) @ fitting
+                    slope = _best_slope(within(fitting, targets), weights, lead)
+                else:
+                    solver = slope_solver(fitting[:, 1:], groups[rows, None], targets)
+                    slope = float(solver[0] @ fitting[:, 0])
+                change = slope * (weights @ values[rows] - values)
+                worth = class_weights(targets) * (1.0 * own - (others[rows] == targets))
+                logits[held, column] += change[held] - _threshold(
+                    fitting[:, 0] + change[rows], worth
+                )
+        return Trial(scored, self.fold, self.outputs, logits)
+
+
+def _threshold(margin: Floats, worth: Floats) -> float:
+    """The margin from which to predict a class, given what predicting it is `worth` on each sample.
+
+    It stays at 0 unless another is better by enough to matter.
+    """
+    order = np.argsort(-margin)
+    gains = np.cumsum(worth[order])[:-1] - worth[margin > 0].sum()
+    gains[np.diff(margin[order]) == 0] = 0
+    best = int(gains.argmax())
+    return float(margin[order][best : best + 2].mean()) if gains[best] > SMALLEST_GAIN else 0.0
+
+
+def _best_slope(apart: Floats, weights: Floats, lead: Floats) -> float:
+    """How much of a concept to take from a margin: from half of what follows it, to all.
+
+    A detector may read a little of the class as well, which is better left in. Fisher's
+    discriminant says how much, from the two within classes and the class's `lead` in each.
+    """
+    (margin, joint), (_, concept) = (apart.T * weights) @ apart
+    whole = _ratio(joint, concept)
+    best = _ratio(joint * lead[0] - margin * lead[1], concept * lead[0] - joint * lead[1])
+    return float(np.clip(best, whole / 2, whole))
+
+
+def _ratio(rise: float, run: float) -> float:
+    """A slope, or 0 where it is negative or undefined."""
+    return max(0.0, float(rise / run)) if run > 1e-12 else 0.0
+
+
+def margins(logits: Floats, column: int) -> Floats:
+    """How far one logit is above the best of the others."""
+    margin: Floats = logits[:, column] - np.delete(logits, column, axis=1).max(1)
+    return margin
+
+
+@dataclass(frozen=True, eq=False)
+class Proof:
+    """A pair whose cancelling helps, among the rivals that it was chosen from."""
+
+    pair: Pair
+    rivals: tuple[Pair, ...]
+    gains: Floats
+    """(samples, rivals): 1 where cancelling mends an error, and -1 where it makes one."""
+
+    def winner(self, scored: Scored, rows: Bools) -> Pair:
+        """The rival that some of the samples would have chosen."""
+        targets, clusters = scored.targets[rows], scored.clusters[rows]
+        scores = [_z(gain, targets, clusters) for gain in self.gains[rows].T]
+        return self.rivals[int(np.argmax(scores))]
+
+
+def prove(trial: Trial, pairs: Sequence[Pair], twins: Mapping[Pair, Sequence[Pair]]) -> list[Proof]:
+    """The pairs that the data proves to be shortcuts: each helps beyond those before it.
+
+    Of twins that pass, the first in `pairs` is taken, and it settles the others.
+    """
+    scored, rivals = trial.scored, list(pairs)
+    values = dict(zip(pairs, _readings(scored, [pair.concept for pair in pairs]).T, strict=True))
+    proofs: list[Proof] = []
+    while rivals and len(trial.outputs) > 1:
+        bar = NormalDist().inv_cdf(1 - FALSE_ALARMS / len(pairs))
+        after = np.column_stack(
+            [trial.cancelled(pair, values[pair]).right for pair in rivals]
+        ).astype(np.float32)
+        gains = after - trial.right[:, None]
+        scores = np.array([_z(gain, scored.targets, scored.clusters) for gain in gains.T])
+        # Neither the model's own biases nor a threshold alone may do as well.
+        own = trial.outputs[scored.logits[:, trial.outputs].argmax(1)] == scored.targets
+        passing = scores >= bar
+        for at in np.flatnonzero(passing):
+            plain = own, trial.cancelled(rivals[at], np.zeros(len(scored))).right
+            passing[at] = all(
+                _z(after[:, at] - one, scored.targets, scored.clusters) >= bar for one in plain
+            )
+        if not passing.any():
+            break
+        best = rivals[int(np.where(passing, scores, 0).argmax())]
+        best = next(p for p in compress(rivals, passing) if p == best or p in twins[best])
+        proofs.append(Proof(best, tuple(rivals), gains))
+        trial = trial.cancelled(best, values[best])
+        rivals = [pair for pair in rivals if pair != best and pair not in twins[best]]
+    return proofs
+
+
+def _readings(scored: Scored, concepts: list[int]) -> Floats:
+    """The best measure of each concept: itself where it is read, and else a steadier score."""
+    own, holds = scored.values[:, concepts], scored.holds[:, concepts].astype(np.float32)
+    if (exact := scored.presence.exact[:, concepts].all(0)).all():
+        return own
+    trained = Ridge(scored.points, PENALTY).fit(holds)[1]
+    blend = best_blend(own, trained, holds, scored.targets)
+    return np.where(exact, own, blend[0] * own + blend[1] * trained)
+
+
+def _z(gain: Floats, targets: Ints, clusters: Ints) -> float:
+    """The class-balanced gain in standard errors, or 0 where it is too small to matter."""
+    value, error = mean_and_error(gain, targets, clusters)
+    return value / error if value >= SMALLEST_GAIN else 0.0

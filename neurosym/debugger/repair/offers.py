@@ -1,0 +1,142 @@
+"""Which repair is handed over: fitted, judged on held-out samples, and set beside baselines."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from neurosym.core.answers import Verdict
+from neurosym.core.arrays import Bools, Floats
+from neurosym.debugger.cancelling import SMALLEST_GAIN
+from neurosym.debugger.groups import estimate_groups, is_parted
+from neurosym.debugger.reliance import Pair
+from neurosym.debugger.repair.additions import Additions
+from neurosym.debugger.repair.fitting import ADDITION, ERASURE, REFIT, Plan, fit_repair
+from neurosym.debugger.repair.heads import fit_baselines
+from neurosym.debugger.repair.model_repair import Repair
+from neurosym.debugger.repair.unchecked import levelling
+from neurosym.debugger.repair.verification import (
+    MOST_FITTED,
+    Judge,
+    Outcome,
+    Verification,
+    cross_fit,
+)
+from neurosym.debugger.scored import Scored
+from neurosym.debugger.verdicts import Rulings
+
+
+@dataclass(frozen=True, eq=False)
+class Offers:
+    """Each is None where there is none."""
+
+    repair: Repair | None = None
+    logits: Floats | None = None
+    """Held out, under the repair."""
+    refused: Verification | None = None
+    """Of a repair that did harm."""
+    unverified: Repair | None = None
+    baseline: Repair | None = None
+
+
+def make_offers(
+    scored: Scored, rulings: Rulings, groups: Mapping[int, Floats], memorised: bool, seed: int
+) -> Offers:
+    """`groups` has the estimate for each concept that is a shortcut, or that the user forbids."""
+    forbidden = rulings.having(Verdict.SHORTCUT, "answer", "knowledge")
+    # A twin's own cancelling adds nothing, unless the concept that was named is idle.
+    named = {scored.bank.names[p.concept] for p in (*forbidden, *(x.pair for x in rulings.proofs))}
+    twins = rulings.having(Verdict.SHORTCUT, "twin")
+    forbidden += [pair for pair in twins if rulings.of[pair].source not in named]
+
+    def parted(pairs: Sequence[Pair]) -> list[Pair]:
+        return [pair for pair in pairs if is_parted(groups[pair.concept] > 0.5, scored.targets)]
+
+    asked, proved = parted(forbidden), [proof.pair for proof in rulings.proofs]
+    plan = Plan((*asked, *proved), kept_by(scored, rulings), bool(asked), memorised)
+    present = np.array([groups[p.concept] > 0.5 for p in plan.pairs], bool).reshape(-1, len(scored))
+    judge = Judge(scored, plan.pairs, present.T)
+    baselines = cross_fit(scored, lambda part, _: fit_baselines(part), seed)
+
+    def refitted(part: Scored, rows: Bools) -> dict[str, Additions]:
+        chosen = (proof.winner(scored, rows) for proof in rulings.proofs)
+        own = replace(plan, pairs=tuple(dict.fromkeys([*asked, *chosen])))
+        stages = fit_repair(part, own, estimate_groups(part, own.concepts))
+        last = stages[ADDITION]
+        return {name: (last := stages.get(name, last)) for name in (ADDITION, ERASURE, REFIT)}
+
+    offers = Offers()
+    if plan.pairs and (held_out := cross_fit(scored, refitted, seed)):
+        stages = _fitted(scored, plan, groups, seed)
+        *earlier, last = stages
+        shown = {name: held_out[name] for name in earlier} | {last: held_out[REFIT]}
+        checked = judge.verification(shown, baselines)
+        if checked.outcome and _is_acceptable(checked.outcome, plan):
+            offers = Offers(_repair(scored, plan.pairs, stages[last], checked), held_out[REFIT])
+        else:
+            offers = Offers(refused=checked)
+
+    done = plan.pairs if offers.repair else ()
+    if pending := [pair for pair in (*forbidden, *rulings.idle) if pair not in done]:
+        wider = replace(plan, pairs=(*done, *parted(pending)), may_trade=True)
+        parts = [*_fitted(scored, wider, groups, seed).values()][-1:] if wider.pairs else []
+        if rest := dict.fromkeys(p.concept for p in pending if p.concept not in wider.concepts):
+            parts.append(levelling([scored.bank.concepts[at] for at in rest], scored.site))
+        unverified = _repair(scored, (*done, *pending), reduce(Additions.then, parts), None)
+        offers = replace(offers, unverified=unverified)
+    return replace(offers, baseline=_better_baseline(judge, baselines, offers.repair, seed))
+
+
+def kept_by(scored: Scored, rulings: Rulings) -> frozenset[Pair]:
+    """The reliances that a repair must leave. Of two classes, only those that belong."""
+    undecided = rulings.having(Verdict.OPEN) if len(scored.classes) > 2 else []
+    return rulings.allowed | {*rulings.having(Verdict.BELONGS), *undecided}
+
+
+def _fitted(
+    scored: Scored, plan: Plan, groups: Mapping[int, Floats], seed: int
+) -> dict[str, Additions]:
+    part = scored.draw(MOST_FITTED, seed)
+    table = np.column_stack([groups[at] for at in plan.concepts])
+    return fit_repair(part, plan, table[np.searchsorted(scored.rows, part.rows)])
+
+
+def _repair(
+    scored: Scored, pairs: Sequence[Pair], additions: Additions, checked: Verification | None
+) -> Repair:
+    names = tuple(dict.fromkeys(scored.bank.names[pair.concept] for pair in pairs))
+    return Repair.of(scored.network, additions, names, checked)
+
+
+def _is_acceptable(outcome: Outcome, plan: Plan) -> bool:
+    """With no answer, a repair may cost nothing. With one, it must not harm the worst group.
+
+    On its own training set, the original model's figures show nothing that a repair could beat.
+    """
+    if plan.may_trade:
+        return plan.memorised or outcome.worst_group.change.high >= 0
+    return outcome.balanced.change.value > 0 and outcome.accuracy.change.value >= 0
+
+
+def _better_baseline(
+    judge: Judge, baselines: Mapping[str, Floats], repair: Repair | None, seed: int
+) -> Repair | None:
+    """One that clearly raises class-balanced accuracy, and is no worse than the repair."""
+    scored, best, found = judge.scored, 0.0, None
+    rival = repair.verification.outcome if repair and repair.verification else None
+    for name, logits in baselines.items():
+        outcome = judge.outcome(logits.argmax(1) == scored.targets)
+        gain = outcome.balanced.change
+        beats = rival is None or (
+            gain.value > rival.balanced.change.value
+            and outcome.worst_group.after.value > rival.worst_group.after.value
+        )
+        if beats and gain.low >= SMALLEST_GAIN and gain.value > best:
+            best, found = gain.value, name
+    additions = found and fit_baselines(scored.draw(MOST_FITTED, seed)).get(found)
+    if not (found and additions):
+        return None
+    return _repair(scored, (), additions, judge.verification({found: baselines[found]}, {}))
