@@ -17,7 +17,8 @@ import regex
 
 from neurosym.core.columns import composed
 from neurosym.data.sample_set import Samples
-from neurosym.data.text import LETTER, Sentence, Span, ends_sentence, space_between
+from neurosym.data.text import Sentence
+from neurosym.data.word_boundaries import LETTER, Span, ends_sentence, space_between
 
 CARRIERS = 200
 """How many sentences each list's words are put into."""

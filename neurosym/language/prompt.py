@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from neurosym.core.errors import InputError
-from neurosym.data.text import Span, space_between
+from neurosym.data.word_boundaries import Span, space_between
 
 STOPS = " .\u3002\u0964"
 """Full stops: the Latin, Chinese and Indic ones."""

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from neurosym.core.errors import InputError
-from neurosym.data.text import Span
+from neurosym.data.word_boundaries import Span
 
 Text = str | tuple[str, str]
 """A text, or a pair such as a premise and a hypothesis."""

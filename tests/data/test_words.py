@@ -1,6 +1,7 @@
 import pytest
 
-from neurosym.data.text import Sentence, ends_sentence, space_between
+from neurosym.data.text import Sentence
+from neurosym.data.word_boundaries import ends_sentence, space_between
 from neurosym.language.prompt import Prompt
 
 

@@ -19,7 +19,7 @@ from neurosym.core.arrays import Floats, evenly
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.definitions import WordTest
 from neurosym.core.progress import step
-from neurosym.data.text import WORD
+from neurosym.data.word_boundaries import WORD
 from neurosym.data.word_lists import folded, spans, text_sides
 
 FEWEST_TERMS, MOST_TERMS, TOPICS = 16, 40, 8
