@@ -30,6 +30,7 @@ __all__ = ["Samples"]
 Columns: TypeAlias = str | int | Sequence[str | int] | None
 
 _SPLITS = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
+_WORDS_IN_LABEL = 3
 NO_LABELS = (
     "The data has no labels. Give a folder with a subfolder for each class, a table with `path` "
     "and `label` columns, a Dataset of pairs, or (inputs, labels). --label-column names another."
@@ -118,7 +119,7 @@ def _several(values: Any) -> tuple[str, ...]:
 
 def _load(data: Any, selection: Selection, parts: tuple[str, ...]) -> Samples:
     """`parts` are the keys or positions of the inputs in a Dataset's items."""
-    if is_dataset(data) or _has_items(data):
+    if is_dataset(data) or _has_items(data, bool(parts or selection.label_column)):
         _refuse(replace(selection, label_column=(), where=(), ignore_columns=()), "a manifest")
         return _narrowed(_from_items(data, parts, selection.label_column), selection)
     if parts:
@@ -138,14 +139,21 @@ def _load(data: Any, selection: Selection, parts: tuple[str, ...]) -> Samples:
     return _from_memory(data)
 
 
-def _has_items(data: Any) -> bool:
+def _has_items(data: Any, stated: bool) -> bool:
     """Whether this is a list whose items have several parts, and not just pairs of texts."""
     if not isinstance(data, list) or not data or not isinstance(data[0], tuple | list | Mapping):
         return False
-    if all(isinstance(item, tuple) and list(map(type, item)) == [str, str] for item in data):
-        # Labels repeat, and second sentences do not.
-        return _is_file_name(data[0][0]) or len({item[1] for item in data}) <= len(data) / 2
-    return isinstance(data[0], Mapping) or len(parts_of(data[0])) > 1
+    texts = all(isinstance(item, tuple) and list(map(type, item)) == [str, str] for item in data)
+    if stated or not texts or _is_file_name(data[0][0]):
+        return isinstance(data[0], Mapping) or len(parts_of(data[0])) > 1
+    seconds = {second for _, second in data}
+    few = 1 < len(seconds) <= len(data) / 2
+    if labels := few and all(len(text.split()) <= _WORDS_IN_LABEL for text in seconds):
+        logger.warning(
+            "Taking %s as labels. For pairs of texts, give load_data(data, input_column=[0, 1]).",
+            listing(sorted(seconds), 3),
+        )
+    return labels
 
 
 def _from_items(data: Any, inputs: Sequence[str], labels: Sequence[str]) -> Samples:

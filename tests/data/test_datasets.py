@@ -170,6 +170,10 @@ def test_pairs_of_texts_are_told_from_texts_with_labels():
     labelled = ns.load_data([("a", "good"), ("b", "bad"), ("c", "good"), ("d", "bad")])
     assert labelled.texts() == list("abcd") and labelled.labels[1] == "bad"
     assert ns.load_data([("a", "b"), ("c", "d")])[1] == ("c", "d")
+    claims = [(text, f"It is about {topic}.") for text in "abc" for topic in ("art", "war")]
+    assert ns.load_data(claims)[1] == claims[1]
+    assert ns.load_data([("a", "b"), ("c", "d")], label_column=1).texts() == ["a", "c"]
+    assert ns.load_data([("a", "b"), ("c", "d")] * 2, input_column=[0, 1])[1] == ("c", "d")
     triples = ns.load_data([("a", "b", 0), ("c", "d", 1), ("e", "f", 1)])
     assert triples[1] == ("c", "d") and triples.labels.tolist() == [0, 1, 1]
 

@@ -180,7 +180,9 @@ def test_texts_and_pairs_are_cached_by_content(tokenizer, monkeypatch):
     hub = pytest.importorskip("transformers")
     monkeypatch.setattr("neurosym.network.cache_entries._FEWEST_TEXTS", 1)
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
-    config = hub.BertConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **sizes)
+    config = hub.BertConfig(
+        vocab_size=len(tokenizer), num_hidden_layers=1, initializer_range=0.5, **sizes
+    )
     words = [word for word in tokenizer.get_vocab() if word.isalpha()]
     texts = [" ".join([word] * count) for word in words[:4] for count in range(1, 11)]
     network, run = trace((hub.BertForSequenceClassification(config), tokenizer), texts), []
