@@ -17,7 +17,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 import neurosym as ns
-from neurosym.concepts.methods.from_words import embed_words, words_shown
+from neurosym.concepts.methods.from_words import words_shown
+from neurosym.concepts.naming.vocabulary import embed_words
 from neurosym.network.image_text import load_image_text
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data"))

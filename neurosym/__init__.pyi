@@ -22,8 +22,10 @@ from .concepts.localisation import heat_maps as heat_maps
 from .concepts.localisation import nearest_to_concept as nearest_to_concept
 from .concepts.localisation import nearest_to_sample as nearest_to_sample
 from .concepts.methods.ace import discover_concepts as discover_concepts
+from .concepts.methods.ace import rank_clusters as rank_clusters
 from .concepts.methods.basis import decompose as decompose
 from .concepts.methods.cav import learn_concepts as learn_concepts
+from .concepts.methods.dictionary import learn_dictionary as learn_dictionary
 from .concepts.methods.from_words import concepts_from_words as concepts_from_words
 from .concepts.methods.net2vec import Net2Vec as Net2Vec
 from .concepts.methods.net2vec import net2vec as net2vec
@@ -34,7 +36,10 @@ from .concepts.methods.probes import probe as probe
 from .concepts.methods.sweep import Sweep as Sweep
 from .concepts.methods.sweep import sweep_layers as sweep_layers
 from .concepts.methods.topics import complete_concepts as complete_concepts
+from .concepts.naming.names import name_discovered as name_discovered
+from .concepts.naming.vocabulary import Vocabulary as Vocabulary
 from .concepts.overruling import overrule as overrule
+from .concepts.patches import patch_photos as patch_photos
 from .core.answers import Verdict as Verdict
 from .core.bank import Concept as Concept
 from .core.bank import ConceptBank as ConceptBank

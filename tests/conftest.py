@@ -13,6 +13,8 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 
 # Only the tests in `devices` use a GPU.
 os.environ["NEUROSYM_DEVICE"] = "cpu"
+# Naming costs minutes of an image-text model. The tests of it use a stand-in.
+os.environ["NEUROSYM_NAMES"] = "0"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

@@ -12,7 +12,7 @@ import numpy as np
 
 from neurosym.bottleneck.concept_sets import plain_name
 from neurosym.bottleneck.detectors import Detectors, evidence_of, fit_denoised, noting_class
-from neurosym.concepts.methods.from_words import embed_words
+from neurosym.concepts.naming.vocabulary import embed_words
 from neurosym.core.arrays import Array, Floats
 from neurosym.core.errors import InputError
 from neurosym.data.arguments import ImageTextModel

@@ -4,7 +4,8 @@ import numpy as np
 
 from neurosym.bottleneck.concept_sets import ConceptSet, plain_name
 from neurosym.bottleneck.linear_heads import PER_CLASS
-from neurosym.concepts.methods.from_words import FEWEST_PHOTOS, embed_words, words_shown
+from neurosym.concepts.methods.from_words import FEWEST_PHOTOS, words_shown
+from neurosym.concepts.naming.vocabulary import embed_words
 from neurosym.core.arrays import Array
 from neurosym.core.errors import InputError, listing
 from neurosym.data.arguments import ImageTextModel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations
 from math import isqrt
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -19,6 +19,7 @@ from neurosym.concepts.detection import Observed
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import Concept
 from neurosym.core.errors import InputError
+from neurosym.data.arguments import Model, ObservedData
 from neurosym.data.photos import as_photo
 from neurosym.data.samples import load_inputs
 from neurosym.network.loading import as_network
@@ -64,28 +65,29 @@ class Patch:
         return fitted
 
 
-def densest_patches(amounts: Floats) -> list[Patch]:
-    """For each row of (pictures, cells of a square grid), the box that has most of the concept.
+def whereabouts(amounts: Floats, names: Sequence[str]) -> dict[str, Any]:
+    """A concept's details, from (pictures, cells of a square grid) with the clearest picture first.
 
-    A cell counts for its box by what it has beyond half of the picture's peak.
+    `centre` is its share in the central quarter of the area. `patches` are the boxes that have
+    most of it, where a cell counts by what it has beyond a third of the picture's peak.
     """
     side = isqrt(amounts.shape[1])
     spans = [(a, b) for a, b in combinations(range(side + 1), 2) if b - a >= _SMALLEST_SIDE * side]
     inside = np.array([[a <= at < b for at in range(side)] for a, b in spans], np.float32)
-    excess = (amounts - amounts.max(1, keepdims=True) / 2).reshape(-1, side, side)
-    best = (inside @ excess @ inside.T).reshape(-1, len(spans) ** 2).argmax(1)
-    boxes = [(x[0], y[0], x[1], y[1]) for y, x in product(spans, spans)]
-    return [Patch(tuple(edge / side for edge in boxes[at]), np.ones((1, 1), bool)) for at in best]
-
-
-def central_share(amounts: Floats) -> float:
-    """The share of (pictures, cells of a square grid) in the central quarter of the area."""
-    side = isqrt(amounts.shape[1])
+    patches = []
+    for name, cells in zip(names, amounts[:SHOWN_PATCHES], strict=False):
+        totals = inside @ (cells - cells.max() / 3).reshape(side, side) @ inside.T
+        (top, bottom), (left, right) = (spans[at] for at in divmod(totals.argmax(), len(spans)))
+        box = tuple(edge / side for edge in (left, top, right, bottom))
+        patches.append({"sample": name, **Patch(box, np.ones((1, 1), bool)).to_json()})
     central = np.diff(np.arange(side + 1).clip(side / 4, 3 * side / 4))
-    return float(amounts.sum(0) @ np.outer(central, central).ravel() / max(amounts.sum(), 1e-30))
+    centre = amounts.sum(0) @ np.outer(central, central).ravel() / max(amounts.sum(), 1e-30)
+    return {"centre": round(float(centre), 3), "patches": patches}
 
 
-def patch_photos(model: Any, concept: Concept, data: Any, count: int = 8) -> list[Image.Image]:
+def patch_photos(
+    model: Model, concept: Concept, data: ObservedData, count: int = 8
+) -> list[Image.Image]:
     """A discovered concept's most typical patches, with their surroundings faded.
 
     `data` is what it was discovered in. Any other concept has none.

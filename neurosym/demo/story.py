@@ -43,7 +43,7 @@ def demo(out: PathLike, seed: int = 0) -> Audit:
     examples = draw_scenes(EXAMPLE_SCENES, seeds[2], shortcut=None)
 
     data, concepts = (audited.tensor(), audited.labels), (examples.tensor(), examples.concepts)
-    result = audit(model, data, concepts, kb="trains", seed=seed)
+    result = audit(model, data, concepts, kb="trains", names=False, seed=seed)
 
     truth = _score(result, model, draw_scenes(FRESH_SCENES, seeds[3], shortcut=shortcut))
     reference = {"spec": f"{run.MODEL}:build", "weights": run.WEIGHTS, "classes": None}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,13 +22,17 @@ from neurosym.data.samples import load_inputs
 from neurosym.network.cache import Cache, key
 from neurosym.network.devices import chosen_device, move
 from neurosym.network.extras import extra
+from neurosym.network.linear_kernels import apply_linear, is_linear
 from neurosym.network.model import evaluating
 from neurosym.network.traced import to_numpy
 
 DEFAULT_IMAGE_TEXT = "google/siglip-base-patch16-224"
 _PHOTOS_AT_ONCE, _TEXTS_AT_ONCE = 8, 32
+_CROP_SIDE = 160
+"""Half the work of SigLIP's 224 pixels. At 128 it no longer knows a bird."""
 _FIXED_LENGTH = ("siglip", "siglip2")
 """These read a text off its last position, so any other padding gives a wrong vector, silently."""
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,25 +46,30 @@ class ImageText:
     """The model's own factor from cosines to logits."""
     identity: bytes | None = None
     """Stands for the weights and the preprocessing in the cache. With None, nothing is cached."""
+    encode_crops: Callable[[list[Image.Image]], Any] | None = None
+    """A cheaper `encode_images` for small parts of photos, where the model has one."""
 
     def __repr__(self) -> str:
         return "<ImageText>"
 
-    def embed_images(self, inputs: Any) -> Floats:
+    def embed_images(self, inputs: Any, crops: bool = False) -> Floats:
         """(photos, dimensions) of unit length, from any form of inputs. Cached by content."""
-        samples = load_inputs(inputs)
+        samples, cheaper = load_inputs(inputs), self.encode_crops if crops else None
+        identity = key(self.identity, _CROP_SIDE) if cheaper else self.identity
 
         def content(at: int) -> bytes:
             if (file := samples.file(at)) is not None and file.is_file():
-                return key(self.identity, "file", file.read_bytes())
+                return key(identity, "file", file.read_bytes())
             photo = as_photo(samples[at])
-            return key(self.identity, "pixels", photo.size, photo.tobytes())
+            return key(identity, "pixels", photo.size, photo.tobytes())
 
         def encode(rows: Sequence[int]) -> Any:
-            return self.encode_images([as_photo(samples[at]) for at in rows])
+            return (cheaper or self.encode_images)([as_photo(samples[at]) for at in rows])
 
         keys = [content(at) for at in range(len(samples))]
-        return self._embed("Embedding photos", keys, encode, _PHOTOS_AT_ONCE)
+        return self._embed(
+            f"Embedding {'crops' if crops else 'photos'}", keys, encode, _PHOTOS_AT_ONCE
+        )
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         """(texts, dimensions) of unit length. Cached by content."""
@@ -117,6 +127,10 @@ def load_image_text(
     """Load a Hugging Face model, by default on the accelerator and in its fastest precision."""
     hub = extra("transformers")
     place = chosen_device(device)
+    if name == DEFAULT_IMAGE_TEXT and not _is_downloaded(name):
+        logger.warning("Downloading the image-text model %s (0.8 GB) from Hugging Face.", name)
+    verbosity = hub.logging.get_verbosity()
+    hub.logging.set_verbosity_error()  # SigLIP's own configuration draws warnings.
     try:
         processor = hub.AutoProcessor.from_pretrained(name, trust_remote_code=False)
         module = hub.AutoModel.from_pretrained(
@@ -124,8 +138,17 @@ def load_image_text(
         )
     except (OSError, ValueError, ImportError) as error:
         raise InputError(f"Hugging Face cannot load {name!r}: {error}") from error
+    finally:
+        hub.logging.set_verbosity(verbosity)
     move(module.eval(), place)
+    for part in filter(is_linear, module.modules()):
+        part.forward = apply_linear(part)
     return _wrap(module, processor)
+
+
+def _is_downloaded(name: str) -> bool:
+    found = extra("huggingface_hub").try_to_load_from_cache(name, "model.safetensors")
+    return isinstance(found, str)
 
 
 def _fastest(device: torch.device) -> torch.dtype:
@@ -145,8 +168,9 @@ def _wrap(module: Any, processor: Any) -> ImageText:
         length = module.config.text_config.max_position_embeddings
         padding = {"padding": "max_length", "max_length": length}
 
-    def pixels(photos: list[Image.Image]) -> Any:
-        return processor(images=photos, return_tensors="pt").to(module.device, module.dtype)
+    def pixels(photos: list[Image.Image], **options: Any) -> Any:
+        batch = processor(images=photos, return_tensors="pt", **options)
+        return batch.to(module.device, module.dtype)
 
     def tokens(texts: list[str]) -> Any:
         return processor(text=texts, truncation=True, return_tensors="pt", **padding)
@@ -154,6 +178,13 @@ def _wrap(module: Any, processor: Any) -> ImageText:
     def encode_images(photos: list[Image.Image]) -> Tensor:
         with evaluating(module):
             vectors: Tensor = module.get_image_features(**pixels(photos)).pooler_output
+        return vectors
+
+    def encode_crops(photos: list[Image.Image]) -> Tensor:
+        small = pixels(photos, size={"height": _CROP_SIDE, "width": _CROP_SIDE})
+        with evaluating(module):
+            seen = module.get_image_features(**small, interpolate_pos_encoding=True)
+        vectors: Tensor = seen.pooler_output
         return vectors
 
     def encode_texts(texts: list[str]) -> Tensor:
@@ -167,4 +198,7 @@ def _wrap(module: Any, processor: Any) -> ImageText:
     weights = module.state_dict().values()
     identity = key(type(module).__name__, module.device.type, *weights, *probes)
     scale = float(module.logit_scale.detach().exp()) if hasattr(module, "logit_scale") else 100.0
-    return ImageText(encode_images, encode_texts, scale, identity)
+    resizable = module.config.model_type == "siglip"
+    return ImageText(
+        encode_images, encode_texts, scale, identity, encode_crops if resizable else None
+    )

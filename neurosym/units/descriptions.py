@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
-from neurosym.concepts.methods.from_words import embed_words
+from neurosym.concepts.naming.vocabulary import embed_words
 from neurosym.core.errors import InputError, unknown
 from neurosym.core.progress import step
 from neurosym.data.arguments import ImageTextModel, Writer

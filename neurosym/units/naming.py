@@ -1,22 +1,23 @@
-"""Names for units, CAVs and clusters from a word list, with no masks (Oikarinen and Weng 2023).
+"""Names for units, CAVs and clusters from a word list and whole photos, with no masks.
 
-A unit's photos, weighted by how strongly it responds, give one point in an image-text model's
-space, and so p(word | unit). The name is the word of most pointwise mutual information,
-log p(word | unit) - log p(word).
+The task is CLIP-Dissect's (Oikarinen and Weng 2023), but the score is not its soft-WPMI. A unit's
+photos, weighted by how strongly it responds, give one point in an image-text model's space, and so
+p(word | unit). Words are ranked by pointwise mutual information, log p(word | unit) - log p(word).
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
 from neurosym.concepts.detection import observe
-from neurosym.concepts.methods.from_words import PROMPT, embed_words
-from neurosym.core.arrays import Floats
+from neurosym.concepts.naming.matching import ALPHA, Trial, try_term
+from neurosym.concepts.naming.vocabulary import PROMPT, embed_words
+from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError
+from neurosym.data.arguments import Data, ImageTextModel, Model
 from neurosym.data.samples import load_inputs
 from neurosym.data.words import Words, load_words
 from neurosym.network.capture import capture
@@ -28,22 +29,25 @@ _SHARPNESS = 4
 _STAND_INS = 10
 """p(word) is the mean over the units, and over this many stand-ins for an ordinary photo."""
 _PRIOR_PHOTOS = 1000
+_TESTED_PHOTOS = 8
 
 
 def name_units(
-    model: Any,
-    inputs: Any,
+    model: Model,
+    inputs: Data,
     words: Words,
     layer: str | None = None,
     *,
-    image_text: Any = None,
+    image_text: ImageTextModel | None = None,
     prompt: str = PROMPT,
     pooling: str = "mean",
     count: int = 5,
 ) -> pd.DataFrame:
-    """A row for each `unit`: its best `word`, that word's `pmi`, and the `count` best `words`.
+    """A row for each `unit`: its `word`, if one passes the test, and the `count` best `words`.
 
-    `words` is a list, or a file with one on each line. A constant unit gets none.
+    `words` is a list, or a file with one on each line. Half of a unit's photos choose its word. It
+    is kept only if it picks out the unit's best photos among the other half, as `auc` measures.
+    `words` come from all the photos and are untested; `pmi` is that of the first.
     """
     vocabulary, samples = load_words(words), load_inputs(inputs)
     network = trace(model, samples)
@@ -53,12 +57,12 @@ def name_units(
 
 
 def name_concepts(
-    model: Any,
+    model: Model,
     bank: ConceptBank,
-    inputs: Any,
+    inputs: Data,
     words: Words,
     *,
-    image_text: Any = None,
+    image_text: ImageTextModel | None = None,
     prompt: str = PROMPT,
     count: int = 5,
 ) -> pd.DataFrame:
@@ -72,9 +76,9 @@ def name_concepts(
 
 def match_words(
     activations: Floats,
-    photos: Any,
+    photos: Data,
     words: Words,
-    image_text: Any = None,
+    image_text: ImageTextModel | None = None,
     prompt: str = PROMPT,
     count: int = 5,
 ) -> pd.DataFrame:
@@ -88,18 +92,55 @@ def match_words(
             f"There are {len(activations)} rows of activations for {len(seen)} photos."
         )
     texts = judge.scale * embed_words(judge, vocabulary.tolist(), prompt).T
-    spread = np.ptp(activations, axis=0)
-    varying = np.flatnonzero(spread > 0)
-    excess = ((activations - activations.mean(0))[:, varying] / spread[varying]).clip(min=0)
-    points = (excess.T**_SHARPNESS @ seen).astype(np.float32)
+    rows = [{"word": None, "auc": np.nan, "pmi": np.nan, "words": ()} for _ in activations.T]
+    varying = np.flatnonzero(np.ptp(activations, axis=0) > 0)
+    responses = activations[:, varying]
+    excess = ((responses - responses.mean(0)) / np.ptp(responses, axis=0)).clip(min=0) ** _SHARPNESS
+    # From its best photo down, each unit's photos go in turn to choosing and to testing.
+    ranked = np.argsort(-responses, axis=0, kind="stable")
+    choosing = excess.copy()
+    np.put_along_axis(choosing, ranked[1::2], 0, axis=0)
+    chosen = _information(choosing, seen, texts).argmax(1)
+    trials = _trials(chosen, ranked[1::2], (excess > 0).sum(0) // 2, seen, texts)
+    limit = _discovery_limit([trial.p_value for trial in trials])
+    for unit, row, word, trial in zip(
+        varying, _information(excess, seen, texts), chosen, trials, strict=True
+    ):
+        best = np.argsort(-row)[:count]
+        rows[unit] = {
+            "word": vocabulary[word] if trial.passes(limit) else None,
+            "auc": trial.auc,
+            "pmi": row[best[0]],
+            "words": tuple(vocabulary[best]),
+        }
+    return pd.DataFrame(rows).rename_axis("unit").reset_index()
+
+
+def _information(weights: Floats, seen: Floats, texts: Floats) -> Floats:
+    """(units, words) of pointwise mutual information, from (photos, units) weights."""
+    points = (weights.T @ seen).astype(np.float32)
     given = log_softmax(points / np.linalg.norm(points, axis=1, keepdims=True) @ texts, axis=1)
     ordinary = softmax(seen[:: 1 + len(seen) // _PRIOR_PHOTOS] @ texts, axis=1).mean(0, float)
-    prior = np.exp(given).sum(0, float) + _STAND_INS * (ordinary + 1 / len(vocabulary)) / 2
-    prior = np.log(prior / prior.sum())
-    rows = [{"word": None, "pmi": np.nan, "words": ()}] * len(spread)
-    for unit, row in zip(varying, given, strict=True):
-        information = row - prior
-        best = np.argsort(-information)[:count]
-        named = tuple(vocabulary[best])
-        rows[unit] = {"word": named[0], "pmi": information[best[0]], "words": named}
-    return pd.DataFrame(rows).rename_axis("unit").reset_index()
+    prior = np.exp(given).sum(0, float) + _STAND_INS * (ordinary + 1 / texts.shape[1]) / 2
+    information: Floats = given - np.log(prior / prior.sum()).astype(np.float32)
+    return information
+
+
+def _trials(words: Ints, ranked: Ints, active: Ints, seen: Floats, texts: Floats) -> list[Trial]:
+    """Each unit's word on the best of its (photos, units) `ranked`, against the lower half."""
+    parts = np.array_split(seen, 1 + len(seen) // _PRIOR_PHOTOS)
+    totals = np.concatenate([logsumexp(part @ texts, axis=1) for part in parts])
+    trials = []
+    for word, photos, count in zip(words, ranked.T, active.clip(1, _TESTED_PHOTOS), strict=True):
+        own, others = photos[:count], photos[max(count, len(photos) // 2) :]
+        fit = seen @ texts[:, word] - totals
+        trials.append(try_term(word, fit[own], fit[others], seen[own].mean(0) @ texts))
+    return trials
+
+
+def _discovery_limit(p_values: list[float]) -> float:
+    """The p-value up to which at most `ALPHA` of the kept names are expected to be chance."""
+    ordered = np.sort(p_values)
+    return float(
+        ordered[ordered <= ALPHA * np.arange(1, len(ordered) + 1) / len(ordered)].max(initial=0)
+    )

@@ -134,5 +134,10 @@ def name_units(
     else:
         loaded = ConceptBank.load(bank)
         table = naming.name_concepts(network, loaded, data, words, image_text=image_text)
-    lines = (f"{n}\t{', '.join(w)}" for n, w in zip(table.iloc[:, 0], table["words"], strict=True))
-    emit(as_json, table.to_dict("records"), "\n".join(lines))
+    lines = (
+        f"{name}\t{word if isinstance(word, str) else '-'}\t({', '.join(best)})"
+        for name, word, best in zip(table.iloc[:, 0], table["word"], table["words"], strict=True)
+    )
+    heading = "Model-labelled names that passed the test, with the untested candidates in brackets:"
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    emit(as_json, rows, "\n".join([heading, *lines]))

@@ -9,13 +9,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from neurosym.concepts.evidence.readability import readability
-from neurosym.concepts.patches import SHOWN_PATCHES, central_share, densest_patches
-from neurosym.core.arrays import Bools, Floats, Ints, evenly, unit
+from neurosym.concepts.patches import whereabouts
+from neurosym.core.arrays import Floats, Ints, evenly, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.linear.detectors import otsu
 from neurosym.linear.dictionary import encode, fit_dictionary
@@ -71,8 +70,11 @@ def factorise(
         concept = _concept(tap, weights[:, at], scores[:, at], float(thresholds[at]))
         evidence = readability(held_out[:, at], present[:, at])
         if concept is not None and evidence.readable:
-            holds = scores[rows, at] >= concept.threshold
-            details = {} if cells is None else _whereabouts(codes[:, :, at], holds, cells.names)
+            details = {}
+            if cells is not None:
+                order = np.argsort(-amounts[:, at], kind="stable")
+                order = order[scores[rows[order], at] >= concept.threshold]
+                details = whereabouts(codes[order, :, at], [cells.names[row] for row in order])
             found.append(replace(concept, evidence=evidence, details=details))
     return numbered(_with_patterns(found, table))
 
@@ -153,17 +155,6 @@ def _concept(tap: Tap, weights: Floats, scores: Floats, threshold: float) -> Con
         source=SOURCE,
         threshold_from="data",
     )
-
-
-def _whereabouts(codes: Floats, holds: Bools, names: Sequence[str]) -> dict[str, Any]:
-    """From (pictures, positions): patches from the clearer half of the pictures that have it."""
-    ranked = np.argsort(-codes.sum(1) - holds * codes.sum(), kind="stable")[: holds.sum()]
-    shown = evenly(ranked[: max(SHOWN_PATCHES, len(ranked) // 2)], SHOWN_PATCHES)
-    patches = zip(shown, densest_patches(codes[shown]), strict=True)
-    return {
-        "centre": round(central_share(codes[holds] if holds.any() else codes), 3),
-        "patches": [{"sample": names[row], **patch.to_json()} for row, patch in patches],
-    }
 
 
 def _with_patterns(concepts: list[Concept], table: Floats) -> tuple[Concept, ...]:

@@ -9,17 +9,18 @@ import numpy as np
 
 from neurosym.concepts.method import Materials, Method
 from neurosym.concepts.methods.cav import fit_concepts
-from neurosym.core.arrays import Bools, Floats
+from neurosym.concepts.naming.names import check_words
+from neurosym.concepts.naming.vocabulary import PROMPT, embed_words
+from neurosym.core.arrays import Bools
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError, listing
 from neurosym.data.arguments import Data, ImageTextModel, Model
 from neurosym.data.samples import load_inputs
 from neurosym.data.words import Words, load_words
 from neurosym.network.capture import capture
-from neurosym.network.image_text import ImageText, as_image_text
+from neurosym.network.image_text import as_image_text
 from neurosym.network.tracing import trace
 
-PROMPT = "a photo of {}."
 PRESENT = 2.5
 """A photo shows a word that fits it this many standard deviations better than unrelated ones."""
 CLEAR = 0.6
@@ -29,13 +30,6 @@ _UNRELATED = """anchor balloon basket bell bottle bridge candle carpet castle ch
 desert drum feather flag frog glove hammer harbour helmet kettle ladder lemon map mirror mushroom
 needle piano pillow rocket rope spoon statue tent turtle violin volcano wallet"""
 logger = logging.getLogger(__name__)
-
-
-def embed_words(image_text: ImageText, words: Sequence[str], prompt: str = PROMPT) -> Floats:
-    """(words, dimensions): each word set into the prompt at `{}`, with spaces for underscores."""
-    if "{}" not in prompt:
-        raise InputError(f"The prompt {prompt!r} needs a {{}} where the word goes.")
-    return image_text.embed_texts([prompt.replace("{}", w.replace("_", " ")) for w in words])
 
 
 def words_shown(
@@ -72,7 +66,8 @@ def concepts_from_words(
     """Learn a concept for each word, with no examples.
 
     An image-text model (by default SigLIP) marks the word in up to `photos` of the data's photos.
-    A word that too few photos show is left out, with a warning.
+    A word that too few photos show is left out, with a warning. A concept that its word turns
+    out not to describe is called `unnamed`: see `name_discovered` for the test.
     """
     names, samples = load_words(words), load_inputs(data)
     network = trace(model, samples)
@@ -80,7 +75,8 @@ def concepts_from_words(
     tap = Tap(read_at.name, pooling)
     chosen = np.sort(np.random.default_rng(seed).permutation(len(samples))[:photos])
     captured = capture(network, samples.take(chosen), [tap], "Reading the data")
-    shown = words_shown(captured.samples, names, image_text, prompt)
+    judge = as_image_text(image_text)
+    shown = words_shown(captured.samples, names, judge, prompt)
     usable = np.minimum(shown.sum(0), (~shown).sum(0)) >= FEWEST_PHOTOS
     if not usable.all():
         problem = (
@@ -98,7 +94,7 @@ def concepts_from_words(
         model=network.digest(read_at),
         seed=seed,
     )
-    return ConceptBank(tuple(map(_from_word, bank)))
+    return check_words(network, ConceptBank(tuple(map(_from_word, bank))), captured, judge, prompt)
 
 
 def _from_word(concept: Concept) -> Concept:

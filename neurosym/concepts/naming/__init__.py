@@ -1,0 +1,1 @@
+"""Names for discovered concepts and for units, from an image-text model."""

@@ -1,0 +1,47 @@
+"""Choose a term for some crops, and test it on others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import mannwhitneyu
+
+from neurosym.core.arrays import Floats, Ints
+
+SMALLEST_AUC = 0.8
+ALPHA = 0.05
+PLAUSIBLE = 0.1
+"""A name is among this share of the terms that fit its crops best, whatever other crops show."""
+_DISCOUNT = 0.5
+"""How much it counts against a term that it also fits where the concept is absent. At 1, a term
+would win by being less absurd here than elsewhere."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a term fared on a concept's crops."""
+
+    auc: float
+    """The chance that it fits a crop of the concept better than a crop without it."""
+    p_value: float
+    plausible: bool
+
+    def passes(self, alpha: float = ALPHA) -> bool:
+        return self.auc >= SMALLEST_AUC and self.p_value <= alpha and self.plausible
+
+
+def ranked_terms(own: Floats, others: Floats) -> Ints:
+    """The terms from best to worst, by (crops, terms) of log p for a concept's crops and others."""
+    return np.argsort(_DISCOUNT * others.mean(0) - own.mean(0), kind="stable")
+
+
+def try_term(term: int, own: Floats, others: Floats, rivals: Floats) -> Trial:
+    """Whether a term picks out a concept's crops, which must not have chosen it.
+
+    `own` and `others` are its log p on those and on crops without the concept. `rivals` is every
+    term's mean fit to the former.
+    """
+    if not (len(own) and len(others)):
+        return Trial(np.nan, 1.0, False)
+    test = mannwhitneyu(own, others, alternative="greater", method="asymptotic")
+    plausible = bool((rivals > rivals[term]).mean() < PLAUSIBLE)
+    return Trial(float(test.statistic) / (len(own) * len(others)), float(test.pvalue), plausible)
