@@ -29,6 +29,10 @@ Ray = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run the network on Ray Data: HOST:PORT, auto or local."),
 ]
+Vocabulary = Annotated[
+    Path | None,
+    typer.Option(help="More terms to name concepts with: one a line, or lists by kind in a .toml."),
+]
 Knowledge = Annotated[
     list[Path] | None, typer.Option("--kb", help="A knowledge base in ASP; may be repeated.")
 ]

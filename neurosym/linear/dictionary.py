@@ -1,10 +1,12 @@
-"""Non-negative matrix factorisation: each row as a sum of a few of a dictionary's atoms."""
+"""Rows as sums of a dictionary's atoms: non-negative factorisation, and independent components."""
+
+import warnings
 
 import numpy as np
 
 from neurosym.core.arrays import Floats
 
-_CLUSTERING_STEPS = 4
+_CANDIDATES, _CLUSTERING_STEPS = 3000, 4
 _ENCODING_SWEEPS = 8
 _MOST_STEPS = 60
 _SETTLED = 2e-4
@@ -42,6 +44,21 @@ def encode(rows: Floats, atoms: Floats) -> Floats:
     return codes.T
 
 
+def independent_codes(rows: Floats, count: int, seed: int = 0) -> Floats:
+    """(rows, up to `count`): independent components, each with its long tail on the high side."""
+    from sklearn.decomposition import PCA, FastICA  # Slow to import, and seldom needed.
+
+    principal = PCA(min(count, *rows.shape), random_state=seed % 2**32)
+    scores, sizes = principal.fit_transform(rows), principal.singular_values_
+    with warnings.catch_warnings(action="ignore"):  # Directions of mere noise never settle.
+        fit = FastICA(whiten_solver="eigh", max_iter=_MOST_STEPS, random_state=seed % 2**32)
+        codes = fit.fit_transform(scores[:, sizes > 1e-4 * sizes[0]])
+    oriented: Floats = (
+        codes * np.where((codes**3).sum(0) < 0, -1, 1) * np.linalg.norm(fit.mixing_, axis=0)
+    )
+    return oriented.astype(np.float32)
+
+
 def _sweep(values: Floats, gram: Floats, moments: Floats, sweeps: int) -> None:
     """Move `values` towards the least-squares solution that is not negative, a row at a time."""
     for at in [*np.flatnonzero(gram.diagonal() > 0)] * sweeps:
@@ -50,8 +67,13 @@ def _sweep(values: Floats, gram: Floats, moments: Floats, sweeps: int) -> None:
 
 
 def _clustered(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """The centres of a few steps of k-means by cosine."""
-    atoms = _unit(rows[rng.permutation(len(rows))[:count]])
+    """The centres of a few steps of k-means by cosine, started as in k-means++."""
+    drawn = _unit(rows[rng.permutation(len(rows))[:_CANDIDATES]])
+    starts, distances = [0], 1 - drawn @ drawn[0]
+    while len(starts) < count and (weights := distances * (distances > 1e-5)).any():
+        starts.append(rng.choice(len(drawn), p=weights / weights.sum()))
+        distances = np.minimum(distances, 1 - drawn @ drawn[starts[-1]])
+    atoms = drawn[starts]
     for _ in range(_CLUSTERING_STEPS):
         nearest = (rows @ atoms.T).argmax(1)
         atoms = _unit((np.unique(nearest)[:, None] == nearest).astype(np.float32) @ rows)

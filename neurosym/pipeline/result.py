@@ -13,6 +13,8 @@ from neurosym.concepts.detection import Observed
 from neurosym.concepts.evidence.completeness import Completeness
 from neurosym.concepts.methods.cav import UNREADABLE
 from neurosym.concepts.methods.columns import input_columns
+from neurosym.concepts.naming.names import naming_notes
+from neurosym.concepts.restatement import restated_classes
 from neurosym.core import progress, run
 from neurosym.core.arrays import Bools, Ints
 from neurosym.core.bank import ConceptBank
@@ -82,8 +84,15 @@ class Audit:
         }
 
     def notes(self) -> list[str]:
-        """How the data was read."""
-        notes = list(self.seen.matching.notes if self.seen.matching else ())
+        """What the concepts' names and the rules are worth, and how the data was read."""
+        notes = naming_notes(self.bank)
+        cited = (concept for concept in self.bank if concept.name in self.theory.concepts)
+        for name, target in restated_classes(cited, self.facts).items():
+            notes.append(
+                f"{name} holds just where the network predicts {target}. It may be that prediction "
+                "under another name, so the fidelity of a rule that cites it explains nothing."
+            )
+        notes += self.seen.matching.notes if self.seen.matching else ()
         if skipped := self.seen.captured.skipped:
             count = f"{len(skipped)} photo{'s' * (len(skipped) > 1)}"
             notes.append(f"{count} could not be read: {listing(skipped)}.")

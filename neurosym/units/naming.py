@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import log_softmax, logsumexp, softmax
 
 from neurosym.concepts.detection import observe
-from neurosym.concepts.naming.matching import ALPHA, Trial, try_term
+from neurosym.concepts.naming.matching import Trial, passing, try_term
 from neurosym.concepts.naming.vocabulary import PROMPT, embed_words
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import ConceptBank, Tap
@@ -102,13 +102,13 @@ def match_words(
     np.put_along_axis(choosing, ranked[1::2], 0, axis=0)
     chosen = _information(choosing, seen, texts).argmax(1)
     trials = _trials(chosen, ranked[1::2], (excess > 0).sum(0) // 2, seen, texts)
-    limit = _discovery_limit([trial.p_value for trial in trials])
-    for unit, row, word, trial in zip(
-        varying, _information(excess, seen, texts), chosen, trials, strict=True
+    information = _information(excess, seen, texts)
+    for unit, row, word, trial, kept in zip(
+        varying, information, chosen, trials, passing(trials), strict=True
     ):
         best = np.argsort(-row)[:count]
         rows[unit] = {
-            "word": vocabulary[word] if trial.passes(limit) else None,
+            "word": vocabulary[word] if kept else None,
             "auc": trial.auc,
             "pmi": row[best[0]],
             "words": tuple(vocabulary[best]),
@@ -136,11 +136,3 @@ def _trials(words: Ints, ranked: Ints, active: Ints, seen: Floats, texts: Floats
         fit = seen @ texts[:, word] - totals
         trials.append(try_term(word, fit[own], fit[others], seen[own].mean(0) @ texts))
     return trials
-
-
-def _discovery_limit(p_values: list[float]) -> float:
-    """The p-value up to which at most `ALPHA` of the kept names are expected to be chance."""
-    ordered = np.sort(p_values)
-    return float(
-        ordered[ordered <= ALPHA * np.arange(1, len(ordered) + 1) / len(ordered)].max(initial=0)
-    )

@@ -17,7 +17,7 @@ from neurosym.concepts.patches import whereabouts
 from neurosym.core.arrays import Floats, Ints, evenly, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.linear.detectors import otsu
-from neurosym.linear.dictionary import encode, fit_dictionary
+from neurosym.linear.dictionary import encode, fit_dictionary, independent_codes
 from neurosym.linear.ridge import RidgePath
 
 SOURCE = "dictionary"
@@ -55,12 +55,14 @@ def factorise(
     """
     rows = evenly(np.arange(len(activations)), _MOST_VECTORS) if cells is None else cells.rows
     table = np.asarray(activations[rows])
+    if not np.ptp(table, axis=0).any():
+        return ConceptBank(())
     values = table[:, None] if cells is None else cells.values
     count = min(count, values.shape[2], max(2, len(rows) // 4))
     emphasis = _emphasis(head, values, table)
     codes, atoms = _codes(values, emphasis, count, seed)
     amounts = codes.mean(1)
-    if not len(atoms) or not np.ptp(table, axis=0).any():
+    if not amounts.size:
         return ConceptBank(())
     weights, held_out = _detectors(table, amounts, atoms, emphasis)
     scores = activations @ weights
@@ -96,16 +98,19 @@ def _emphasis(head: Floats | None, values: Floats, table: Floats) -> Floats:
     return np.sqrt(head.std(0)) if pooled and head.std(0).any() else _emphasis(None, values, table)
 
 
-def _codes(values: Floats, emphasis: Floats, count: int, seed: int) -> tuple[Floats, Floats]:
-    """(samples, positions, factors), and the dictionary.
+def _codes(values: Floats, emphasis: Floats, count: int, seed: int) -> tuple[Floats, Floats | None]:
+    """(samples, positions, factors), and the dictionary if it is in the layer's own terms.
 
     A layer with large negative values, such as a transformer's, is split into what lies above
     each channel's mean and what lies below. Positions are fitted at equal length, or a faint
-    background would get no factor beside a vivid object.
+    background would get no factor beside a vivid object. A signed vector of a whole sample holds
+    many things at once, which that split cannot part, so it gets independent components.
     """
     flat = values.reshape(-1, values.shape[2])
     drawn = flat[np.sort(np.random.default_rng(seed).permutation(len(flat))[:_FITTED_POSITIONS])]
     signed = np.square(drawn.clip(max=0)).sum() > 0.1 * np.square(drawn).sum()
+    if signed and values.shape[1] == 1:
+        return independent_codes(flat * emphasis, count, seed)[:, None], None
     centre, spread = drawn.mean(0), drawn.std(0) + 1e-12
 
     def positive(rows: Floats) -> Floats:
@@ -116,11 +121,11 @@ def _codes(values: Floats, emphasis: Floats, count: int, seed: int) -> tuple[Flo
     atoms = fit_dictionary(fitted / (np.linalg.norm(fitted, axis=1)[:, None] + 1e-12), count, seed)
     parts = np.array_split(flat, -(-len(flat) // (_PICTURES_AT_ONCE * 49)))
     codes = np.concatenate([encode(positive(part), atoms) for part in parts])
-    return codes.reshape(*values.shape[:2], len(atoms)), atoms
+    return codes.reshape(*values.shape[:2], len(atoms)), None if signed else atoms
 
 
 def _detectors(
-    table: Floats, amounts: Floats, atoms: Floats, emphasis: Floats
+    table: Floats, amounts: Floats, atoms: Floats | None, emphasis: Floats
 ) -> tuple[Floats, Floats]:
     """(channels, factors), and (samples, factors) scores that no sample's amount took part in.
 
@@ -130,7 +135,7 @@ def _detectors(
     path = RidgePath(table)
     penalty, held_out = path.choose(amounts)
     weights = path.solve(amounts, penalty)[0]
-    if atoms.shape[1] == table.shape[1]:
+    if atoms is not None and atoms.shape[1] == table.shape[1]:
         inverse = emphasis[:, None] * np.linalg.pinv(atoms, 1e-3)
         better = (table @ inverse - amounts).var(0) < (held_out - amounts).var(0)
         weights = np.where(better, inverse, weights)

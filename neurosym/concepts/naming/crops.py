@@ -1,4 +1,4 @@
-"""What an image-text model makes of the crops where each concept is, and of some where it is not."""
+"""What an image-text model makes of the crops where each concept is, and where it is not."""
 
 from __future__ import annotations
 

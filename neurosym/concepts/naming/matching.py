@@ -1,9 +1,10 @@
 """Choose a term for some crops, and test it on others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import mannwhitneyu
+from scipy.stats import false_discovery_control, mannwhitneyu
 
 from neurosym.core.arrays import Floats, Ints
 
@@ -25,9 +26,6 @@ class Trial:
     p_value: float
     plausible: bool
 
-    def passes(self, alpha: float = ALPHA) -> bool:
-        return self.auc >= SMALLEST_AUC and self.p_value <= alpha and self.plausible
-
 
 def ranked_terms(own: Floats, others: Floats) -> Ints:
     """The terms from best to worst, by (crops, terms) of log p for a concept's crops and others."""
@@ -44,4 +42,17 @@ def try_term(term: int, own: Floats, others: Floats, rivals: Floats) -> Trial:
         return Trial(np.nan, 1.0, False)
     test = mannwhitneyu(own, others, alternative="greater", method="asymptotic")
     plausible = bool((rivals > rivals[term]).mean() < PLAUSIBLE)
-    return Trial(float(test.statistic) / (len(own) * len(others)), float(test.pvalue), plausible)
+    return Trial(
+        float(test.statistic) / (len(own) * len(others)),
+        float(np.nan_to_num(test.pvalue, nan=1)),
+        plausible,
+    )
+
+
+def passing(trials: Sequence[Trial]) -> list[bool]:
+    """Which names are kept. At most `ALPHA` of them are expected to be chance."""
+    adjusted = false_discovery_control([trial.p_value for trial in trials]) if trials else ()
+    return [
+        bool(trial.auc >= SMALLEST_AUC and trial.plausible and p_value <= ALPHA)
+        for trial, p_value in zip(trials, np.atleast_1d(adjusted), strict=True)
+    ]

@@ -12,7 +12,7 @@ from typing import Any
 
 from neurosym.concepts.detection import Observed, observe
 from neurosym.concepts.naming.crops import located, read_crops
-from neurosym.concepts.naming.matching import Trial, ranked_terms, try_term
+from neurosym.concepts.naming.matching import Trial, passing, ranked_terms, try_term
 from neurosym.concepts.naming.vocabulary import PROMPT, Terms, Vocabulary, load_vocabulary
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept, ConceptBank
@@ -60,20 +60,22 @@ def _named(
         return bank
     terms = list(kinds)
     crops = read_crops(seen.network, found, seen.captured, as_image_text(image_text), terms, prompt)
-    changed: dict[str, Concept] = {}
-    names: dict[str, str] = {}
+    tried = []
     for concept, (own, others) in zip(found, crops, strict=True):
-        if min(len(own), len(others)) < _FEWEST_CROPS:
-            continue
-        ranked = ranked_terms(own[::2], others[::2])[:_CANDIDATES]
-        best, *rest = candidates = [terms[at] for at in ranked]
-        details = {**concept.details, "candidates": candidates}
-        if (trial := _tried(ranked[0], own[1::2], others[1::2])).passes():
-            details["name"] = {"auc": round(trial.auc, 3), "others": list(map(_as_name, rest))}
-            details |= {"kind": kinds[best]} if kinds[best] else {}
-            names[concept.name] = _free(_as_name(best), {*bank.names, *names.values()})
-        changed[concept.name] = replace(concept, details=details)
-    return ConceptBank(tuple(changed.get(c.name, c) for c in bank)).rename(names)
+        if min(len(own), len(others)) >= _FEWEST_CROPS:
+            best = ranked_terms(own[::2], others[::2])[:_CANDIDATES]
+            trial = _tried(best[0], own[1::2], others[1::2])
+            tried.append((concept, [terms[at] for at in best], trial))
+    concepts = {concept.name: concept for concept in bank}
+    names: dict[str, str] = {}
+    for (concept, best, trial), kept in zip(tried, passing([t for *_, t in tried]), strict=True):
+        details = {**concept.details, "candidates": best}
+        if kept:
+            details["name"] = {"auc": round(trial.auc, 3), "others": list(map(_as_name, best[1:]))}
+            details |= {"kind": kinds[best[0]]} if kinds[best[0]] else {}
+            names[concept.name] = _free(_as_name(best[0]), {*bank.names, *names.values()})
+        concepts[concept.name] = replace(concept, details=details)
+    return ConceptBank(tuple(concepts.values())).rename(names)
 
 
 def with_named(
@@ -107,7 +109,7 @@ def check_words(
             if len(own) and len(others)
             else []
         )
-        if word in best and _tried(terms.index(word), own, others).passes():
+        if word in best and all(passing([_tried(terms.index(word), own, others)])):
             details = {"kind": kinds[word]} if kinds[word] else {}
         else:
             names[concept.name] = name = _free("unnamed", {*bank.names, *names.values()})
@@ -134,10 +136,9 @@ def _tried(term: int, own: Floats, others: Floats) -> Trial:
 
 
 def _failure(name: str, details: Mapping[str, Any]) -> str:
-    better = (
-        f" They look more like {', '.join(some)}." if (some := details["candidates"][:3]) else ""
-    )
-    return f"{details['failed_word']!r} does not pick out the pictures found for it, which go by {name}.{better}"
+    word, better = details["failed_word"], ", ".join(details["candidates"][:3])
+    said = f"{word!r} does not pick out the pictures found for it, which go by {name}."
+    return f"{said} They look more like {better}." if better else said
 
 
 def _is_nameless(concept: Concept) -> bool:
