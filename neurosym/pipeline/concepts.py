@@ -16,6 +16,8 @@ from neurosym.concepts.methods.defined import regrounded
 from neurosym.concepts.methods.dictionary import observe_and_factorise, takes_pictures
 from neurosym.concepts.methods.factors import numbered
 from neurosym.concepts.methods.phrases import text_concepts
+from neurosym.concepts.naming.names import with_named
+from neurosym.concepts.naming.vocabulary import Terms
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
 from neurosym.core.columns import ColumnTest, find_column
@@ -86,6 +88,7 @@ def observe_concepts(
     layer: str | None,
     knowledge: str,
     seed: int,
+    terms: Terms | None = None,
 ) -> tuple[Observed, ConceptBank]:
     """The audit's one pass over the data, and the bank with the concepts that the data adds."""
     tap, is_text = resolve(network, layer), bool(text_sides(samples.take([0])))
@@ -112,7 +115,7 @@ def observe_concepts(
         bank = _with_new(bank, text_concepts(fitting, tap, seed, names, given))
     if len(bank):
         factors = missing_from(bank, factors, fitting.captured)
-    bank += numbered(factors, bank.names)
+    bank = with_named(bank, numbered(factors, bank.names), seen, terms)
     if not len(bank):
         raise InputError("No concept holds of some of the samples and not of others.")
     return seen, bank

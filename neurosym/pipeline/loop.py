@@ -16,6 +16,7 @@ from neurosym.concepts.detection import Observed, check_labels, facts_of
 from neurosym.concepts.evidence.assessment import assess
 from neurosym.concepts.evidence.completeness import completeness
 from neurosym.concepts.methods.from_words import concepts_from_words
+from neurosym.concepts.naming.vocabulary import Vocabulary, load_vocabulary
 from neurosym.concepts.sources import learnt, load_concepts
 from neurosym.core import progress, run, stats
 from neurosym.core.arrays import Bools
@@ -58,6 +59,8 @@ def audit(
     objects: ObjectSource = None,
     columns: str | Sequence[str] | None = None,
     discover: bool = True,
+    names: bool = True,
+    vocabulary: Vocabulary | None = None,
     bank: ConceptBank | None = None,
     kb: Kb = None,
     conceptnet: ConceptNet | PathLike | None = None,
@@ -75,7 +78,8 @@ def audit(
     `data` is pictures, texts, or a table of the model's input columns. Concepts are learnt from
     `examples` (which may also be a `ConceptBank` or its file, or a list of such sources) and from
     `words`. They are read from the data's own `masks` or COCO annotations, and from its `columns`.
-    What these miss is discovered in the data, unless `discover` is false.
+    What these miss is discovered in the data, unless `discover` is false. What is found in pictures
+    is named by `name_discovered`, from its terms and your `vocabulary`, unless `names` is false.
     Where rules over concepts fall short, arrangements of `objects` are tried: boxes, or "maps" for
     the regions of the concepts' own maps, or "none". By default they are those of `masks`.
     See `debug` for the other options.
@@ -89,6 +93,7 @@ def audit(
     corrections = [corrections] if isinstance(corrections, str) else list(corrections)
     with progress.shown(show_progress), running(batch_size, workers, precision), on_ray(ray):
         knowledge, graph = load_knowledge(kb), load_conceptnet(conceptnet) if conceptnet else None
+        terms = load_vocabulary(vocabulary) if names else None
         network, samples, held_out = prepare(model, data, keep_together, seed)
         has_concepts = any(source is not None for source in (examples, words, bank))
         things = given_objects(objects, masks, network, samples)
@@ -100,7 +105,7 @@ def audit(
         bank = bank or find_concepts(network, rest, given, words, layer, seed)
 
         seen, bank = observe_concepts(
-            network, bank, samples, held_out, more, layer, knowledge.text, seed
+            network, bank, samples, held_out, more, layer, knowledge.text, seed, terms
         )
         held_out = held_out[seen.captured.kept]
         bank = assessed(bank, seen.take(~held_out), shown, seed)

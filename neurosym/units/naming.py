@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import log_softmax, softmax
 
 from neurosym.concepts.detection import observe
 from neurosym.concepts.naming.matching import Trial, passing, try_term
@@ -128,11 +128,10 @@ def _information(weights: Floats, seen: Floats, texts: Floats) -> Floats:
 
 def _trials(words: Ints, ranked: Ints, active: Ints, seen: Floats, texts: Floats) -> list[Trial]:
     """Each unit's word on the best of its (photos, units) `ranked`, against the lower half."""
-    parts = np.array_split(seen, 1 + len(seen) // _PRIOR_PHOTOS)
-    totals = np.concatenate([logsumexp(part @ texts, axis=1) for part in parts])
+    ordinary = seen @ texts.mean(1)
     trials = []
     for word, photos, count in zip(words, ranked.T, active.clip(1, _TESTED_PHOTOS), strict=True):
         own, others = photos[:count], photos[max(count, len(photos) // 2) :]
-        fit = seen @ texts[:, word] - totals
+        fit = seen @ texts[:, word] - ordinary
         trials.append(try_term(word, fit[own], fit[others], seen[own].mean(0) @ texts))
     return trials

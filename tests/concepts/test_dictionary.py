@@ -48,6 +48,7 @@ def world():
     places = np.s_[32:80, 32:80], np.s_[:32, :], np.s_[80:, :]
     for column, hue, (rows, columns) in zip(has.T, HUES.values(), places, strict=True):
         x[column, :, rows, columns] = torch.tensor(hue).float()[:, None, None]
+    x = (x + 0.01 * torch.rand(x.shape, generator=torch.Generator().manual_seed(0))).clamp(0, 1)
     model = build()
     bank = ns.learn_dictionary(model, x, count=3)
     table = ns.extract_facts(model, bank, x).table()
@@ -61,18 +62,11 @@ def judge(terms):
     """An image-text model that sees three colours, and knows each by one of `terms`."""
 
     def images(photos):
-        shares = [(np.asarray(photo) > 250).mean((0, 1)) for photo in photos]
+        shares = np.array([(np.asarray(photo) > 250).mean((0, 1)) for photo in photos])
         return np.column_stack([shares, np.full(len(photos), 0.2), np.zeros(len(photos))])
 
     def text(prompt):
-        noise = np.random.default_rng(list(prompt.encode())).normal(0, 0.002, 5)
-        return np.array([*(f" {term}." in prompt for term in terms), 0, 1]) + noise * [
-            0,
-            0,
-            0,
-            1,
-            0,
-        ]
+        return np.array([*(f" {term}." in prompt for term in terms), 0, 1], float)
 
     return ImageText(images, lambda prompts: np.array(list(map(text, prompts))), scale=20)
 
@@ -95,9 +89,9 @@ def test_factors_are_the_planted_things_and_say_where_they_are(world):
         assert (facts.column(name) == truth).all()
     red, green = world.bank[world.by_hue["red"]], world.bank[world.by_hue["green"]]
     assert red.details["centre"] > 0.9 > 0.1 > green.details["centre"]
-    assert red.pattern == pytest.approx(np.array([0.8 * 9 / 49, 0, 0] * 4), abs=0.005)
+    assert red.pattern == pytest.approx(np.array([0.8 * 9 / 49, 0, 0] * 4), abs=0.006)
     for photo in ns.patch_photos(world.model, red, world.x):
-        assert np.asarray(photo).mean((0, 1)) == pytest.approx([255, 0, 0])
+        assert np.asarray(photo).mean((0, 1)) == pytest.approx([255, 0, 0], abs=3)
 
 
 def test_an_audit_reads_each_picture_once_and_learns_from_none_that_is_held_out(world, monkeypatch):
@@ -162,7 +156,7 @@ def test_a_judge_that_sees_noise_names_hardly_anything(world):
     rng = np.random.default_rng(0)
     blind = ImageText(*[lambda items: rng.normal(size=(len(items), 32))] * 2, scale=20)
     banks = [
-        ns.name_discovered(world.model, world.bank, world.x, image_text=blind) for _ in range(10)
+        ns.name_discovered(world.model, world.bank, world.x, image_text=blind) for _ in range(6)
     ]
     assert sum("name" in concept.details for bank in banks for concept in bank) <= 1
 

@@ -52,6 +52,10 @@ def audit(
     discover: Annotated[
         bool, typer.Option(help="In pictures, also find what the given concepts miss.")
     ] = True,
+    names: Annotated[
+        bool, typer.Option(help="Name what is found in pictures, with an image-text model.")
+    ] = True,
+    vocabulary: options.Vocabulary = None,
     layer: options.Layer = None,
     weights: options.Weights = None,
     classes: options.Classes = None,
@@ -83,6 +87,8 @@ def audit(
         objects=objects[0] if objects and len(objects) == 1 else objects or None,
         columns=columns or None,
         discover=discover,
+        names=names,
+        vocabulary=vocabulary,
         kb=kb,
         conceptnet=conceptnet,
         corrections=corrections or (),

@@ -147,10 +147,3 @@ def _factors(given: Materials) -> ConceptBank:
 
 
 METHODS = {"dictionary": Method(_factors, named=False)}
-
-
-def _factors(given: Materials) -> ConceptBank:
-    return learn_dictionary(given.network, given.samples, given.tap.layer, seed=given.seed)
-
-
-METHODS = {"dictionary": Method(_factors, named=False)}

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
-from scipy.special import log_softmax
 from torch.nn.functional import adaptive_avg_pool2d
 
 from neurosym.concepts.localisation import heat_grids
@@ -58,7 +57,7 @@ def read_crops(
     terms: Sequence[str],
     prompt: str,
 ) -> Iterator[tuple[Floats, Floats]]:
-    """For each concept, (crops, terms) of log p(term | crop): its own crops, and others.
+    """For each concept, (crops, terms) of fit, beyond a crop's mean: its own crops, and others.
 
     The others are crops of pictures that lack the concept. Those of the other concepts serve, so
     that each crop is read once.
@@ -79,7 +78,7 @@ def read_crops(
     if spots:
         photos = [_crop(as_seen(network, captured.samples[row]), box) for row, box in spots]
         cosines = judge.embed_images(photos, crops=True) @ embed_words(judge, terms, prompt).T
-        table = log_softmax(judge.scale * cosines, axis=1)
+        table = cosines - cosines.mean(1, keepdims=True)
     index = {spot: at for at, spot in enumerate(spots)}
     for some, lacks in zip(own, lacking, strict=True):
         others = [at for spot, at in index.items() if lacks[spot[0]] and spot not in some]

@@ -28,14 +28,14 @@ class Trial:
 
 
 def ranked_terms(own: Floats, others: Floats) -> Ints:
-    """The terms from best to worst, by (crops, terms) of log p for a concept's crops and others."""
+    """The terms from best to worst, by (crops, terms) of fit to a concept's crops and others."""
     return np.argsort(_DISCOUNT * others.mean(0) - own.mean(0), kind="stable")
 
 
 def try_term(term: int, own: Floats, others: Floats, rivals: Floats) -> Trial:
     """Whether a term picks out a concept's crops, which must not have chosen it.
 
-    `own` and `others` are its log p on those and on crops without the concept. `rivals` is every
+    `own` and `others` are its fit to those and to crops without the concept. `rivals` is every
     term's mean fit to the former.
     """
     if not (len(own) and len(others)):

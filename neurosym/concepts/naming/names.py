@@ -63,9 +63,9 @@ def _named(
     tried = []
     for concept, (own, others) in zip(found, crops, strict=True):
         if min(len(own), len(others)) >= _FEWEST_CROPS:
-            best = ranked_terms(own[::2], others[::2])[:_CANDIDATES]
-            trial = _tried(best[0], own[1::2], others[1::2])
-            tried.append((concept, [terms[at] for at in best], trial))
+            ranked = ranked_terms(own[::2], others[::2])[:_CANDIDATES]
+            trial = _tried(ranked[0], own[1::2], others[1::2])
+            tried.append((concept, [terms[at] for at in ranked], trial))
     concepts = {concept.name: concept for concept in bank}
     names: dict[str, str] = {}
     for (concept, best, trial), kept in zip(tried, passing([t for *_, t in tried]), strict=True):
@@ -101,7 +101,8 @@ def check_words(
     kinds = load_vocabulary([name.replace("_", " ") for name in bank.names])
     terms, concepts = list(kinds), [located(network, c, captured) for c in bank]
     crops = read_crops(network, concepts, captured, judge, terms, prompt)
-    checked, names = [], {}
+    checked = []
+    names: dict[str, str] = {}
     for concept, (own, others) in zip(concepts, crops, strict=True):
         word = concept.name.replace("_", " ")
         best = (
@@ -110,7 +111,7 @@ def check_words(
             else []
         )
         if word in best and all(passing([_tried(terms.index(word), own, others)])):
-            details = {"kind": kinds[word]} if kinds[word] else {}
+            details: dict[str, Any] = {"kind": kinds[word]} if kinds[word] else {}
         else:
             names[concept.name] = name = _free("unnamed", {*bank.names, *names.values()})
             details = {"failed_word": concept.name, "candidates": best}
