@@ -41,7 +41,7 @@ def try_term(term: int, own: Floats, others: Floats, rivals: Floats) -> Trial:
     if not (len(own) and len(others)):
         return Trial(np.nan, 1.0, False)
     test = mannwhitneyu(own, others, alternative="greater", method="asymptotic")
-    plausible = bool((rivals > rivals[term]).mean() < PLAUSIBLE)
+    plausible = bool((rivals >= rivals[term]).sum() - 1 < PLAUSIBLE * len(rivals))
     return Trial(
         float(test.statistic) / (len(own) * len(others)),
         float(np.nan_to_num(test.pvalue, nan=1)),
