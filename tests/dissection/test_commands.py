@@ -64,7 +64,7 @@ def test_name_units(cli, squares, stand_in):
     done = cli(
         "name-units", "--model", MODEL, "--data", squares.folder, "--words", "blue,red,green"
     )
-    assert done.out.startswith("0\tred, ")
+    assert done.out.startswith("0\tred\t(red, ")
 
 
 def test_a_region_is_bright_where_the_unit_fires(model, squares):

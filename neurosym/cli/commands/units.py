@@ -138,6 +138,6 @@ def name_units(
         f"{name}\t{word if isinstance(word, str) else '-'}\t({', '.join(best)})"
         for name, word, best in zip(table.iloc[:, 0], table["word"], table["words"], strict=True)
     )
-    heading = "Model-labelled names that passed the test, with the untested candidates in brackets:"
+    typer.echo("Names are model-labelled. Those in brackets are untested.", err=True)
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    emit(as_json, rows, "\n".join([heading, *lines]))
+    emit(as_json, rows, "\n".join(lines))
