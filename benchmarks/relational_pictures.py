@@ -1,17 +1,22 @@
 """Rules about arrangements, from pictures.
 
 python benchmarks/relational_pictures.py trains [SEED]
-python benchmarks/relational_pictures.py coco FOLDER
+python benchmarks/relational_pictures.py coco
 """
 
+import json
+import os
 import sys
 import time
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
+from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 import neurosym as ns
@@ -79,5 +84,40 @@ def trains(seed: int = 0) -> None:
         show("maps", model, data, examples=examples, layer="conv2", objects="maps")
 
 
+def coco() -> None:
+    """Heads on ResNet-18, fitted on every second photo: one for groups, and one that needs no rule
+    about objects."""
+    folder = Path(os.environ.get("NEUROSYM_DATA", "../shared/data")) / "coco"
+    boxes = folder / "annotations" / "instances.json"
+    content = json.loads(boxes.read_bytes())
+    photos = [folder / "images" / photo["file_name"] for photo in content["images"]]
+    kinds = {category["id"]: category for category in content["categories"]}
+    things = defaultdict(list)
+    for note in content["annotations"]:
+        things[note["image_id"]].append(kinds[note["category_id"]])
+    seen = [things[photo["id"]] for photo in content["images"]]
+    tasks = {
+        "group": [sum(thing["name"] == "person" for thing in some) >= 3 for some in seen],
+        "animal": [any(thing["supercategory"] == "animal" for thing in some) for some in seen],
+    }
+    network = ns.load_model("timm:resnet18.a1_in1k")
+    (features,) = ns.capture(network, photos).activations.values()
+    for name, truth in tasks.items():
+        fit = LogisticRegression(C=0.1, class_weight="balanced").fit(features[::2], truth[::2])
+        print(f"== {name}: the network's accuracy is {fit.score(features[1::2], truth[1::2]):.1%}")
+        network.module.fc = head = nn.Linear(features.shape[1], 2).requires_grad_(False)
+        head.weight[:] = torch.tensor(np.vstack([-fit.coef_, fit.coef_]) / 2)
+        head.bias[:] = torch.tensor(np.hstack([-fit.intercept_, fit.intercept_]) / 2)
+        model = replace(network, classes=(f"no {name}", name))
+        data = photos, np.where(truth, name, f"no {name}")
+        show("flat", model, data, masks=boxes, objects="none")
+        result = show("boxes", model, data, masks=boxes)
+        if result.theory.arrangements:
+            print(*result.theory.arrangements, sep="\n")
+            at = int(result.facts.column(result.facts.objects.arrangements[0].name).argmax())
+            print(ns.explain(result.theory, result.facts, at))
+            print(ns.explain(result.theory, result.facts, at, why_not=f"no {name}"))
+
+
 if __name__ == "__main__":
-    trains(*map(int, sys.argv[2:]))
+    coco() if sys.argv[1:] == ["coco"] else trains(*map(int, sys.argv[2:]))

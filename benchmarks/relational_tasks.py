@@ -1,6 +1,7 @@
 """Relational tasks with planted rules: random worlds, labelled by stock clingo."""
 
 import random
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -175,6 +176,13 @@ def answer_set(program: str) -> set[str]:
     control.ground([("base", [])])
     with control.solve(yield_=True) as models:
         return {str(a) for a in next(iter(models)).symbols(shown=True) if a.name == "f"}
+
+
+def agreement(theory: str, task: Task) -> float:
+    """The share of a task's examples that stock clingo gets right with a theory."""
+    derived = answer_set(f"{task.background}\n{theory}")
+    examples = re.findall(r"(pos|neg)\((.*)\)\.", task.examples)
+    return sum((atom in derived) == (sign == "pos") for sign, atom in examples) / len(examples)
 
 
 def make(world: World, rules: str, count: int, seed: int, noise: float = 0.0) -> Task:

@@ -96,23 +96,21 @@ class Objects:
     @classmethod
     def of(cls, pictures: Sequence[Found | None]) -> Objects:
         """From the objects of each sample, or None where they are not known."""
-        rows, categories, boxes = [], [], []
-        for row, found in enumerate(pictures):
-            clipped = np.reshape([box for _, box in found or ()], (-1, 4)).clip(0, 1).round(4)
-            areas = _areas(clipped)
-            kept = np.argsort(-areas, kind="stable")[: min(np.count_nonzero(areas), MOST_OBJECTS)]
-            for at in sorted(kept.tolist(), key=lambda at: clipped[at].tolist()):
-                rows.append(row)
-                categories.append((found or ())[at][0])
-                boxes.append(clipped[at])
+        listed = [(row, *one) for row, found in enumerate(pictures) for one in found or ()]
+        rows = np.array([row for row, _, _ in listed], np.int64)
+        categories = np.array([category for _, category, _ in listed], object)
+        boxes = np.array([box for _, _, box in listed], float).reshape(-1, 4).clip(0, 1).round(4)
+        order = np.lexsort((*boxes.T[::-1], rows))
+        order = order[_areas(boxes)[order] > 0]
         known = np.array([found is not None for found in pictures], bool)
-        return cls(
-            known,
-            np.array(rows, np.int64),
-            np.array(categories, object),
-            np.reshape(boxes, (-1, 4)),
-            tuple(sorted(set(categories))),
-        )
+        vocabulary = tuple(sorted(set(categories[order])))
+        return cls(known, rows[order], categories[order], boxes[order], vocabulary).largest(MOST_OBJECTS)
+
+    def largest(self, count: int) -> Objects:
+        """At most so many objects of each picture."""
+        order = np.lexsort((-_areas(self.boxes), self.rows))
+        kept = np.sort(order[np.arange(len(self)) - self._starts[self.rows] < count])
+        return replace(self, rows=self.rows[kept], categories=self.categories[kept], boxes=self.boxes[kept])
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -8,12 +8,6 @@ import pytest
 import neurosym as ns
 
 
-def agreement(tasks, theory, task):
-    derived = tasks.answer_set(f"{task.background}\n{theory.to_asp()}")
-    examples = re.findall(r"(pos|neg)\((.*)\)\.", task.examples)
-    return sum((atom in derived) == (sign == "pos") for sign, atom in examples) / len(examples)
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -26,17 +20,17 @@ def test_a_planted_rule_holds_in_a_new_world(tasks, name):
     task = tasks.make(*tasks.PLANTED[name], 400, seed=7)
     theory = ns.induce_relational(*task)
     assert len(theory.rules) == 1
-    assert agreement(tasks, theory, task) == theory.training_fidelity == 1
-    assert agreement(tasks, theory, tasks.make(*tasks.PLANTED[name], 300, seed=8)) >= 0.99
+    assert tasks.agreement(theory.to_asp(), task) == theory.training_fidelity == 1
+    assert tasks.agreement(theory.to_asp(), tasks.make(*tasks.PLANTED[name], 300, seed=8)) >= 0.99
 
 
 def test_wrong_labels_are_not_learnt(tasks):
     _, world, rules = list(tasks.random_rules(3))[1]
     task = tasks.make(world, rules, 600, seed=1, noise=0.05)
     theory = ns.induce_relational(*task)
-    assert agreement(tasks, theory, task) == pytest.approx(theory.training_fidelity)
+    assert tasks.agreement(theory.to_asp(), task) == pytest.approx(theory.training_fidelity)
     assert theory.fidelity.low < 0.95 < theory.fidelity.high
-    assert agreement(tasks, theory, tasks.make(world, rules, 400, seed=2)) >= 0.99
+    assert tasks.agreement(theory.to_asp(), tasks.make(world, rules, 400, seed=2)) >= 0.99
 
 
 @pytest.mark.parametrize("world", ["trains", "zendo"])

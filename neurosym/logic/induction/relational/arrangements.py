@@ -19,6 +19,7 @@ from neurosym.logic.induction.relational.clauses import (
     Variable,
     rule_text,
     simplified,
+    size,
     variables,
 )
 from neurosym.logic.induction.relational.covering import Covering
@@ -28,8 +29,12 @@ from neurosym.logic.induction.relational.nodes import Node
 from neurosym.logic.induction.relational.search import Space
 
 MOST_ARRANGEMENTS = 12
+MOST_LITERALS = 9
+"""Of one arrangement: three objects, their categories, and three relations."""
 _SAMPLE = Variable(0, 0)
 _NEARLY_ALL = 0.95
+_MOST_SEARCHED = 16
+"""Objects of one picture. The rules that are found then apply to all."""
 
 
 def find_arrangements(
@@ -39,6 +44,7 @@ def find_arrangements(
 
     With `both_sides` there are two targets, and the second is just the first's opposite.
     """
+    objects = objects.largest(_MOST_SEARCHED)
     samples = [f"s{at}" for at in range(len(objects.known))]
     facts = {
         (name, len(columns)): list(chain(*zip(*columns, strict=True)))
@@ -79,10 +85,8 @@ def _parts(body: Body) -> Iterator[Body]:
             elif count.operator == "<=":
                 part = (replace(count, operator=">=", bound=str(int(str(count.bound)) + 1)),)
         part = simplified(part, frozenset({_SAMPLE}))
-        if (
-            not all(isinstance(p, Atom) and p.predicate in ("object", "category") for p in part)
-            or len(part) > 2
-        ):
+        plain = all(isinstance(p, Atom) and p.predicate in ("object", "category") for p in part)
+        if 2 * plain < size(part) <= MOST_LITERALS:
             yield part
 
 

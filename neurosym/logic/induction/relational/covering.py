@@ -14,7 +14,6 @@ import numpy as np
 
 from neurosym.core.arrays import Array, Bools, Floats, pack
 from neurosym.logic.induction.relational import patterns
-from neurosym.logic.induction.relational.conditions import distinct
 from neurosym.logic.induction.relational.search import Candidate, Goal, Saving, Space, surprise
 
 MOST_RULES = 24
@@ -113,7 +112,7 @@ class Covering:
         return self._goal(others, lambda p, n: before - self._label_bits(done_p + p, done_n + n))
 
     def _look_for_counts(self, others: Rules) -> None:
-        self.space.add(distinct(patterns.counts(self.space, self._exact_goal(others))))
+        self.space.add(patterns.counts(self.space, self._exact_goal(others)))
 
     def _improve(self) -> bool:
         """Try to replace all rules by one, to add one, and to replace each by one or several."""

@@ -14,13 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosym.core.arrays import Bools, Floats, Ints, Words, pack, spread, unpack
-from neurosym.logic.induction.relational.clauses import Body, Comparison, moved, variables
+from neurosym.logic.induction.relational.clauses import Atom, Body, Comparison, Variable, moved, variables
 from neurosym.logic.induction.relational.conditions import Binding, Condition, between, distinct
 from neurosym.logic.induction.relational.nodes import MOST_CONDITIONS, MOST_ROWS, Node
 
 MOST_WORDS = 40_000
 """Of one column of a join."""
 _ROWS_AT_ONCE = 1 << 15
+_CACHED_WORDS = 1 << 16
 _DEEPEST = 16
 
 
@@ -164,10 +165,12 @@ class Join:
 
     def covered(self, states: Words, columns: Words) -> Words:
         """(words, states) and (words, tests) -> (blocks, states, tests): examples with both."""
-        found = np.empty((len(self._heights), states.shape[1], columns.shape[1]), np.uint64)
+        found = np.zeros((len(self._heights), states.shape[1], columns.shape[1]), np.uint64)
+        step = max(_CACHED_WORDS // found[0].size, 8)
         for block, (start, stop) in enumerate(pairwise(self._edges)):
-            both = states[start:stop, :, None] & columns[start:stop, None, :]
-            np.bitwise_or.reduce(both, axis=0, out=found[block])
+            for at in range(start, stop, step):
+                words = slice(at, min(at + step, stop))
+                found[block] |= np.bitwise_or.reduce(states[words, :, None] & columns[words, None])
         return found
 
     def examples(self, state: Words) -> Bools:
@@ -235,14 +238,14 @@ class Table(NamedTuple):
         rows: Words = np.bitwise_and.reduce(self.columns[:, list(chosen)], axis=1)
         return rows & self.join.everything
 
-    def apart(self) -> tuple[int, ...]:
-        """The tests that say that things of one node are not the same thing."""
-        return tuple(
-            at
-            for at, (one, _, about) in enumerate(self.tests)
-            if about is None
-            and len(one.body) == 1
-            and isinstance(literal := one.body[0], Comparison)
-            and literal.operator == "!="
-            and all(variable.nth == 0 for variable in variables(one.body))
-        )
+    def openings(self) -> list[tuple[int, ...]]:
+        """Conjunctions to start from, since they may tell nothing until a further test is added:
+        none, that the things differ, and each relation between two of them."""
+        apart, related = [], []
+        for at, (one, _, about) in enumerate(self.tests):
+            match one.body if about is None else ():
+                case [Comparison(Variable(_, 0), "!=", Variable(_, 0))]:
+                    apart.append(at)
+                case [Atom(negated=False)]:
+                    related.append((at,))
+        return list(dict.fromkeys([(), tuple(apart), *related]))

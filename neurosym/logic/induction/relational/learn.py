@@ -176,7 +176,7 @@ def _notes(space: Space, fitted: _Fitted, labels: Bools) -> Iterator[str]:
     if fitted.rules:
         return
     database = space.root.database
-    if not space.conditions and not space.root.children:
+    if not space.root.conditions and not space.root.children:
         example = ", ".join(database.constants[code] for code in database.examples[0])
         yield (
             "No fact tells the examples apart. Check that the background speaks of their "

@@ -9,6 +9,7 @@ from string import ascii_uppercase
 
 from neurosym.core.objects import RELATIONS
 from neurosym.logic.induction.relational.clauses import (
+    ANY,
     Atom,
     Body,
     Comparison,
@@ -18,6 +19,14 @@ from neurosym.logic.induction.relational.clauses import (
 )
 from neurosym.logic.knowledge.statements import unquote
 
+_WORDS = {
+    "left_of": ("left of", "right of"),
+    "above": ("above", "below"),
+    "inside": ("inside", "around"),
+    "touching": ("touching", "touching"),
+    "near": ("near", "near"),
+    "larger": ("larger than", "smaller than"),
+}
 _AMOUNTS = {">=": "at least", "<=": "at most", "=": "exactly"}
 _THAN = {
     "=": "as many {} as {}",
@@ -56,10 +65,10 @@ def name_of(body: Body, outer: Mapping[Term, str] | None = None) -> str:
     pairs: dict[tuple[Term, Term], list[str]] = defaultdict(list)
     for atom in atoms:
         if atom.predicate in RELATIONS:
-            a, b = atom.terms
-            a, b = (b, a) if atom.predicate in ("touching", "near") and (b, a) in pairs else (a, b)
-            words = atom.predicate.replace("_", " ").replace("larger", "larger than")
-            pairs[a, b].append("not " * atom.negated + words)
+            (a, b), (forwards, backwards) = atom.terms, _WORDS[atom.predicate]
+            turned = a == ANY or (b, a) in pairs or (a in (outer or ()) and b != ANY)
+            words = "not " * atom.negated + (backwards if turned else forwards)
+            pairs[(b, a) if turned else (a, b)].append(words)
     for a, b in combinations([*own, *(outer or ())], 2):
         a, b = (b, a) if (b, a) in pairs else (a, b)
         unequal = [{t.left, t.right} for t in tests if t.operator == "!="]
@@ -77,7 +86,7 @@ def name_of(body: Body, outer: Mapping[Term, str] | None = None) -> str:
             nouns[variable] = f"{word} {letter}" if uses[word] > 1 else word
     nouns |= outer or {}
     said = [
-        f"{nouns.get(a, 'any')} {' and '.join(words)} {nouns.get(b, 'any')}"
+        f"{nouns[a]} {' and '.join(words)} {nouns.get(b, 'anything')}"
         for (a, b), words in pairs.items()
     ]
     inner = [

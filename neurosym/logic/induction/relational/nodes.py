@@ -36,8 +36,8 @@ MOST_ROWS = 1000
 """Rows for each example, on average, in a node or a join."""
 MOST_ATTRIBUTES = 160
 MOST_LINKS = 48
-MOST_CONDITIONS = 600
-"""Of a node but the root; the cheapest are kept."""
+MOST_CONDITIONS = 400
+"""Of a node but the root, besides two for each predicate. The cheapest are kept."""
 ATTRIBUTE_DEPTH = 2
 """An attribute of an attribute, such as the polarity of a drug's substituent."""
 _FEW_VALUES = 32
@@ -151,7 +151,7 @@ class Node:
                 *(comparisons(*pair) for pair in pairs),
             )
         )
-        return found[:MOST_CONDITIONS] if self.parent else found
+        return self._cheapest(found)
 
     @cached_property
     def children(self) -> list[Node]:
@@ -193,8 +193,10 @@ class Node:
         """The plain conditions and, near the example, counts of the things that it links to."""
         if self.depth > 1:
             return self.plain
-        counted = distinct(chain(self.plain, *map(self._counts, self.children)))
-        return counted[:MOST_CONDITIONS] if self.parent else counted
+        return self._cheapest(distinct(chain(self.plain, *map(self._counts, self.children))))
+
+    def _cheapest(self, found: list[Condition]) -> list[Condition]:
+        return found[: MOST_CONDITIONS + 2 * len(self.database.relations)] if self.parent else found
 
     def _counts(self, child: Node) -> Iterator[Condition]:
         inner = [Condition((), 0.0, np.ones(len(child), bool))]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from neurosym.core.arrays import Array, Bools, Floats, Words
 from neurosym.logic.induction.relational.clauses import Body
-from neurosym.logic.induction.relational.conditions import OPERATOR_BITS, Condition, literal_bits
+from neurosym.logic.induction.relational.conditions import OPERATOR_BITS, Condition, distinct, literal_bits
 from neurosym.logic.induction.relational.joins import Join, Table, Test
 from neurosym.logic.induction.relational.nodes import Node
 
@@ -86,24 +86,24 @@ class Found(NamedTuple):
     candidate: Candidate
 
 
-@dataclass
 class Space:
-    """The joins built so far, which every search shares."""
+    """The joins built so far, and the conditions on the example alone. Every search shares them."""
 
-    root: Node
-    conditions: list[Condition] = field(default_factory=list)
-    """On the example alone."""
-    _joins: dict[object, Join | None] = field(default_factory=dict)
+    def __init__(self, root: Node) -> None:
+        self.root, self.start, self.price = root, Join.of(root), literal_bits(root.database)
+        self._joins: dict[object, Join | None] = {}
+        self._prices: dict[bytes, float] = {}
+        self._top = self.start.offering([])
+        self.add(root.conditions)
 
-    def __post_init__(self) -> None:
-        self.start, self.price = Join.of(self.root), literal_bits(self.root.database)
-        self.holds: Bools = np.empty((0, len(self.root)), bool)
-        self.add(self.root.conditions)
-
-    def add(self, conditions: Sequence[Condition]) -> None:
-        self.conditions += conditions
-        self.holds = np.vstack([self.holds, *(one.holds for one in conditions)])
-        self._top = self.start.offering([Test(one, (0,), 0) for one in self.conditions])
+    def add(self, conditions: Iterable[Condition]) -> None:
+        """Offer further conditions on the example, but for those that say nothing new."""
+        new = []
+        for one in distinct(conditions):
+            if one.bits < self._prices.get(key := np.packbits(one.holds).tobytes(), np.inf):
+                self._prices[key] = one.bits
+                new.append(Test(one, (0,), 0))
+        self._top = self._top.extended(new)
 
     def below(self, joins: Sequence[Join], rows: float) -> Iterator[Join]:
         """Joins of one more thing, from the first of `joins` on, until `rows` are used up."""
@@ -128,8 +128,9 @@ class Space:
         """Good rules, best first. Nothing is followed up that cannot gain more than `floor`."""
         found = _Beam(self._top, goal, self.price, floor).run()
         ceiling = float(goal.saving(np.array(goal.totals[0]), np.array(0)))
-        counts = (np.count_nonzero(self.holds & side, 1) for side in (goal.positive, goal.negative))
-        worth = goal.promise(*counts) - self._top.bits
+        sides = self.start.by_example(np.stack([goal.positive, goal.negative], 1))
+        p, n = np.bitwise_count(self._top.columns & sides[:, :, None]).sum(1, np.int32)
+        worth = goal.promise(p, n) - self._top.bits
         offered = [self._top.tests[at] for at in np.argsort(-worth)[:_EXAMPLE_TESTS]]
         level = [self.start]
         for depth, rows in enumerate(ROWS[:things], 1):
@@ -145,7 +146,7 @@ class Space:
                 beam = _Beam(join.offering(offered), goal, self.price, floor)
                 found += beam.run()
                 floor = beam.floor
-                reached.append((beam.most_promise, join))
+                reached.append((beam.most_told, join))
             level = [join for _, join in sorted(reached, key=lambda pair: -pair[0])]
         return sorted(found, key=lambda one: -one.gain)
 
@@ -161,16 +162,16 @@ class _Beam:
         self._found: list[Found] = []
         self._best: tuple[int, ...] | None = None
         self._most = floor - 2 * price
-        self.most_promise = -np.inf
+        self.most_told = -np.inf
 
     def run(self) -> list[Found]:
         if not self.table.tests:
             return []
-        beam = list(dict.fromkeys([(), self.table.apart()]))
+        beam = self.table.openings()[:BEAM]
         reached = []
         for _ in range(MOST_TESTS):
             beam = self._step(beam)
-            reached.append(self.most_promise)
+            reached.append(self.most_told)
             if not beam or reached[-1:] == reached[-1 - _PATIENCE : -_PATIENCE]:
                 break
         self._polish()
@@ -220,16 +221,14 @@ class _Beam:
                 if gains[at] > self._most + 1e-6:
                     self._most, self._best = gains[at], chosen
 
-        promise = goal.promise(p, n) - bits
-        self.most_promise = max(
-            self.most_promise, (goal.information(p, n) - bits).max(initial=-np.inf)
-        )
-        hopeful = np.flatnonzero(
-            (n > 0) & (goal.saving(p, 0 * n) - bits - self.price / 2 > self.floor)
-        )
+        told = goal.information(p, n) - bits
+        self.most_told = max(self.most_told, told.max(initial=-np.inf))
+        at_best = goal.saving(p, np.array(0)) - bits - self.price / 2
+        hopeful = np.flatnonzero((n > 0) & (at_best > self.floor))
+        promise = goal.promise(p[hopeful], n[hopeful]) - bits[hopeful]
         following: list[tuple[int, ...]] = []
-        for share, worth in (BEAM // 2, goal.information(p, n) - bits), (BEAM, promise):
-            tried = hopeful[_top(worth[hopeful], 8 * BEAM)]
+        for share, worth in (BEAM // 2, told[hopeful]), (BEAM, promise):
+            tried = hopeful[_top(worth, 8 * BEAM)]
             rows = np.bitwise_count(states[:, parents[tried]] & table.columns[:, tests[tried]]).sum(
                 0
             )
