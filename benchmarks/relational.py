@@ -31,7 +31,15 @@ def whole_process(folder: Path) -> float:
     files = "--background", folder / "background.lp", "--examples", folder / "examples.lp"
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with tempfile.TemporaryDirectory() as scratch:
-        command = sys.executable, "-m", "neurosym", "induce", *files, "--out", f"{scratch}/theory.lp"
+        command = (
+            sys.executable,
+            "-m",
+            "neurosym",
+            "induce",
+            *files,
+            "--out",
+            f"{scratch}/theory.lp",
+        )
         subprocess.run(command, check=True, capture_output=True)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
 
@@ -63,7 +71,9 @@ def public(seed: int) -> None:
             flush=True,
         )
         if name != "alzheimer_toxic":
-            noisy = (timed(background, flipped(examples.read_text(), seed + n))[0] for n in range(3))
+            noisy = (
+                timed(background, flipped(examples.read_text(), seed + n))[0] for n in range(3)
+            )
             print("    with 5% wrong:", *(f"{one.score(*test).value:.1%}" for one in noisy))
 
 
@@ -82,9 +92,14 @@ def planted(seed: int) -> None:
 def random_labels(seed: int) -> None:
     for name in PUBLIC:
         examples = (DATA / name / "examples.lp").read_text()
-        runs = [timed(DATA / name / "background.lp", shuffled(examples, seed + n)) for n in range(4)]
+        runs = [
+            timed(DATA / name / "background.lp", shuffled(examples, seed + n)) for n in range(4)
+        ]
         seconds = sum(seconds for _, seconds in runs) / len(runs)
-        print(f"{name}: rules in {sum(bool(t.rules) for t, _ in runs)} of 4, {seconds:.1f} s", flush=True)
+        print(
+            f"{name}: rules in {sum(bool(t.rules) for t, _ in runs)} of 4, {seconds:.1f} s",
+            flush=True,
+        )
 
 
 def scale(seed: int) -> None:
@@ -93,7 +108,9 @@ def scale(seed: int) -> None:
         task = tasks.make(world, rules, count, seed, 0.05)
         theory, seconds = timed(*task)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-        print(f"{count:,} examples, {task.background.count('.'):,} facts: {seconds:.1f} s, {peak} MB")
+        print(
+            f"{count:,} examples, {task.background.count('.'):,} facts: {seconds:.1f} s, {peak} MB"
+        )
         print(theory, flush=True)
 
 

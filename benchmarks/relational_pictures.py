@@ -70,7 +70,7 @@ def show(title: str, model: nn.Module, data: object, **options: object) -> ns.Au
 
 
 def trains(seed: int = 0) -> None:
-    audited, shown = draw_trains(900, seed), draw_trains(600, 2000 + seed)
+    audited, shown = draw_trains(1500, seed), draw_trains(600, 2000 + seed)
     present = pd.DataFrame([{kind: kind in one for kind in KINDS} for one in shown.wagons])
     for rule, holds in HIDDEN.items():
         model, labels = trained(rule, seed), np.array(list(map(holds, audited.wagons)), int)
@@ -78,6 +78,8 @@ def trains(seed: int = 0) -> None:
         print(f"== {rule}: the network's accuracy is {accuracy:.1%}")
         data, examples = (audited.images, labels), (shown.images, present)
         result = show("boxes", model, data, objects=audited.objects)
+        used = [c.name for c in result.bank if c.source == "arrangement" and c.evidence.used]
+        print("    used by the network:", used)
         table = result.facts.to_frame()[[*KINDS, "predicted"]]
         flat = ns.induce(table[~result.held_out], "predicted", held_out=table[result.held_out])
         print(f"flat: fidelity {flat.fidelity:.1%}")

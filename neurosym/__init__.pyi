@@ -50,6 +50,7 @@ from .core.errors import LimitError as LimitError
 from .core.errors import NeurosymError as NeurosymError
 from .core.explanation import Explanation as Explanation
 from .core.facts import Facts as Facts
+from .core.objects import Objects as Objects
 from .core.rules import Rule as Rule
 from .core.rules import Score as Score
 from .core.rules import Term as Term

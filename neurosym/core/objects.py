@@ -104,13 +104,17 @@ class Objects:
         order = order[_areas(boxes)[order] > 0]
         known = np.array([found is not None for found in pictures], bool)
         vocabulary = tuple(sorted(set(categories[order])))
-        return cls(known, rows[order], categories[order], boxes[order], vocabulary).largest(MOST_OBJECTS)
+        return cls(known, rows[order], categories[order], boxes[order], vocabulary).largest(
+            MOST_OBJECTS
+        )
 
     def largest(self, count: int) -> Objects:
         """At most so many objects of each picture."""
         order = np.lexsort((-_areas(self.boxes), self.rows))
         kept = np.sort(order[np.arange(len(self)) - self._starts[self.rows] < count])
-        return replace(self, rows=self.rows[kept], categories=self.categories[kept], boxes=self.boxes[kept])
+        return replace(
+            self, rows=self.rows[kept], categories=self.categories[kept], boxes=self.boxes[kept]
+        )
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -9,7 +9,6 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
 
 from neurosym.concepts.detection import Observed, facts_of
 from neurosym.concepts.evidence.assessment import assess
@@ -40,6 +39,8 @@ Mimic: TypeAlias = Callable[[Facts, Bools], Theory]
 SOURCE = "arrangement"
 GOOD_ENOUGH = 0.95
 """Flat rules that agree with the network on this share of their own samples are left alone."""
+LEAST_GAIN = 0.02
+"""The fidelity that arrangements must add. The search has already ruled out chance."""
 CHEAP_PASS = 5e8
 """Parameters times samples, up to which concept maps are tried without being asked for."""
 _FEWEST_SEARCHED, _MOST_SEARCHED, _MOST_CLASSES = 40, 1200, 4
@@ -149,8 +150,7 @@ def _paying(
     with progress.hidden():
         without, theory = mimic(facts, apart), mimic(richer, apart)
     before, after = _agrees(without, facts)[apart], _agrees(theory, richer)[apart]
-    wins, losses = int((after & ~before).sum()), int((before & ~after).sum())
-    if bdtrc(wins - 1, wins + losses, 0.5) > 0.05:  # The sign test.
+    if after.sum() - before.sum() < max(LEAST_GAIN * apart.sum(), 2):
         return ()
     learnable = np.minimum(holds.sum(0), (~holds).sum(0)) >= FEWEST_EXAMPLES
     return tuple(

@@ -64,18 +64,20 @@ def diff(
 
         seen = observe(earlier, bank, samples)
         held_out = held_out[seen.captured.kept]
-        theory = None
+        theory = objects = None
         if same_samples(facts := facts_of(seen, bank), stored := folder.facts()):
-            theory = load_theory(folder.path / files.THEORY)
+            theory, objects = load_theory(folder.path / files.THEORY), stored.objects
         elif audited is None and data is None and tuple(facts.samples) == tuple(stored.samples):
             raise InputError(_OVERWRITTEN)
-        before = after = conclude(bank, seen, held_out, None, knowledge, graph, settings, theory)
+        before = after = conclude(
+            bank, seen, held_out, None, knowledge, graph, settings, theory, objects
+        )
 
         carried = carry_over(network, bank, seen)
         now = observe(network, carried, samples)
         if carried is not bank or not np.array_equal(now.captured.logits, seen.captured.logits):
             tested = assessed(carried, now.take(~held_out), None, was["seed"])
-            after = conclude(tested, now, held_out, None, knowledge, graph, settings)
+            after = conclude(tested, now, held_out, None, knowledge, graph, settings, None, objects)
         if out is not None:
             after.save(out)
     return Diff.of(before.tables(), after.tables(), _fit(before, after), _notes(bank, carried))

@@ -121,7 +121,7 @@ def update_run(
             "keep_together": samples.cluster_column(was["keep_together"]),
             "seed": seed,
         }
-        objects = earlier.objects if tuple(earlier.samples) == tuple(facts.samples) else None
+        objects = earlier.objects if same_samples(earlier, facts) else None
         objects = None if objects is None else objects.renamed(names)
         result = conclude(bank, seen, held_out, shown, knowledge, graph, settings, theory, objects)
         as_written = {files.THEORY: partial(copyfile, folder.path / files.THEORY)}

@@ -14,7 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from neurosym.core.arrays import Bools, Floats, Ints, Words, pack, spread, unpack
-from neurosym.logic.induction.relational.clauses import Atom, Body, Comparison, Variable, moved, variables
+from neurosym.logic.induction.relational.clauses import (
+    Atom,
+    Body,
+    Comparison,
+    Variable,
+    moved,
+    variables,
+)
 from neurosym.logic.induction.relational.conditions import Binding, Condition, between, distinct
 from neurosym.logic.induction.relational.nodes import MOST_CONDITIONS, MOST_ROWS, Node
 

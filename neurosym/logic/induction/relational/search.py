@@ -11,7 +11,12 @@ import numpy as np
 
 from neurosym.core.arrays import Array, Bools, Floats, Words
 from neurosym.logic.induction.relational.clauses import Body
-from neurosym.logic.induction.relational.conditions import OPERATOR_BITS, Condition, distinct, literal_bits
+from neurosym.logic.induction.relational.conditions import (
+    OPERATOR_BITS,
+    Condition,
+    distinct,
+    literal_bits,
+)
 from neurosym.logic.induction.relational.joins import Join, Table, Test
 from neurosym.logic.induction.relational.nodes import Node
 
