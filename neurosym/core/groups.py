@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _OWNERS = ("patient", "subject", "participant", "speaker", "lesion", "video")
 """The widest group first: one patient has many lesions."""
+_ANY_OWNER = re.compile("|".join(_OWNERS))
 _NUMBER = "(id|uid|uuid|no|nr|nbr|num|number|code|key|name|identifier)"
 _ALSO_KINDS = ("lesion",)
 """Without `id` or the like, such a column says what a row shows, not whose it is."""
@@ -24,8 +25,11 @@ def group_column(frame: pd.DataFrame, name: object = None) -> Any:
     """The frame's label for the column `name`, or else for one such as `Patient ID`, or None."""
     if name is not None:
         return find_column(frame, name)
-    letters = {label: re.sub(r"[\W_]", "", str(label).casefold()) for label in frame.columns}
-    named = {label: text for label, text in letters.items() if any(o in text for o in _OWNERS)}
+    named = {
+        label: re.sub(r"[\W_]", "", text)
+        for label in frame.columns.tolist()
+        if _ANY_OWNER.search(text := str(label).casefold())
+    }
     for owner in _OWNERS:
         pattern = f"{owner}{_NUMBER}{'' if owner in _ALSO_KINDS else '?'}|id{owner}"
         for label, text in named.items():

@@ -7,9 +7,9 @@ import pytest
 import neurosym as ns
 from neurosym.core.facts import Facts
 from neurosym.logic.induction.evaluation import held_out_rows
+from neurosym.logic.induction.preparation import prepare
 from neurosym.logic.induction.problem import Draft
 from neurosym.logic.induction.selection import select
-from neurosym.logic.induction.task import prepare
 from neurosym.logic.induction.training_set import training_set
 from neurosym.logic.knowledge.base import Knowledge
 

@@ -76,6 +76,12 @@ def test_every_class_gets_a_rule_of_its_own(flags, solved, classes, form):
     assert solved(facts.to_asp(), theory.to_asp()) == expected
 
 
+def test_one_concept_that_parts_two_classes_gives_each_a_rule(flags):
+    table = flags(160, 4)
+    theory = ns.induce(table.assign(y=np.where(table.c0, "wolf", "dog")), "y", every_class=True)
+    assert list(map(str, theory.rules)) == ["wolf :- c0.", "dog :- not c0."]
+
+
 def test_other_and_noise_get_no_rule_even_for_every_class(flags):
     table = flags(400, 6)
     theory = ns.induce(table.assign(y=np.where(table.c0, "zebra", "other")), "y", every_class=True)

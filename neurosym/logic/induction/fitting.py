@@ -111,10 +111,13 @@ def _errors(problem: Problem, solution: Selection | Points) -> tuple[float, floa
 
 def _weights_win(problem: Problem, points: Points, listed: Selection) -> bool:
     """By the errors to expect on fresh rows, with a margin for whichever is easier to read."""
-    literals = len(listed.draft.literals)
-    chance = problem.graded_length(Draft((), listed.draft.default, "dnf"))
-    if not points.size or points.rule_bits + points.label_bits > chance:
+    draft = listed.draft
+    chance = problem.graded_length(Draft((), draft.default, "dnf"))
+    if points.size <= bool(problem.described) or points.rule_bits + points.label_bits > chance:
         return False
+    if draft.clauses and draft.clauses[-1].head == draft.default:  # It only describes its class.
+        listed = Selection(draft._replace(clauses=draft.clauses[:-1]))
+    literals = len(listed.draft.literals)
     margin = _READING * problem.size * (1 + log2((points.size + 1) / (literals + 1)))
     lead = sum(_errors(problem, listed)) - sum(_errors(problem, points))
     return lead > max(margin, problem.copies * (points.size >= literals))

@@ -14,7 +14,8 @@ from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.theory import CurvePoint, Provenance, Rule, Score, Theory
 from neurosym.logic.induction.evaluation import HeldOut, Outcome, evaluated
 from neurosym.logic.induction.fitting import FORMS
-from neurosym.logic.induction.task import LearningTask, prepare
+from neurosym.logic.induction.preparation import prepare
+from neurosym.logic.induction.task import LearningTask
 from neurosym.logic.induction.training_set import Data, Together, opened, training_set
 from neurosym.logic.knowledge.base import Kb, load_knowledge
 
