@@ -16,10 +16,10 @@ from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+import sound_models
 import torch
 from bird_sets import BACKBONE, DATA, features, waterbird_photos
 from dfr import fit_dfr, worst_group
-from fashion import fashion_model, load_fashion
 from sklearn.linear_model import LogisticRegression
 
 import neurosym as ns
@@ -165,7 +165,9 @@ def coco(seed):
     files = [DATA / "coco/images" / photo["file_name"] for photo in notes["images"]]
     bank = ns.name_discovered(model, ns.learn_dictionary(model, files, seed=seed), files)
     hits, lines = [], []
-    for concept, scores in zip(bank, bank.scores(ns.capture(model, files).activations).T, strict=True):
+    for concept, scores in zip(
+        bank, bank.scores(ns.capture(model, files).activations).T, strict=True
+    ):
         areas = {k: auc(scores, has).value for k, has in truth.items() if has.sum() >= 10}
         if matched := [k for k, area in areas.items() if area >= 0.8]:
             best = concept.details.get("candidates", [])[:3]
@@ -175,8 +177,14 @@ def coco(seed):
     return "\n".join([f"{sum(hits)} of {len(hits)} have their category among three names", *lines])
 
 
+@cache
+def fashion_task():
+    _, model, (data,), _ = next(sound_models.fashion(np.random.default_rng(0)))
+    return model, data
+
+
 def fashion(seed):
-    result = ns.audit(fashion_model(), load_fashion("t10k"), seed=seed, show_progress=False)
+    result = ns.audit(*fashion_task(), names=False, seed=seed, show_progress=False)
     return rules_text(result, 40)
 
 

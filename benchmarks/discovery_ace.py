@@ -16,7 +16,6 @@ import numpy as np
 import pandas as pd
 
 import neurosym as ns
-
 from neurosym.data.scenes import BACKGROUNDS, draw_scenes
 from neurosym.demo.model import TRAINING_BIAS, TRAINING_SCENES, train_model
 
