@@ -2,8 +2,8 @@
 
     python benchmarks/discovery.py PART... [--seeds 0 5] [--no-names]
 
-The parts are waterbirds, waterbirds-biased, bar, coco, fashion, imagenet and time. Seeds share the
-passes through the cache. Naming takes about 90 CPU seconds a seed. The answers to questions are
+The parts are waterbirds, waterbirds-biased, bar, coco, fashion, imagenet, ace and time. Seeds share
+the passes through the cache. Naming takes about 90 CPU seconds a seed. The answers to questions are
 simulated from annotations that the audit never sees.
 """
 
@@ -126,8 +126,9 @@ def waterbirds(split, seed):
     peer = fit_dfr(x[audited], y[audited], place[audited], seed)(x[test])
     return (
         f"first {first} (background {is_background(first)}, water or forest "
-        f"{is_among(first, f'{WATER}, {FOREST}')}); worst group {worst(before)}, after 0 to 3 answers "
-        f"{', '.join(steps)}, DFR {worst(peer)}; {rules_text(result, 20)}; {answers}"
+        f"{is_among(first, f'{WATER}, {FOREST}')}); worst group {worst(before)}, "
+        f"after 0 to 3 answers {', '.join(steps)}, DFR {worst(peer)}; "
+        f"{rules_text(result, 20)}; {answers}"
     )
 
 
@@ -195,6 +196,19 @@ def imagenet(seed):
     return f"{added} factors added; rules {result.theory.fidelity:.1%} in {result.theory.size}"
 
 
+def ace(seed):
+    """ACE's three clusters that matter most for zebra: how many of their patches are striped?"""
+    model, classes = ns.load_model(BACKBONE), DATA / "imagenet-classes"
+    textures, lines = ns.learn_concepts(model, DATA / "dtd"), []
+    for title, data in ("five classes", classes), ("zebras alone", classes / "n02391049_zebra"):
+        bank = ns.discover_concepts(model, data, seed=seed)
+        for row in ns.rank_clusters(bank).query("target == 'zebra'").head(3).itertuples():
+            odds = textures.log_odds({bank[row.concept].tap: bank[row.concept].examples})
+            striped = np.mean(odds.argmax(1) == textures.names.index("striped"))
+            lines.append(f"{title}: effect {row.effect:.1f}, {striped:.0%} striped")
+    return "; ".join(lines)
+
+
 def timing(seed):
     """The pass alone, and the pass with discovery, with no cache."""
     model, photos = ns.load_model(BACKBONE), sorted((DATA / "coco/images").iterdir())[:200]
@@ -215,6 +229,7 @@ PARTS = {
     "coco": coco,
     "fashion": fashion,
     "imagenet": imagenet,
+    "ace": ace,
     "time": timing,
 }
 

@@ -67,7 +67,9 @@ def main():
 
     named = ns.name_units(model, photos, sorted(classes), "fc")
     within = np.mean([own in words for own, words in zip(classes, named["words"], strict=True)])
-    print(f"own name first: {np.mean(named['word'] == classes):.1%}; among five: {within:.1%}")
+    print(
+        f"own name first: {np.mean(named['words'].str[0] == classes):.1%}; among five: {within:.1%}"
+    )
     logits = ns.capture(model, photos).logits
     cosines = judge.embed_images(photos) @ embed_words(judge, classes).T
     for temperature in 10, judge.scale:
@@ -80,7 +82,7 @@ def main():
         named = ns.name_units(model, photos, known, "fc")
         print(f"{len(known):,} words: {time.process_time() - start:.0f} CPU seconds")
         listed = [k for k, name in enumerate(classes) if name.lower() in known]
-        first = np.mean([named["word"][k] == classes[k].lower() for k in listed])
+        first = np.mean([named["words"][k][0] == classes[k].lower() for k in listed])
         five = np.mean([classes[k].lower() in named["words"][k] for k in listed])
         print(f"{len(listed)} classes are in the list: first {first:.1%}; among five {five:.1%}")
         print(
