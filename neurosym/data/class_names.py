@@ -51,7 +51,7 @@ def _from_table(path: Path) -> tuple[str, ...]:
     if not numbers or not texts:
         return ()
     named = [column for name in _NAME_COLUMNS for column in match_name(texts, name)]
-    return tuple(map(str, table.sort_values(numbers[0])[[*named, *texts][0]]))
+    return tuple(map(str, table.set_index(numbers[0]).sort_index()[[*named, *texts][0]]))
 
 
 def _from_json(path: Path) -> tuple[str, ...]:

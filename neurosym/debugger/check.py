@@ -45,7 +45,7 @@ from neurosym.logic.knowledge.base import load_knowledge
 from neurosym.logic.knowledge.conceptnet import load_conceptnet
 from neurosym.logic.theory_file import load_theory
 from neurosym.network.capture import capture
-from neurosym.network.loading import load_model
+from neurosym.network.loading import as_audited, load_model
 from neurosym.network.model import Network
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
@@ -141,7 +141,9 @@ def audited_model(run: RunFolder, weights: PathLike | None = None) -> Network:
     # A relative path is of a file that the run keeps.
     spec = str(run.path / spec) if ".py:" in spec else spec
     stored = reference["weights"] and run.path / reference["weights"]
-    return load_model(spec, weights or stored, reference["classes"])
+    entry = None if weights else reference.get("entry")
+    stated = {"classes": reference["classes"], **run.summary.get("view", {})}
+    return load_model(spec, weights or stored, entry=entry, **stated)
 
 
 @torch.inference_mode(False)
@@ -157,6 +159,7 @@ def check(
     folder = RunFolder.open(run)
     was, samples = folder.summary, load_labelled(load_as_audited(folder.summary, data))
     repair = Repair.load(file) if (file := folder.file(files.REPAIR)) else None
+    model = None if model is None else as_audited(model, was)
 
     def traced(one: Model) -> Traced:
         return _named(trace(one, samples), was["classes"], samples)

@@ -28,7 +28,7 @@ from neurosym.debugger.memorisation import looks_memorised
 from neurosym.debugger.proposals import try_proposals
 from neurosym.debugger.questions import describe_reliances, shortcut_groups
 from neurosym.debugger.reliance import measure_effects
-from neurosym.debugger.repair.offers import Offers, make_offers
+from neurosym.debugger.repair.offers import Offers, can_repair, make_offers
 from neurosym.debugger.scored import Scored
 from neurosym.debugger.slices import class_accuracies, confusion, find_slices
 from neurosym.debugger.verdicts import Rulings, rule
@@ -37,6 +37,7 @@ from neurosym.logic.induction import induce
 from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
 from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
 from neurosym.network.classes import name_outputs
+from neurosym.network.tasks import check_classifier
 
 MOST_SAMPLES, MOST_VALUES = 30_000, 24_000_000
 """Of more samples, or more activations and logits, a seeded draw decides the verdicts."""
@@ -75,6 +76,7 @@ def debug(
     """
     knowledge, graph = load_knowledge(kb), load_conceptnet(conceptnet) if conceptnet else None
     seen = observe(model, bank, data)
+    check_classifier(seen.network)
     if seen.matching is None:
         raise InputError(NO_LABELS)
     bank = settled(seen.network, bank, seen)
@@ -189,4 +191,7 @@ def _offer_notes(scored: Scored, rulings: Rulings, offers: Offers) -> list[str]:
         (scored.bank.names[concept], scored.classes[target]) for concept, target in rulings.idle
     ]
     refused = asdict(offers.refused.outcome) if offers.refused and offers.refused.outcome else None
-    return findings.repair_notes(refused, idle, offers.unverified is not None)
+    notes = findings.repair_notes(refused, idle, offers.unverified is not None)
+    if rulings.having(Verdict.SHORTCUT) and not can_repair(scored):
+        notes.append(findings.no_repair_note(scored.network.task))
+    return notes

@@ -77,7 +77,7 @@ def measure_effects(scored: Scored, outputs: Ints, seed: int) -> Effects:
         )
         signs = np.where(drawn.holds[:, concepts], -1, 1).astype(np.float32)
         shift = Shift(
-            tap.layer, signs, placed(scored, concepts, [_step(scored, at) for at in concepts])
+            tap.layer, signs, placed(scored, concepts, [step_of(scored, at) for at in concepts])
         )
         weights = _halves(drawn.predicted, outputs)
         sums = np.zeros((3, len(concepts), len(outputs)))
@@ -153,7 +153,7 @@ def pattern_of(concept: Concept) -> Floats:
     return next((v for v in known if concept.weights @ v > 0), concept.weights)
 
 
-def _step(scored: Scored, at: int) -> Floats:
+def step_of(scored: Scored, at: int) -> Floats:
     """From absent to present: as far along the pattern as the two lie apart in this data."""
     concept, holds = scored.bank.concepts[at], scored.holds[:, at]
     pattern, scores = pattern_of(concept), scored.presence.scores[:, at]

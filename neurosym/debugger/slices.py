@@ -74,7 +74,9 @@ class Confusion:
     count: int
 
 
-class _Condition(NamedTuple):
+class Condition(NamedTuple):
+    """A concept or a column's value, and how `query` writes it."""
+
     concept: str | None
     column: str | None
     value: str | None
@@ -108,10 +110,7 @@ def find_slices(scored: Scored, hidden: object, unmatched: Sequence[str]) -> tup
 
     The surest come first. The `hidden` column is left out, and `unmatched` labels are not scored.
     """
-    found = list(_column_conditions(scored, hidden))
-    conditions = [_Condition(c, None, None, f"holds(S,{term(c)})") for c in scored.bank.names]
-    conditions += [condition for condition, _ in found]
-    table = np.column_stack([scored.holds, *(member for _, member in found)])
+    conditions, table = conditions_of(scored, hidden)
     outputs = np.unique(scored.targets).tolist()
     scopes = [None, *outputs] if len(outputs) > 1 else [None]
     within = [np.ones(len(scored), bool) if k is None else scored.targets == k for k in scopes]
@@ -142,6 +141,14 @@ def find_slices(scored: Scored, hidden: object, unmatched: Sequence[str]) -> tup
     return tuple(described(*divmod(int(at), len(conditions))) for at in surest)
 
 
+def conditions_of(scored: Scored, hidden: object) -> tuple[list[Condition], Bools]:
+    """The concepts and the columns' values, and (samples, conditions): where each holds."""
+    found = list(_column_conditions(scored, hidden))
+    conditions = [Condition(c, None, None, f"holds(S,{term(c)})") for c in scored.bank.names]
+    conditions += [condition for condition, _ in found]
+    return conditions, np.column_stack([scored.holds, *(member for _, member in found)])
+
+
 def _p_values(table: Bools, wrong: Bools, clusters: Ints) -> Floats:
     """Two-sided, that errors fall on either side of each column by its size. NaN with one side.
 
@@ -165,16 +172,16 @@ def further_columns(scored: Scored, hidden: object) -> Iterator[tuple[str, pd.Se
             yield str(name), cells
 
 
-def _column_conditions(scored: Scored, hidden: object) -> Iterator[tuple[_Condition, Bools]]:
+def _column_conditions(scored: Scored, hidden: object) -> Iterator[tuple[Condition, Bools]]:
     for name, cells in further_columns(scored, hidden):
         counts, atom = cells.value_counts(), f"column(S,{term(name)}"
         values = list(map(cell_term, counts.index.tolist()))
         if len(values) > MOST_VALUES and all(isinstance(value, int) for value in values):
             cut = int(cells.median())
             member = (cells > cut).fillna(False).to_numpy(bool)
-            yield _Condition(None, name, f"> {cut}", f"{atom},V), V > {cut}"), member
+            yield Condition(None, name, f"> {cut}", f"{atom},V), V > {cut}"), member
             continue
         for cell, value in list(zip(counts.index, values, strict=True))[:MOST_VALUES]:
             if counts[cell] > 1 and (len(values) <= MOST_VALUES or cells.dtype.kind != "f"):
                 member = (cells == cell).fillna(False).to_numpy(bool)
-                yield _Condition(None, name, f"= {value}", f"{atom},{term(value)})"), member
+                yield Condition(None, name, f"= {value}", f"{atom},{term(value)})"), member

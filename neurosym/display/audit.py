@@ -66,6 +66,8 @@ def audit_text(audit: Summary, run: Path | None = None) -> str:
     """The finding, the first questions, rules and notes, and what to do next with the `run`."""
     diagnosis = audit["diagnosis"]
     blocks = [list(_finding(audit))]
+    if card := audit.get("output"):
+        blocks.insert(0, card["sentences"])
     if asked := questions(diagnosis):
         title = "It relies on these, and only you can say whether it should:"
         blocks.append([title, *_first([question["sentence"] for question in asked])])

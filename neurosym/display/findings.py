@@ -112,6 +112,13 @@ def repair_notes(
     return notes
 
 
+def no_repair_note(task: str | None) -> str:
+    """Why one output of a model gets no repair."""
+    if task == "regression":
+        return "A regressor gets no repair: one fitted to its ranges would not keep its units."
+    return "There is no repair: without a linear head, it would change the other outputs too."
+
+
 def limit_notes(samples: int, drawn: int, independent: int, unreadable: Sequence[str]) -> list[str]:
     """What the data or the concepts keep the debugger from seeing."""
     notes = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import runpy
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import fields, replace
 from pathlib import Path
@@ -81,6 +81,20 @@ def as_network(model: Model) -> Network:
     if not isinstance(module, nn.Module):
         raise InputError(f"A model is a torch.nn.Module, not a {type(module).__name__}.")
     return described(module, given)
+
+
+def view_of(network: Network) -> dict[str, Any]:
+    """The arguments with which `load_model` reads another model's outputs in the same way."""
+    if network.output is None:
+        return {"task": network.task} if network.task else {}
+    known = {name: getattr(network, name) for name in ("task", "output", "cuts", "scale")}
+    return {"classes": network.output_names, **known}
+
+
+def as_audited(model: Model, summary: Mapping[str, Any]) -> Model:
+    """A model, with its outputs read as a run read those of its own."""
+    chosen = isinstance(model, Network) and model.output is not None
+    return model if chosen or not summary.get("view") else load_model(model, **summary["view"])
 
 
 def _built(spec: str, weights: PathLike | None, entry: str | None, device: str | None) -> Network:

@@ -20,7 +20,8 @@ def range_logits(cuts: Sequence[float], scale: float) -> tuple[Floats, Floats]:
 
 def range_values(logits: Floats, cuts: Sequence[float] | None, scale: float | None) -> Floats:
     """The output itself, from its ranges' logits along the last axis."""
-    return (logits[..., 1] - logits[..., 0]).astype(float) * (scale or 1) + (cuts or [0])[0]
+    odds: Floats = (logits[..., 1] - logits[..., 0]).astype(float)
+    return odds * (scale or 1) + (cuts or [0])[0]
 
 
 def range_names(name: str, cuts: Sequence[float]) -> tuple[str, ...]:

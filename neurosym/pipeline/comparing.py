@@ -21,6 +21,7 @@ from neurosym.debugger.check import audited_model
 from neurosym.logic.knowledge.base import load_knowledge
 from neurosym.logic.knowledge.conceptnet import load_conceptnet
 from neurosym.logic.theory_file import load_theory
+from neurosym.network.loading import as_audited
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
 from neurosym.pipeline.difference import Diff
@@ -54,7 +55,7 @@ def diff(
     was, bank = folder.summary, folder.bank()
     with progress.shown(show_progress):
         network, samples, held_out = prepare(
-            model, load_as_audited(was, data), was["keep_together"], was["seed"]
+            as_audited(model, was), load_as_audited(was, data), was["keep_together"], was["seed"]
         )
         earlier = _earlier_model(folder, audited, bank, samples)
         knowledge = load_knowledge(folder.knowledge())
@@ -97,7 +98,9 @@ def _earlier_model(
             f"{run.path} was made from a model in memory. In Python, give it as `audited`; here, "
             "name it with --audited-model."
         )
-    network = trace(audited_model(run) if given is None else given, samples)
+    network = trace(
+        audited_model(run) if given is None else as_audited(given, run.summary), samples
+    )
     if not fits(network, bank):
         raise InputError(_OVERWRITTEN if given is None else "That is not the audited model.")
     return network

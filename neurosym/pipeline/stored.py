@@ -82,9 +82,10 @@ class Run:
         `model` is the audited one, if that was in memory.
         """
         from neurosym.debugger.check import audited_model
+        from neurosym.network.loading import as_audited
         from neurosym.pipeline.new_samples import new_facts
 
-        network = audited_model(self.folder) if model is None else model
+        network = audited_model(self.folder) if model is None else as_audited(model, self.summary())
         return new_facts(network, self.bank, inputs, self.summary(), self.theory)
 
     def explain(

@@ -30,6 +30,7 @@ from neurosym.debugger.check import audited_model
 from neurosym.logic.knowledge.base import Kb, load_knowledge
 from neurosym.logic.knowledge.conceptnet import load_conceptnet
 from neurosym.logic.theory_file import load_theory
+from neurosym.network.loading import as_audited
 from neurosym.network.traced import Traced
 from neurosym.pipeline import renaming
 from neurosym.pipeline.loop import assessed, conclude, find_concepts, located, prepare
@@ -86,7 +87,7 @@ def update_run(
         conceptnet = conceptnet or was["conceptnet"]
         graph = load_conceptnet(conceptnet) if conceptnet else None
         network, samples, held_out = prepare(
-            audited_model(folder) if model is None else model,
+            audited_model(folder) if model is None else as_audited(model, was),
             load_as_audited(was, data),
             was["keep_together"],
             seed,

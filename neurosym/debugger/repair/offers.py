@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from math import prod
 
 import numpy as np
 
@@ -46,6 +47,8 @@ def make_offers(
     scored: Scored, rulings: Rulings, groups: Mapping[int, Floats], memorised: bool, seed: int
 ) -> Offers:
     """`groups` has the estimate for each concept that is a shortcut, or that the user forbids."""
+    if not can_repair(scored):
+        return Offers()
     forbidden = rulings.having(Verdict.SHORTCUT, "answer", "knowledge")
     # A twin's own cancelling adds nothing, unless the concept that was named is idle.
     named = {scored.bank.names[p.concept] for p in (*forbidden, *(x.pair for x in rulings.proofs))}
@@ -96,6 +99,24 @@ def kept_by(scored: Scored, rulings: Rulings) -> frozenset[Pair]:
     return rulings.allowed | {*rulings.having(Verdict.BELONGS), *undecided}
 
 
+def can_repair(scored: Scored) -> bool:
+    """One of several outputs is repaired only where the others can be left as they are."""
+    if scored.network.output is None:
+        return True
+    return scored.network.task != "regression" and _own_direction(scored) is not None
+
+
+def _own_direction(scored: Scored) -> Floats | None:
+    """(channels,): raises the one output that is read by 1 and no other, if the head allows it."""
+    view = scored.network
+    if view.output is None or scored.head is None or (head := view.whole().head()) is None:
+        return None
+    weight = head.weight[-prod(view.scores_shape) :].astype(float)
+    wanted = np.eye(len(weight))[view.output]
+    direction: Floats = np.linalg.lstsq(weight, wanted, 1e-6)[0]
+    return direction if np.allclose(weight @ direction, wanted, atol=1e-4) else None
+
+
 def _fitted(
     scored: Scored, plan: Plan, groups: Mapping[int, Floats], seed: int
 ) -> dict[str, Additions]:
@@ -108,6 +129,9 @@ def _repair(
     scored: Scored, pairs: Sequence[Pair], additions: Additions, checked: Verification | None
 ) -> Repair:
     names = tuple(dict.fromkeys(scored.bank.names[pair.concept] for pair in pairs))
+    if scored.head and (alone := _own_direction(scored)) is not None:
+        effects = additions.directions @ scored.head.weight[1]
+        additions = replace(additions, directions=np.outer(effects, alone))
     return Repair.of(scored.network, additions, names, checked)
 
 
