@@ -27,7 +27,7 @@ def measure(name, model, data, examples, **options):
         start = time.process_time()
         audit = ns.audit(model, data, examples, show_progress=False, **options)
         audited = time.process_time()
-        page = audit_page(audit.subject())
+        page = audit_page(audit.subject()).html
         cold = time.process_time()
         audit_page(audit.subject())
         warm = time.process_time()

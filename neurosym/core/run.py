@@ -35,6 +35,7 @@ UNVERIFIED_REPAIR = "unverified_repair.safetensors"
 BASELINE = "baseline.safetensors"
 REPAIRED_THEORY = "repaired_theory.lp"
 SAMPLES = "samples.parquet"
+PICTURES = "pictures.json"
 MODEL = "model.py"
 WEIGHTS = "model.safetensors"
 DATA = "data.parquet"
@@ -51,6 +52,7 @@ _AUDIT_FILES = (
     BASELINE,
     REPAIRED_THEORY,
     SAMPLES,
+    PICTURES,
 )
 _KEPT_INPUTS = MODEL, WEIGHTS, DATA
 _EDITABLE = THEORY, KNOWLEDGE, REPAIRED_THEORY
@@ -88,6 +90,10 @@ class RunFolder:
     def knowledge(self) -> list[Path]:
         """The knowledge that the audit was given, if any."""
         return list(self.path.glob(KNOWLEDGE))
+
+    def pictures(self) -> dict[str, Any]:
+        """What the report showed of each concept, since its examples may be gone by now."""
+        return json.loads(file.read_bytes()) if (file := self.file(PICTURES)) else {}
 
     def file(self, name: str) -> Path | None:
         """One of the run's own files, if it has it."""

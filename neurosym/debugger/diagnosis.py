@@ -80,6 +80,7 @@ class Diagnosis:
             "samples": self.samples,
             "accuracy": asdict(self.accuracy),
             "balanced_accuracy": asdict(self.balanced_accuracy),
+            "intervened": self.intervened,
             "training_set": self.training_set,
             "reliances": reliances,
             "shortcuts": [one for one in reliances if one["verdict"] == Verdict.SHORTCUT],

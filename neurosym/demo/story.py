@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import io
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from PIL import Image
 from safetensors.torch import save_model
 from torch import nn
 
 from neurosym.concepts.detection import extract_facts
 from neurosym.core import progress, run
+from neurosym.core.arrays import Array
 from neurosym.core.files import PathLike, write_text
 from neurosym.data.scenes import BACKGROUNDS, HIDDEN_RULE, Scenes, draw_scenes
 from neurosym.demo.model import TRAINING_BIAS, TRAINING_SCENES, train_model
@@ -47,13 +52,25 @@ def demo(out: PathLike, seed: int = 0) -> Audit:
 
     truth = _score(result, model, draw_scenes(FRESH_SCENES, seeds[3], shortcut=shortcut))
     reference = {"spec": f"{run.MODEL}:build", "weights": run.WEIGHTS, "classes": None}
-    result = replace(result, extra={"model": reference, "demo": truth})
+    result = replace(result, extra={"model": reference, "data": run.DATA, "demo": truth})
     files: dict[str, run.Writer] = {
         run.MODEL: partial(write_text, text=_MODEL_FILE),
         run.WEIGHTS: lambda path: save_model(model, str(path)),
+        run.DATA: partial(_write_scenes, audited),
     }
     result.save(out, files)
     return result
+
+
+def _write_scenes(scenes: Scenes, path: Path) -> None:
+    """The run keeps its data, so that every command works on it."""
+
+    def encoded(pixels: Array) -> bytes:
+        Image.fromarray(pixels).save(file := io.BytesIO(), "PNG", compress_level=1)
+        return file.getvalue()
+
+    images = [{"bytes": encoded(pixels)} for pixels in scenes.images]
+    pd.DataFrame({"image": images, "label": scenes.labels}).to_parquet(path)
 
 
 def _score(result: Audit, model: nn.Module, fresh: Scenes) -> dict[str, Any]:

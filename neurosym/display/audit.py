@@ -1,6 +1,6 @@
 """An audit in one screenful of text, and as HTML for notebooks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from textwrap import shorten
 
@@ -9,7 +9,7 @@ from neurosym.display.diagnosis import diagnosis_html
 from neurosym.display.figures import Summary, share_text
 from neurosym.display.html import list_html, pictures_html, table_html, tag
 
-_MOST_RULES, _MOST_OTHERS, _WIDEST = 5, 3, 200
+_MOST_RULES, _MOST_OTHERS, _WIDEST, _MOST_PICTURED = 5, 3, 200, 24
 
 
 def questions(diagnosis: Summary) -> list[Summary]:
@@ -82,7 +82,12 @@ def audit_text(audit: Summary, run: Path | None = None) -> str:
     return "\n\n".join("\n".join(lines) for lines in blocks)
 
 
-def audit_html(audit: Summary, thumbnails: Mapping[str, Sequence[str]] | None = None) -> str:
+def _sources(pictures: Summary) -> list[str]:
+    examples = (view.get("uri") for view in pictures.get("views", ())[:4])
+    return list(filter(None, [pictures.get("thumbnail"), *examples]))
+
+
+def audit_html(audit: Summary, pictures: Callable[[str], Summary | None]) -> str:
     """The diagnosis and the rules, with pictures of the concepts that they cite."""
 
     def rules(title: str, theory: Summary) -> str:
@@ -91,7 +96,12 @@ def audit_html(audit: Summary, thumbnails: Mapping[str, Sequence[str]] | None = 
         remarks = tag("p", " ".join([*theory["definitions"], *theory["remarks"]]))
         return tag("h4", title) + table_html(("rule", "samples"), rows) + remarks
 
-    own = rules("Rules that mimic the network", audit["theory"]) + pictures_html(thumbnails or {})
+    relied = [reliance["concept"] for reliance in audit["diagnosis"].get("reliances", ())]
+    in_rules = [name for rule in audit["theory"]["rules"] for name in rule["concepts"]]
+    known = {concept["name"] for concept in audit["concepts"]}
+    cited = [name for name in dict.fromkeys([*relied, *in_rules]) if name in known][:_MOST_PICTURED]
+    shown = {name: _sources(pictures(name) or {}) for name in cited}
+    own = rules("Rules that mimic the network", audit["theory"]) + pictures_html(shown)
     parts = [diagnosis_html(audit["diagnosis"], own)]
     if repaired := audit["repaired_theory"]:
         parts.append(rules("Rules that mimic the repaired network", repaired))

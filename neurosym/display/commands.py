@@ -1,6 +1,7 @@
 """Commands for a user to copy, which run as they are shown."""
 
 import shlex
+from itertools import count
 from pathlib import Path
 
 from neurosym.display.figures import Summary
@@ -23,9 +24,24 @@ def answer_command(audit: Summary, run: Path | str, sentence: str) -> str:
     return command("update", run, "--correct", sentence)
 
 
-def export_command(audit: Summary, run: Path | str) -> str:
+def unused_name(folder: Path, stem: str, suffix: str = "") -> str:
+    """No command writes over a file, so the one that is offered names a new one."""
+    names = (f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in count(1))
+    return next(name for name in names if not (folder / name).exists())
+
+
+def export_name(run: Path, kind: str, repair: Summary) -> str:
     """A repair that does not fold into the weights needs a program of its own."""
-    if not audit["model"]:
+    return unused_name(run, kind, ".safetensors" if repair["folds"] else ".pt2")
+
+
+def can_export(audit: Summary, repair: Summary) -> bool:
+    """Whether the command line can reach the model and, for a program, example inputs."""
+    return bool(audit["model"] and (repair["folds"] or audit["data"]))
+
+
+def export_command(audit: Summary, run: Path) -> str:
+    """In Python, where the command line cannot export the repair."""
+    if not can_export(audit, repair := audit["diagnosis"]["repair"]):
         return f"repaired = ns.load_run({str(run)!r}).repair.apply(model)"
-    suffix = "safetensors" if audit["diagnosis"]["repair"]["folds"] else "pt2"
-    return command("export", run, "--out", f"repaired.{suffix}")
+    return command("export", run, "--out", run / export_name(run, "repaired", repair))

@@ -13,6 +13,7 @@ from neurosym.core import progress, stats
 from neurosym.core import run as files
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError, listing
+from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
 from neurosym.core.run import RunFolder
 from neurosym.data.arguments import Data, Model
@@ -65,20 +66,19 @@ def diff(
 
         seen = observe(earlier, bank, samples)
         held_out = held_out[seen.captured.kept]
-        theory = objects = None
+        theory, objects, own_data = None, None, was["data"] and was["data"] == settings["data"]
         if same_samples(facts := facts_of(seen, bank), stored := folder.facts()):
             theory, objects = load_theory(folder.path / files.THEORY), stored.objects
-        elif audited is None and data is None and tuple(facts.samples) == tuple(stored.samples):
+        elif audited is None and own_data and _drifted(stored, facts):
             raise InputError(_OVERWRITTEN)
-        before = after = conclude(
-            bank, seen, held_out, None, knowledge, graph, settings, theory, objects
-        )
+        given = None, knowledge, graph, settings
+        before = after = conclude(bank, seen, held_out, *given, theory, objects)
 
         carried = carry_over(network, bank, seen)
         now = observe(network, carried, samples)
         if carried is not bank or not np.array_equal(now.captured.logits, seen.captured.logits):
             tested = assessed(carried, now.take(~held_out), None, was["seed"])
-            after = conclude(tested, now, held_out, None, knowledge, graph, settings, None, objects)
+            after = conclude(tested, now, held_out, *given, None, objects)
         if out is not None:
             after.save(out)
     return Diff.of(before.tables(), after.tables(), _fit(before, after), _notes(bank, carried))
@@ -104,6 +104,12 @@ def _earlier_model(
     if not fits(network, bank):
         raise InputError(_OVERWRITTEN if given is None else "That is not the audited model.")
     return network
+
+
+def _drifted(stored: Facts, facts: Facts) -> bool:
+    """Whether the very samples of the audit now get other predictions."""
+    same = tuple(facts.samples) == tuple(stored.samples)
+    return same and not np.array_equal(np.asarray(facts.predicted), np.asarray(stored.predicted))
 
 
 def _fit(before: Audit, after: Audit) -> stats.Interval:

@@ -21,7 +21,7 @@ from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError, listing
 from neurosym.core.explanation import joined
 from neurosym.core.facts import Facts
-from neurosym.core.files import PathLike, write_text
+from neurosym.core.files import PathLike, to_json, write_text
 from neurosym.core.theory import Theory
 from neurosym.data.examples import Examples
 from neurosym.data.samples import NO_LABELS
@@ -29,8 +29,9 @@ from neurosym.debugger.diagnosis import Diagnosis
 from neurosym.display.audit import audit_html, audit_text
 from neurosym.logic.knowledge.base import Knowledge
 from neurosym.logic.knowledge.conceptnet import ConceptNet
-from neurosym.network.classes import name_outputs
+from neurosym.network.classes import name_outputs, short_name
 from neurosym.pipeline.tables import Tables, run_tables, write_table
+from neurosym.report.exhibits import Exhibits
 from neurosym.report.page import audit_page
 from neurosym.report.subject import Subject
 
@@ -57,6 +58,8 @@ class Audit:
     """What later commands need to run it again."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Further entries of the summary."""
+    earlier_pictures: Mapping[str, Any] = field(default_factory=dict)
+    """Of each concept, as the run that this one updates had them."""
 
     def summary(self) -> dict[str, Any]:
         """The content of `audit.json`."""
@@ -93,6 +96,10 @@ class Audit:
                 "under another name, so the fidelity of a rule that cites it explains nothing."
             )
         notes += self.seen.matching.notes if self.seen.matching else ()
+        if matches := self._loose_matches():
+            notes.append(
+                f"Labels were matched to outputs of another name: {'; '.join(matches[:8])}."
+            )
         if skipped := self.seen.captured.skipped:
             count = f"{len(skipped)} photo{'s' * (len(skipped) > 1)}"
             notes.append(f"{count} could not be read: {listing(skipped)}.")
@@ -105,6 +112,15 @@ class Audit:
         if self.seen.network.transform is None and self.seen.captured.samples.file(0):
             notes.append("The model came with no transform, so it was given pixels from 0 to 1.")
         return notes
+
+    def _loose_matches(self) -> list[str]:
+        own, matching = self.seen.network.classes, self.seen.matching
+        if own is None or matching is None:
+            return []
+        names = ((name, short_name(own[output])) for output, name in matching.names.items())
+        return [
+            f"{name} to {other}" for name, other in names if name.casefold() != other.casefold()
+        ]
 
     def _described(self, theory: Theory) -> dict[str, Any]:
         marks = self.conceptnet.mark(theory) if self.conceptnet else ()
@@ -158,17 +174,17 @@ class Audit:
             self.bank,
             self.facts,
             self.theory,
-            self.diagnosis,
             self.repaired_theory,
-            self.held_out,
+            self.outcomes(),
             self.seen,
             self.examples,
             self.knowledge,
+            self.earlier_pictures,
         )
 
     def save(self, out: PathLike, more: Mapping[str, run.Writer] | None = None) -> None:
         """Write the run folder. Files in it that are not a run's are left alone."""
-        diagnosis, summary = self.diagnosis, self.summary()
+        diagnosis, subject = self.diagnosis, self.subject()
         values: dict[str, Any] = {
             run.CONCEPTS: self.bank,
             run.FACTS: self.facts,
@@ -180,14 +196,18 @@ class Audit:
         }
         with progress.step("Writing the report"):
             files = {name: value.save for name, value in values.items() if value is not None}
-            texts = {run.REPORT: audit_page(self.subject()), run.KNOWLEDGE: self.knowledge.text}
+            page = audit_page(subject, out)
+            texts = {run.REPORT: page.html, run.KNOWLEDGE: self.knowledge.text}
+            texts[run.PICTURES] = to_json(page.pictures)
             files |= {name: partial(write_text, text=text) for name, text in texts.items() if text}
             files[run.FACTS_ASP] = self.facts.write_asp
-            files[run.SAMPLES] = partial(write_table, self.outcomes())
-            run.write_run(out, summary, {**files, **(more or {})})
+            files[run.SAMPLES] = partial(write_table, subject.outcomes)
+            run.write_run(out, subject.summary, {**files, **(more or {})})
 
     def __repr__(self) -> str:
         return audit_text(self.summary())
 
     def _repr_html_(self) -> str:
-        return audit_html(self.summary())
+        subject = self.subject()
+        shown = Exhibits(subject).concept
+        return audit_html(subject.summary, lambda name: shown(self.bank[name]))

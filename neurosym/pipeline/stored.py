@@ -15,6 +15,7 @@ from neurosym.core.explanation import Explanation
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
 from neurosym.core.run import RunFolder
+from neurosym.core.sample_names import sample_named
 from neurosym.core.theory import Theory
 from neurosym.display.audit import audit_html, audit_text
 from neurosym.logic.abduction.explain import explain
@@ -100,11 +101,12 @@ class Run:
         facts = self.facts if input is None else self.facts_of(input, model)
         if sample is None and len(facts) > 1:
             raise InputError(f"Name one of the {len(facts):,} samples, or give a single `input`.")
-        name, kb = sample or facts.samples[0], self.folder.knowledge()
+        name = facts.samples[0] if sample is None else sample_named(facts.samples, sample)
+        kb = self.folder.knowledge()
         return explain(self.theory, facts, name, why_not=why_not, kb=kb, confidence=True)
 
     def __repr__(self) -> str:
         return audit_text(self.summary(), self.path)
 
     def _repr_html_(self) -> str:
-        return audit_html(self.summary())
+        return audit_html(self.summary(), self.folder.pictures().get)

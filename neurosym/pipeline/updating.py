@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from shutil import copyfile
@@ -21,6 +22,7 @@ from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
 from neurosym.core.run import RunFolder
+from neurosym.core.sample_names import sample_named
 from neurosym.core.theory import Theory
 from neurosym.data.arguments import Concepts, Data, Model
 from neurosym.data.examples import Examples
@@ -100,8 +102,11 @@ def update_run(
         if len(bank) and not same_samples(earlier, facts_of(seen, bank)):
             bank = _assessed_again(bank, seen.take(~held_out), was["examples"], seed)
         if overrule:
+            known = seen.captured.samples.names
             marks = {
-                renaming.concept_named(bank.names, outdated.get(name, name)): some
+                renaming.concept_named(bank.names, outdated.get(name, name)): {
+                    sample_named(known, sample): present for sample, present in some.items()
+                }
                 for name, some in overrule.items()
             }
             bank = overruling.overrule(network, bank, seen, marks)
@@ -125,6 +130,8 @@ def update_run(
         objects = earlier.objects if same_samples(earlier, facts) else None
         objects = None if objects is None else objects.renamed(names)
         result = conclude(bank, seen, held_out, shown, knowledge, graph, settings, theory, objects)
+        pictures = {fate.get(name): shown for name, shown in folder.pictures().items()}
+        result = replace(result, earlier_pictures={k: v for k, v in pictures.items() if k})
         as_written = {files.THEORY: partial(copyfile, folder.path / files.THEORY)}
         result.save(folder.path, as_written if theory == stored else None)
     return result

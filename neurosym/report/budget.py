@@ -22,19 +22,23 @@ class Budget:
     """The most of each thing that a page shows."""
 
     samples: int
+    """With their picture or text."""
     passes: int
     """Through the network, for heat maps or for marking words."""
+    listed: int = 20_000
+    """Samples that can be searched for and opened."""
+    reliances: int = 40
     rules: int = 60
-    concepts: int = 48
+    concepts: int = 60
     rows: int = 4000
     """Of any plain table or list."""
     characters: int = 1000
     """Of any one name, sentence or text."""
 
     @classmethod
-    def of(cls, samples: int, examples: int) -> Budget:
-        """Work grows with what the audit itself read, whatever a pass of this network costs."""
-        return cls(min(max(samples // 12, 120), 300), min(max((samples + examples) // 15, 16), 300))
+    def of(cls, samples: int, concepts: int) -> Budget:
+        """Passes grow with what the audit itself read, whatever a pass of this network costs."""
+        return cls(min(200 + 10 * concepts, 700), min(max(samples // 15, 30), 200))
 
     def shrunk(self) -> Budget:
         """About a third as much of everything."""
@@ -43,10 +47,12 @@ class Budget:
 
 
 def spread(rows: Bools, count: int = STRIP) -> list[int]:
-    """Some of the marked rows, from all over the data and the same each time."""
-    marked = np.flatnonzero(rows)
-    drawn = np.random.default_rng(0).choice(marked, min(count, len(marked)), replace=False)
-    return list(map(int, drawn))
+    """Some of the marked rows, from all over the data and the same each time.
+
+    All draws share one order, so that strips reuse each other's pictures where they can.
+    """
+    order = np.random.default_rng(0).permutation(len(rows))
+    return list(map(int, order[rows[order]][:count]))
 
 
 def in_turn(lists: Iterable[Iterable[T]]) -> Iterator[T]:

@@ -1,4 +1,4 @@
-"""What there is to look at: pictures with heat maps, or texts with their words marked."""
+"""What there is to look at: pictures with heat maps, texts with their words marked, or rows."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import accumulate, pairwise
-from typing import Any
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
-from markupsafe import Markup
 from PIL import Image
 from torch import Tensor
 
@@ -18,89 +18,132 @@ from neurosym.concepts.localisation import heat_maps
 from neurosym.concepts.patches import as_seen, patch_photos
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept
+from neurosym.core.definitions import WordTest
 from neurosym.core.errors import NeurosymError
+from neurosym.data.frames import Row
+from neurosym.data.images import open_photo, to_rgb
+from neurosym.data.word_lists import spans, text_sides
 from neurosym.language.omission import MOST_OMISSIONS, mark_words
 from neurosym.network.cache import Cache, key
+from neurosym.report import pictures
 from neurosym.report.budget import STRIP, spread
-from neurosym.report.html import data_uri
-from neurosym.report.sections import View
-from neurosym.report.subject import Subject
+from neurosym.report.subject import Subject, View
 
 Spot = tuple[int, str]
 """A row, and a concept to point out in it."""
-_SIDE, _EXAMPLE_SIDE, _DRAWN_SIDE, _GRID = 192, 112, 96, 24
-_VEIL = {
-    0.0: (14, 12, 44, 215),
-    0.3: (60, 20, 90, 180),
-    0.65: (255, 130, 30, 100),
-    1.0: (255, 225, 90, 70),
-}
+_SIDE, _EXAMPLE_SIDE, _MOST_CELLS = 200, 96, 60
 _FEWEST_TEXT_PASSES = 300
+_BETWEEN_TEXTS = "\n"
 
 
 class Exhibits:
     """An audit's samples and concept examples. Whatever cannot be shown is left out."""
 
-    def __init__(self, audit: Subject) -> None:
-        self.audit, self.network = audit, audit.seen.network
-        self.samples = audit.seen.captured.samples
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.network = subject, subject.seen.network
+        self.samples = subject.seen.captured.samples
         example = self.network.example
-        self.kind = "other"
-        if isinstance(example, Tensor) and example.ndim == 4 and example.shape[1] in (1, 3):
+        self.kind: Literal["picture", "text", "row", "other"] = "other"
+        if isinstance(self.samples[0], Row):
+            self.kind = "row"
+        elif isinstance(example, Tensor) and example.ndim == 4 and example.shape[1] in (1, 3):
             self.kind = "picture"
-        elif self.network.tokenizer is not None and isinstance(self.samples[0], str):
+        elif text_sides(self.samples.take([0])):
             self.kind = "text"
         self.sample = cache(lambda row: self._shown(self.samples, row, _SIDE))
         self.problems: dict[str, None] = {}
+        self._values: dict[Spot, Floats] = {}
+
+    def _photo(self, samples: Any, at: int) -> Image.Image | None:
+        with suppress(NeurosymError, OSError):
+            return as_seen(self.network, samples[at]) if self.kind == "picture" else None
+        return None
 
     def _shown(self, samples: Any, at: int, side: int) -> View:
         if self.kind == "text":
-            return {"text": samples[at]}
-        if self.kind == "picture":
-            with suppress(NeurosymError, OSError):
-                return _picture(as_seen(self.network, samples[at]), side)
-        return {}
+            item = samples[at]
+            return {"text": item if isinstance(item, str) else _BETWEEN_TEXTS.join(item)}
+        if self.kind == "row":
+            cells = list(samples[at].cells().items())[:_MOST_CELLS]
+            return {"cells": [(k, f"{v:g}" if isinstance(v, float) else str(v)) for k, v in cells]}
+        return pictures.picture(photo, side) if (photo := self._photo(samples, at)) else {}
 
-    def examples(self, concept: Concept) -> list[View]:
-        """What a concept was learnt from: a few of its examples, or its typical patches."""
-        given = self.audit.examples
+    def whole(self, row: int) -> View:
+        """The picture before any crop, which is what the boxes of objects refer to."""
+        if not self.sample(row).get("uri") or isinstance(
+            item := self.samples[row], Tensor | np.ndarray
+        ):
+            return self.sample(row)
+        photo = open_photo(item) if isinstance(item, Path) else item
+        return pictures.picture(to_rgb(photo), _SIDE) if isinstance(photo, Image.Image) else {}
+
+    def concept(self, concept: Concept) -> View:
+        """What defines a concept: its typical patches or some examples, and a thumbnail."""
+        title, views, thumbnail = "Learnt from examples such as", [], None
+        given, earlier = self.subject.examples, self.subject.earlier_pictures.get(concept.name, {})
         if self.kind == "picture" and concept.details.get("patches"):
             with suppress(NeurosymError, OSError):
-                patches = patch_photos(self.network, concept, self.audit.seen, STRIP)
-                return [_picture(patch, _EXAMPLE_SIDE) for patch in patches]
-        if given is None or concept.name not in given.names:
-            return []
-        starts = np.cumsum([0, *map(len, given.sets)])
-        rows = spread(given.marks[:, given.names.index(concept.name)] == 1)
-        parts = np.searchsorted(starts, rows, "right") - 1
-        shown = (
-            self._shown(given.sets[part], row - starts[part], _EXAMPLE_SIDE)
-            for row, part in zip(rows, parts, strict=True)
+                patches = patch_photos(self.network, concept, self.subject.seen, STRIP)
+                title, thumbnail = "Its typical patches", pictures.thumbnail(patches[0])
+                views = [pictures.picture(patch, _EXAMPLE_SIDE) for patch in patches]
+        elif given is not None and concept.name in given.names:
+            starts = np.cumsum([0, *map(len, given.sets)])
+            rows = spread(given.marks[:, given.names.index(concept.name)] == 1)
+            parts = np.searchsorted(starts, rows, "right") - 1
+            sources = [(given.sets[p], r - starts[p]) for r, p in zip(rows, parts, strict=True)]
+            views = list(filter(None, (self._shown(*one, _EXAMPLE_SIDE) for one in sources)))
+        else:
+            title, views = earlier.get("title", title), earlier.get("views", [])
+        thumbnail = (
+            thumbnail or self._strongest(concept) or next((v.get("uri") for v in views), None)
         )
-        return list(filter(None, shown))
+        return {"title": title, "views": views, "thumbnail": thumbnail}
+
+    def _strongest(self, concept: Concept) -> str | None:
+        """A thumbnail of where the concept is at its strongest in the data."""
+        if self.kind != "picture":
+            return None
+        holds = self.subject.facts.column(concept.name)
+        for row in self.subject.strongest(concept.name, holds)[:1]:
+            if photo := self._photo(self.samples, row):
+                self.spots([(row, concept.name)], 1)
+                return pictures.thumbnail(photo, self._values.get((row, concept.name)))
+        return None
 
     def spots(self, wishes: Iterable[Spot], passes: int) -> dict[Spot, View]:
         """A heat map or marked words for the first wishes, as far as `passes` go."""
+        if self.kind not in ("picture", "text"):
+            return {}
+        bank = self.subject.bank
         wanted = [spot for spot in dict.fromkeys(wishes) if self.sample(spot[0])]
+        found = {
+            (row, name): pictures.underlined(text, spans(test.words, text))
+            for row, name in wanted
+            if isinstance(test := bank[name].definition, WordTest)
+            if (text := self.sample(row).get("text"))
+        }
+        wanted = [spot for spot in wanted if spot not in found]
         costs = [1] * len(wanted)
         if self.kind == "text":
+            wanted = [spot for spot in wanted if isinstance(self.samples[spot[0]], str)]
             costs = [1 + min(len(self.samples[row].split()), MOST_OMISSIONS) for row, _ in wanted]
             passes = max(passes, _FEWEST_TEXT_PASSES)
         rows = defaultdict(list)
         for (row, name), spent in zip(wanted, accumulate(costs), strict=True):
-            if spent <= passes:
+            if spent <= passes and (row, name) not in self._values:
                 rows[name].append(row)
-        found = {}
         with Cache() as kept:
             for name, some in rows.items():
-                for row, values in self._measured(self.audit.bank[name], some, kept).items():
-                    text = self.sample(row).get("text")
-                    found[row, name] = _overlay(values) if text is None else _marked(text, values)
-        return {spot: found[spot] for spot in wanted if spot in found}
+                measured = self._measured(bank[name], some, kept)
+                self._values |= {(row, name): values for row, values in measured.items()}
+        for spot in filter(self._values.__contains__, wanted):
+            text, values = self.sample(spot[0]).get("text"), self._values[spot]
+            found[spot] = pictures.veil(values) if text is None else pictures.marked(text, values)
+        return found
 
     def _measured(self, concept: Concept, rows: list[int], kept: Cache) -> Mapping[int, Floats]:
         """Kept by the sample and by what the network made of it, which stands for the weights."""
-        captured = self.audit.seen.captured
+        captured = self.subject.seen.captured
         detector = concept.tap, concept.weights.tobytes(), concept.scale
         tables = captured.activations[concept.tap], captured.logits
         keys = {
@@ -124,34 +167,6 @@ class Exhibits:
             texts = mark_words(self.network, concept, [self.samples[row] for row in rows])
             pieces = ([(len(text), score) for text, score in marks] for marks in texts)
             return [np.array(some, np.float32).ravel() for some in pieces]
-        maps = heat_maps(self.network, concept, self.samples.take(rows))
-        small = (
-            Image.fromarray(heat).resize((_GRID, _GRID), Image.Resampling.BOX) for heat in maps
-        )
+        maps, size = heat_maps(self.network, concept, self.samples.take(rows)), (pictures.GRID,) * 2
+        small = (Image.fromarray(heat).resize(size, Image.Resampling.BOX) for heat in maps)
         return [np.array(grid).ravel() for grid in small]
-
-
-def _picture(photo: Image.Image, side: int) -> View:
-    """A small drawing is kept pixel for pixel; anything else is compressed as a photo."""
-    drawn, longest = max(photo.size) <= _DRAWN_SIDE, max(photo.size)
-    side = longest if drawn else min(side, longest - 1)
-    size = [max(1, round(length * side / longest)) for length in photo.size]
-    return {"uri": Markup(data_uri(photo, side)), "size": size, "drawn": drawn}
-
-
-def _overlay(grid: Floats) -> View:
-    """A veil for the picture, bright where the concept is found and dark where it is not."""
-    grid = np.nan_to_num(grid).reshape(_GRID, _GRID)
-    low, high = np.percentile(grid, [15, 92])
-    heat = (grid - low) / max(high - low, 1e-9)
-    colours = np.array(list(_VEIL.values())).T
-    veil = np.stack([np.interp(heat, list(_VEIL), channel) for channel in colours], -1)
-    return {"veil": Markup(data_uri(Image.fromarray(veil.astype(np.uint8))))}
-
-
-def _marked(text: str, values: Floats) -> View:
-    """Pieces of the text, each with its strength from 0 to 4."""
-    lengths, scores = np.nan_to_num(values).reshape(-1, 2).T
-    strengths = np.rint(4 * scores.clip(0) / scores.max(initial=0.5)).astype(int).tolist()
-    edges = pairwise([0, *np.cumsum(lengths.astype(int))])
-    return {"marks": [(text[a:b], s) for (a, b), s in zip(edges, strengths, strict=True)]}

@@ -2,11 +2,15 @@
 
 import base64
 import io
+import re
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image, ImageOps
+
+from neurosym.display.commands import command
 
 
 @cache
@@ -18,7 +22,12 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["percent"] = percent
+    environment.filters |= {
+        "percent": percent,
+        "shell": lambda words: command(*words),
+        "split_at": split_at,
+    }
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return environment
 
 
@@ -30,6 +39,12 @@ def render(template: str, **values: Any) -> str:
 def percent(share: float | None) -> str:
     """0.934 -> `93%`; a dash where there is no figure."""
     return "\N{EN DASH}" if share is None or share != share else f"{share:.0%}"
+
+
+def split_at(text: str, names: Iterable[str]) -> list[str]:
+    """A sentence, cut so that every second piece is one of the names."""
+    longest_first = "|".join(map(re.escape, sorted(set(names), key=len, reverse=True)))
+    return re.split(rf"(?<!\w)({longest_first})(?!\w)", text) if longest_first else [text]
 
 
 def data_uri(picture: Image.Image, side: int = 160) -> str:

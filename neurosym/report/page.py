@@ -2,131 +2,186 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
-from collections.abc import Iterator, Mapping
-from pathlib import PurePosixPath, PureWindowsPath
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 from markupsafe import Markup
 
-from neurosym.report.budget import MOST_BYTES, Budget, in_turn
+from neurosym.core.files import PathLike, to_json
+from neurosym.core.sample_names import short_names
+from neurosym.display.commands import can_export, export_name, is_in_memory, unused_name
+from neurosym.report.budget import MOST_BYTES, Budget, first_distinct, in_turn, spread
 from neurosym.report.exhibits import Exhibits, Spot
 from neurosym.report.html import render
-from neurosym.report.sections import Sections, View
-from neurosym.report.stories import stories
-from neurosym.report.subject import Subject
+from neurosym.report.sections import errors, limits, rules
+from neurosym.report.sections.concepts import concepts
+from neurosym.report.sections.index import index
+from neurosym.report.sections.reliances import OPEN_CARDS, reliances
+from neurosym.report.sections.stories import stories
+from neurosym.report.sections.strips import strips_in
+from neurosym.report.subject import Subject, View
 
-_SPOTS_EACH = 3
+_MOST_STORIES = 300
 
 
-def audit_page(audit: Subject, budget: Budget | None = None) -> str:
-    """The text of `report.html`. If it would pass 19 MB, it is written again with less in it."""
-    examples = 0 if audit.examples is None else len(audit.examples.marks)
-    budget = budget or Budget.of(len(audit.facts), examples)
-    summary, exhibits = audit.summary, Exhibits(audit)
+class Page(NamedTuple):
+    """The text of `report.html`, and each concept's pictures for whatever shows it later."""
+
+    html: str
+    pictures: dict[str, View]
+
+
+def audit_page(subject: Subject, run: PathLike = "run", budget: Budget | None = None) -> Page:
+    """A page for the folder `run`. If it would pass 19 MB, it is written again with less in it."""
+    budget = budget or Budget.of(len(subject.facts), len(subject.bank))
+    exhibits = Exhibits(subject)
     while True:
-        values = _tidy(_values(Sections(audit, summary, budget), exhibits), budget.characters)
-        page = render("audit.html", embedded={}, **values)
-        if len(page.encode()) <= MOST_BYTES or budget == budget.shrunk():
-            return page
+        values = _sections(subject, budget) | _about(subject, Path(run))
+        values |= _samples(subject, values, exhibits, budget)
+        html = render("audit.html", **_tidy(values, budget.characters))
+        if len(html.encode()) <= MOST_BYTES or budget == budget.shrunk():
+            return Page(html, values["pictures"])
         budget = budget.shrunk()
 
 
-def _values(sections: Sections, exhibits: Exhibits) -> View:
-    audit, summary, budget = sections.audit, sections.summary, sections.budget
-    samples = stories(sections)
-    spots = exhibits.spots(_wishes(sections, samples), budget.passes)
-    for row, view in samples.items():
-        view |= exhibits.sample(row) | {"name": _short(view["name"]), "spots": {}}
-    for (row, name), spot in spots.items():
-        samples[row]["spots"][name] = spot
-    concepts = sections.concepts[: budget.concepts]
-    for view in concepts:
-        concept = audit.bank[view["name"]]
-        view |= {"examples": exhibits.examples(concept), "patched": "patches" in concept.details}
-
-    diagnosis, repaired = summary["diagnosis"], summary["repaired_theory"]
-    if repair := diagnosis["repair"]:
-        groups = sorted(repair["groups"], key=lambda group: group["before"]["value"])
-        repair = repair | {"groups": groups[: budget.rows], "group_count": len(groups)}
-    notes = summary["notes"]
-    for name in list(summary["skipped"])[: budget.rows]:
-        notes = [note.replace(repr(name), repr(_short(name))) for note in notes]
-    proposals = [error.proposal.confirmed for error in audit.diagnosis.errors if error.proposal]
+def _sections(subject: Subject, budget: Budget) -> View:
+    summary, ranked, classes = subject.summary, concepts(subject, budget), errors.classes(subject)
+    repaired = subject.repaired_theory
     return {
-        "model": sections.model_name(),
-        "kind": exhibits.kind,
-        "wide": any(w > 1.9 * h for w, h in (s["size"] for s in samples.values() if "size" in s)),
-        "counts": {
-            "samples": summary["samples"],
-            "held_out": summary["held_out"],
-            "concepts": len(audit.bank),
-            "used": sum(bool(concept.evidence.used) for concept in audit.bank),
-            "rules": len(audit.theory.heads),
-            "repaired_rules": len(audit.repaired_theory.heads) if audit.repaired_theory else 0,
-            "failures": len(audit.diagnosis.rules),
-            "errors": len(audit.diagnosis.errors),
-            "proposals": len(proposals),
-            "confirmed": sum(proposals),
-            "spotted": len({row for row, _ in spots}),
-        },
-        **{name: diagnosis[name] for name in ("finding", "accuracy", "shortcuts")},
-        "confounds": [confound["sentence"] for confound in diagnosis["confounds"][: budget.rows]],
-        "exhibits": sections.exhibits,
-        "theory": _theory(summary["theory"], sections.rules, budget),
-        "repaired": audit.repaired_theory
-        and _theory(repaired, sections.written(audit.repaired_theory, repaired), budget),
-        "concepts": concepts,
-        "more_concepts": sections.concepts[budget.concepts :],
-        "completeness": summary["completeness"],
-        "failures": sections.failures,
-        "causes": sections.causes,
-        "repair": repair,
-        "limits": sections.limits(),
-        "notes": notes,
-        "problems": list(exhibits.problems)[:1],
-        "corrections": list(summary["corrections"]),
-        "seed": summary["seed"],
-        "demo": summary.get("demo"),
-        "samples": samples,
+        "reliances": reliances(subject, budget),
+        "open_cards": OPEN_CARDS,
+        "classes": classes[: budget.rows],
+        "matrix": errors.matrix(subject, classes),
+        "confusions": errors.confusions(subject),
+        "slices": errors.slices(subject, budget),
+        "causes": errors.causes(subject),
+        "theory": rules.with_samples(subject, budget),
+        "repaired": repaired and rules.written(repaired, summary["repaired_theory"], budget),
+        "concepts": ranked[: budget.concepts],
+        "more_concepts": ranked[budget.concepts :],
+        "baselines": limits.baselines(subject),
+        "confounds": limits.confounds(subject, budget),
+        "limits": limits.limits(subject, budget),
     }
 
 
-def _theory(summary: View, rules: list[View], budget: Budget) -> View:
-    about = {name: summary[name] for name in ("fidelity", "size", "remarks")}
-    about["caution"] = summary.get("caution")
-    return about | {"rules": rules, "definitions": summary["definitions"][: budget.rules]}
+def _about(subject: Subject, run: Path) -> View:
+    """The parts of the summary that the page shows as they are. No path of the author's is one."""
+    summary, diagnosis = subject.summary, subject.diagnosis
+    notes, skipped = summary["notes"], list(summary["skipped"])[:100]
+    for name, short in zip(skipped, short_names(skipped), strict=True):
+        notes = [note.replace(repr(name), repr(short)) for note in notes]
+    options = summary.get("data_options") or {}
+    repairs = {kind: diagnosis[kind] for kind in ("unverified", "baseline")}
+    repairs["repaired"] = diagnosis["repair"]
+    state = to_json([summary["concepts"], summary["corrections"], diagnosis["accuracy"]])
+    return {
+        "model": _model_name(subject),
+        "run": {
+            "name": run.name if run.is_absolute() else run.as_posix(),
+            "state": hashlib.sha256(state.encode(errors="replace")).hexdigest()[:12],
+            "in_memory": is_in_memory(summary),
+            "tables": unused_name(run, "tables"),
+            "exports": {
+                kind: export_name(run, kind, repair)
+                for kind, repair in repairs.items()
+                if repair and can_export(summary, repair)
+            },
+        },
+        "counts": {
+            "samples": summary["samples"],
+            "scored": int((subject.right | subject.wrong).sum()),
+            "errors": int(subject.wrong.sum()),
+            "held_out": summary["held_out"],
+            "concepts": len(subject.bank),
+            "used": sum(bool(concept.evidence.used) for concept in subject.bank),
+            "reliances": len(diagnosis["reliances"]),
+            "questions": sum(one["verdict"] == "open" for one in diagnosis["reliances"]),
+            "slices": sum(one["significant"] for one in diagnosis["slices"]),
+        },
+        **{name: diagnosis[name] for name in ("finding", "accuracy", "shortcuts", "intervened")},
+        **{name: diagnosis[name] for name in ("repair", "unverified", "baseline")},
+        **{name: summary[name] for name in ("completeness", "corrections", "seed")},
+        **{name: summary.get(name) for name in ("demo", "output")},
+        "notes": notes,
+        "data_options": {name: value for name, value in options.items() if name != "root"},
+    }
 
 
-def _wishes(sections: Sections, samples: Mapping[int, View]) -> Iterator[Spot]:
-    """The finding's samples, then each concept's nearest, then every sample's reasons."""
-    yield from ((row, name) for row, name in sections.exhibits if row in samples)
-    facts, bank = sections.audit.facts, sections.audit.bank
-    holds = {row: facts.row(row) for row in samples}
-    nearest = [
-        [(row, c["name"]) for row in c["samples"][: 2 if c["used"] else 1] if row in samples]
-        for c in sections.concepts[: sections.budget.concepts]
-    ]
-    used = {concept.name for concept in bank if concept.evidence.used}
+def _samples(subject: Subject, views: View, exhibits: Exhibits, budget: Budget) -> View:
+    """Every strip gets its first sample before any gets its second, and errors before the rest."""
+    first = list(strips_in([views["reliances"], views["confusions"]]))
+    others = list(strips_in([views["concepts"], views["theory"]["rules"], views["causes"]]))
+    everything = np.ones(len(subject.facts), bool)
+    wrong, most = spread(subject.wrong, budget.listed), budget.samples
+    shown = first_distinct(
+        most,
+        first_distinct(most // 3, in_turn(strip["rows"] for strip in first)),
+        wrong[: most // 6],
+        in_turn(strip["rows"] for strip in (*first, *others)),
+        wrong,
+        spread(everything, most),
+    )
+    listed = first_distinct(
+        max(budget.listed, most), shown, wrong, spread(everything, budget.listed)
+    )
+    listed = sorted(listed, key=lambda row: not subject.wrong[row])
+    names = [concept["name"] for concept in views["concepts"]]
+    pictures = {name: exhibits.concept(subject.bank[name]) for name in names}
 
-    def own(row: int, view: View) -> list[Spot]:
-        names = [view["blamed"], *view.get("reasons", ()), *(c for c in view["holds"] if c in used)]
-        return [(row, name) for name in dict.fromkeys(names) if holds[row].get(name)][:_SPOTS_EACH]
+    faces = {row: {**exhibits.sample(row), "spots": {}} for row in shown}
+    told = stories(subject, sorted(shown, key=lambda row: not subject.wrong[row])[:_MOST_STORIES])
+    for row, story in told.items():
+        if story["outlines"] and (whole := exhibits.whole(row)):
+            faces[row]["objects"] = whole | {"outlines": story["outlines"]}
+    wishes = (
+        spot
+        for spot in _wishes(subject, [*first, *others], exhibits.kind == "text")
+        if spot[0] in faces
+    )
+    for (row, name), spot in exhibits.spots(wishes, budget.passes).items():
+        faces[row]["spots"][name] = spot
+    sizes = [face["size"] for face in faces.values() if "size" in face]
+    return {
+        "kind": exhibits.kind,
+        "wide": any(width > 1.9 * height for width, height in sizes),
+        "faces": faces,
+        "index": index(subject, listed, names),
+        "pictures": pictures,
+        "stories": told,
+        "errors_shown": int(subject.wrong[list(shown)].sum()),
+        "unreadable": len(faces) - len(sizes) if exhibits.kind == "picture" else 0,
+        "problems": list(exhibits.problems)[:1],
+    }
 
-    yield from ((row, name) for row, name in in_turn(nearest) if holds[row][name])
-    yield from in_turn(own(row, view) for row, view in samples.items())
+
+def _wishes(subject: Subject, strips: Sequence[View], is_text: bool) -> Iterator[Spot]:
+    """Heat maps where a strip asks for them; then, for texts, wherever a strip's concept holds."""
+    for everywhere in dict.fromkeys([False, is_text]):
+        for strip in strips:
+            if (concept := strip["concept"]) is not None:
+                holds = subject.facts.column(concept)
+                rows = strip["rows"] if everywhere else strip["rows"][: strip["spots"]]
+                yield from ((row, concept) for row in rows if holds[row])
 
 
-def _short(name: str) -> str:
-    """An absolute path tells of the author's machine, so only its folder and file are kept."""
-    if PurePosixPath(name).is_absolute() or PureWindowsPath(name).is_absolute():
-        return "/".join(re.split(r"[/\\]+", name)[1:][-2:])
-    return name
+def _model_name(subject: Subject) -> str:
+    """As the user named it, less any folders on their machine."""
+    if not (reference := subject.summary["model"]):
+        module = subject.seen.network.module
+        return type(getattr(module, "wrapped_model", module)).__name__
+    spec = str(reference["spec"])
+    on_a_hub = re.fullmatch(r"\w+:\w[\w.-]*(/[\w.-]+)?", spec)
+    return spec if on_a_hub else re.split(r"[/\\]", spec.rstrip("/\\"))[-1]
 
 
 def _tidy(value: Any, most: int) -> Any:
     """The same values with every text cut to length, and fit to be written as UTF-8."""
-    if isinstance(value, Markup):
+    if isinstance(value, Markup) or (isinstance(value, str) and value.startswith("data:image/")):
         return value
     if isinstance(value, str):
         text = value if len(value) <= most else f"{value[:most]}\N{HORIZONTAL ELLIPSIS}"

@@ -19,7 +19,11 @@ def test_results_are_tables_in_which_names_stay_text(planted, visit):
     }
     parts = (f"<div id={name}>{value._repr_html_()}</div>" for name, (value, _) in expected.items())
     page = visit(f"<meta charset=utf-8>{''.join(parts)}")
-    assert page.locator("img, svg, script, b, i").count() == 0
+    assert page.locator("svg, script, b, i, img:not([src^='data:'])").count() == 0
+    assert page.locator("#audit tr", has_text=stamp).locator("img").count() == 5
+    assert (
+        ns.load_run(planted.page.parent)._repr_html_().count("<img") == page.locator("img").count()
+    )
     for name, (_, wanted) in expected.items():
         assert page.locator(f"#{name} table").count()
         assert all(text in page.inner_text(f"#{name}") for text in (stamp, *wanted))

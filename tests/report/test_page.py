@@ -16,12 +16,13 @@ from neurosym.logic.knowledge.base import Knowledge
 from neurosym.network.model import Network
 from neurosym.report import exhibits, page
 from neurosym.report.budget import Budget
+from neurosym.report.overview import overview_page
 
 SMALL = Budget(samples=12, passes=4)
 
 
 def audit_page(audit, *budget):
-    return page.audit_page(audit.subject(), *budget)
+    return page.audit_page(audit.subject(), "run", *budget).html
 
 
 def words(html):
@@ -37,7 +38,7 @@ def tabular():
         model[1].weight.zero_()
         model[1].weight[1, :2], model[1].bias[:] = 4, torch.tensor([0, -6])
     table = pd.DataFrame(inputs.bool().numpy()).add_prefix("c")
-    return ns.audit(model, (inputs, model(inputs).argmax(1)), (inputs, table), show_progress=False)
+    return ns.audit(model, (inputs, model(inputs).argmax(1)), (inputs, table), discover=False)
 
 
 def test_repaired_rules_that_still_cite_the_shortcut_come_with_a_caution(planted):
@@ -71,26 +72,29 @@ def test_a_model_is_named_without_its_folder(tabular, spec, shown):
 
 
 def test_plain_tensors_need_no_pictures_and_the_page_says_what_it_left_out(tabular, visit):
-    shown = visit(audit_page(tabular))
-    assert "makes no errors" in shown.inner_text("h1")
+    shown = visit(audit_page(tabular, replace(SMALL, listed=100, concepts=48)))
     assert shown.locator("img").count() == 0
     left_out = shown.inner_text("#left-out")
-    assert "120 of the 300 samples" in left_out and "48 of the 60 concepts" in left_out
-    assert "no pictures or heat maps" in left_out
+    assert "100 of the 300 samples" in left_out and "48 of the 60 concepts" in left_out
     assert shown.locator("[data-find=concept]").count() == 60
-    assert shown.locator("dialog .proof").count() == 120
 
 
-def test_counterexamples_are_where_the_network_differs(tabular, visit):
-    loose = Theory((Rule("1", (Term("c0"),), 1),), (Score("0"),))
-    shown = visit(audit_page(replace(tabular, theory=loose), SMALL))
-    differs = tabular.facts.column("c0") & ~tabular.facts.column("c1")
-    assert f"the network differs on {differs.sum()}" in shown.inner_text("#rule-0")
-    assert f"differ on {differs.sum()} of the 300 samples" in shown.inner_text("#limits")
-    shown.click("#rule-0 a[href='#samples/against-0']")
-    shown.click("#gallery .tile:visible")
-    assert differs[int(shown.url.rsplit("-", 1)[1])]
-    assert "not the network, which classes this sample as 0" in shown.inner_text("dialog[open]")
+def test_a_row_of_a_table_is_shown_by_its_cells(visit):
+    model = nn.Linear(2, 2)
+    model.weight.data, model.bias.data = torch.tensor([[0.0, 0], [1, 0]]), torch.tensor([50.5, 0])
+    table = pd.DataFrame({"age": range(100), "<b>size": [0.5, 1.5] * 50})
+    audit = ns.audit(model, table.assign(label=(table["age"] > 45) * 1), show_progress=False)
+    shown = visit(audit_page(audit))
+    shown.click("#gallery .tile")
+    age, size = shown.locator(".cells dd").all_inner_texts()
+    assert shown.locator(".cells dt").all_inner_texts() == ["age", "<b>size"]
+    assert 45 < int(age) <= 50 and float(size) == table["<b>size"][int(age)]
+
+
+def test_several_outputs_have_a_page_that_leads_to_each(planted, tabular):
+    audits = [("<a>", tabular.summary(), "a/report.html"), ("b", planted.audit.summary(), "b")]
+    text = words(overview_page(audits))
+    assert "1 of the 2 outputs takes" in text and text.index("b shortcut") < text.index("<a>")
 
 
 def test_an_unreachable_class_is_said_to_be(tabular):
@@ -105,9 +109,7 @@ def test_a_theory_of_scores_or_of_one_class_renders(tabular):
     assert "when its score is the highest" in audit_page(
         replace(tabular, theory=Theory((), scores)), SMALL
     )
-    assert "know no other class" in audit_page(
-        replace(tabular, theory=Theory((), scores[1:])), SMALL
-    )
+    assert "in every case" in audit_page(replace(tabular, theory=Theory((), scores[1:])), SMALL)
 
 
 def test_many_rules_are_cut_and_counted(tabular):
@@ -120,11 +122,11 @@ def test_many_rules_are_cut_and_counted(tabular):
 
 def test_the_budget_is_bounded_and_a_page_that_is_too_large_shrinks(planted, monkeypatch):
     assert Budget.of(10**4, 0) != Budget.of(10**3, 0)
-    assert Budget.of(10**8, 10**6) == Budget.of(10**4, 0)
-    most = planted.page.stat().st_size // 2
+    assert Budget.of(10**8, 10**6) == Budget.of(10**4, 100)
+    most = planted.page.stat().st_size * 2 // 3
     monkeypatch.setattr(page, "MOST_BYTES", most)
     text = audit_page(planted.audit)
-    assert len(text.encode()) <= most and "40 of the 400 samples" in text
+    assert len(text.encode()) <= most and "of the 400 samples" in text
 
 
 def test_a_warm_cache_needs_no_pass_and_gives_the_same_page(planted, monkeypatch):
@@ -137,11 +139,11 @@ def test_a_network_without_gradients_still_gets_its_page(planted, monkeypatch):
     module = planted.audit.seen.network.module
     with module[-2].register_forward_hook(lambda _, __, output: output.detach()):
         text = audit_page(planted.audit, SMALL)
-    assert "heat maps could not be drawn" in text and 'class="veil"' not in text
+    assert "heat maps could not be drawn" in text and '"veil":' not in text
 
 
 def test_a_photo_that_has_gone_is_left_out(planted):
-    shown = re.search(r"#sample-(\d+)", planted.page.read_text("utf-8"))[1]
+    shown = re.search(r'data-row="(\d+)"', planted.page.read_text("utf-8"))[1]
     file = planted.audit.seen.captured.samples.file(int(shown))
     moved = file.rename(file.with_suffix(".moved"))
     try:
@@ -154,7 +156,8 @@ def test_discovered_concepts_show_their_patches(planted):
     seen = planted.audit.seen
     audit = ns.audit(seen.network, seen.captured.samples.take(np.arange(45)), show_progress=False)
     patched = [concept for concept in audit.bank if concept.details.get("patches")]
-    assert patched and audit_page(audit, SMALL).count("Its typical patches") == len(patched)
+    pictures = page.audit_page(audit.subject(), budget=SMALL).pictures
+    assert patched and all(pictures[c.name]["title"] == "Its typical patches" for c in patched)
 
 
 class Words(nn.Module):
@@ -187,10 +190,12 @@ def test_texts_are_shown_with_the_words_that_carry_a_concept(visit):
     ]
     examples = {"praise": texts[120::2], "blame": texts[121::2]}
     model = Network(Words().eval(), classes=("bad", "good"), tokenizer=tokenizer)
-    audit = ns.audit(model, (texts[:120], ["good", "bad"] * 60), examples, show_progress=False)
+    audit = ns.audit(model, (texts[:120], ["good", "bad"] * 60), examples, discover=False)
     shown = visit(audit_page(audit))
     for name, word in ("praise", "great"), ("blame", "dull"):
-        card = shown.locator(".concept", has=shown.locator("h3", has_text=name))
-        assert set(card.locator("mark.m4").all_inner_texts()) & set(Words.VOCABULARY) == {word}
-    assert set(shown.locator("#gallery .words").all_inner_texts()) == set(texts[:120])
-    assert shown.locator("script").count() == 1
+        shown.locator(".concept", has_text=name).click()
+        marked = shown.locator("dialog mark.m4").all_inner_texts()
+        assert set(marked) & set(Words.VOCABULARY) == {word}
+        shown.click("[data-close]")
+    assert set(shown.locator("#gallery .words").all_inner_texts()) <= set(texts[:120])
+    assert shown.locator("script").count() == 2

@@ -131,3 +131,12 @@ def test_the_terminal_shows_a_screenful_whose_commands_run(project, cli):
     commands = [line.split(maxsplit=1)[1] for line in lines if line.startswith("  neurosym ")]
     assert len(lines) <= 30 and "snow" in lines[0] and commands[0].startswith("export")
     assert all(cli(*shlex.split(command)).code == 0 for command in commands)
+
+
+def test_diff_refuses_an_audited_checkpoint_that_was_overwritten(project, original, cli):
+    summary = json.loads((file := project / "run/audit.json").read_text())
+    summary["model"]["weights"] = str(project / "fair.safetensors")
+    file.write_text(json.dumps(summary))
+    command = "diff", "run", "--weights", "fair.safetensors"
+    assert "--audited-weights" in cli(*command).err
+    assert "fixed" in cli(*command, "--audited-weights", original / "biased.safetensors").out

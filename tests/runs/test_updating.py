@@ -48,8 +48,9 @@ def test_rules_knowledge_and_answers_follow_a_rename(project, cli, work):
 def test_an_answer_induces_only_the_repaired_rules_and_replaces_an_earlier_one(project, work):
     ns.update_run("run", corrections=ANSWER)
     assert work == {"assessed": [], "induced": 1}
-    result = ns.update_run("run", corrections=f"{ANSWER}.")
-    assert result.settings["corrections"] == [ANSWER]
+    result = ns.update_run("run", corrections="snow belongs to wolf")
+    assert result.settings["corrections"] == ["snow belongs to wolf"]
+    assert ns.load_run("run").repair is None
 
 
 def test_a_concept_is_dropped_with_its_answers_and_added_alone(project, cli, work):

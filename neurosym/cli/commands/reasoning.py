@@ -15,6 +15,7 @@ from neurosym.cli.options import Json, Knowledge, Run, Weights, emit
 from neurosym.cli.outputs import check_out
 from neurosym.cli.runs import OtherModel, chosen_model
 from neurosym.core.errors import InputError, NeurosymError, listing
+from neurosym.core.sample_names import sample_named
 
 if TYPE_CHECKING:
     from neurosym.core.facts import Facts
@@ -100,6 +101,8 @@ def explain(
         if sample is None and len(row) > 1:
             raise InputError(f"{file} has {len(row):,} samples. Name one: {listing(row.samples)}.")
         sample = sample or row.samples[0]
+    if sample is not None and not table:
+        sample = sample_named(row.samples, sample)
     options: dict[str, Any] = {"why_not": why_not, "fixed": fixed or (), "kb": bases}
     options |= {"confidence": not smallest, "seconds": seconds}
     found = []
@@ -135,7 +138,7 @@ def prove(
     from neurosym.logic.query.proof import justify
 
     facts, theory, bases = _open(run, kb)
-    proof = justify(facts, sample, goal=goal, theory=theory, kb=bases)
+    proof = justify(facts, sample_named(facts.samples, sample), goal=goal, theory=theory, kb=bases)
     sure = f"\nAll its leaves are right with probability {proof.probability:.0%}, if independent."
     emit(as_json, proof.summary(), str(proof) + sure * (facts.confidence is not None))
 
