@@ -129,7 +129,7 @@ class Covering:
             floor = self.bits(others) - self.bits(rules)
             if others:
                 self._look_for_counts(others)
-            if surprise(*goal.totals) * self.weight > floor + 2 * self.space.price:
+            if goal.ceiling > floor + 2 * self.space.price:
                 self.space.add(patterns.exceptions(self.space, goal))
             self._search(goal, floor)
             if self._select(others):

@@ -58,6 +58,11 @@ class Goal:
     def totals(self) -> tuple[int, int]:
         return int(self.positive.sum()), int(self.negative.sum())
 
+    @property
+    def ceiling(self) -> float:
+        """What a rule without a mistake would save."""
+        return float(self.saving(np.array(self.totals[0]), np.array(0)))
+
     def is_met(self, covers: Bools) -> bool:
         return bool(covers[self.positive].all() and not covers[self.negative].any())
 
@@ -132,7 +137,6 @@ class Space:
     def search(self, goal: Goal, floor: float = 0.0, things: int = len(ROWS)) -> list[Found]:
         """Good rules, best first. Nothing is followed up that cannot gain more than `floor`."""
         found = _Beam(self._top, goal, self.price, floor).run()
-        ceiling = float(goal.saving(np.array(goal.totals[0]), np.array(0)))
         sides = self.start.by_example(np.stack([goal.positive, goal.negative], 1))
         p, n = np.bitwise_count(self._top.columns & sides[:, :, None]).sum(1, np.int32)
         worth = goal.promise(p, n) - self._top.bits
@@ -142,7 +146,7 @@ class Space:
             best = max(found, key=lambda one: one.gain, default=None)
             floor = max(floor, best.gain if best else floor)
             exact = best and depth > 2 and goal.is_met(best.candidate.covers)
-            if exact or ceiling - depth * (self.price + OPERATOR_BITS) <= floor:
+            if exact or goal.ceiling - depth * (self.price + OPERATOR_BITS) <= floor:
                 break
             if depth > 3:
                 level = [join for join in level if best and join is best.candidate.join]
