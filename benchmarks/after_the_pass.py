@@ -103,7 +103,7 @@ def main(scratch: Path, options: argparse.Namespace) -> None:
         crops, module = Crops(options.samples), cheap_model(Crops(2000))
         model = module, lambda photo: pixels(photo.resize((SIDE, SIDE)))
         data = ns.load_data((crops, crops.labels))
-    few = data.take(np.arange(0, len(data), len(data) // 600))
+    few = data.take(np.arange(0, len(data), len(data) // 200))
     ns.audit(model, few, concepts, scratch / "first", show_progress=False)
     if options.concepts:
         concepts = many_concepts(model[0], options.concepts)

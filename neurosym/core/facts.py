@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -135,30 +136,38 @@ class Facts:
 
     def lines(self) -> Iterator[str]:
         """The facts in ASP, one a line."""
+        return (line for block in self._blocks() for line in block[:-1].split("\n"))
+
+    def _blocks(self) -> Iterator[str]:
+        """Whole lines. A sample's are joined at once, from endings that are each made once."""
         concepts = [term(name) for name in self.concepts]
-        yield from (f"concept({concept})." for concept in concepts)
-        yield from map(fact, self.atoms)
-        if self.objects is not None:
-            yield from map(fact, self.objects.atoms(self.samples))
+        yield from (f"concept({concept}).\n" for concept in concepts)
+        objects = () if self.objects is None else self.objects.atoms(self.samples)
+        yield from (f"{fact(atom)}\n" for atom in chain(self.atoms, objects))
+        holding = np.array([f"{concept}).\n" for concept in concepts], object)
+        percents = () if self.confidence is None else range(self.confidence.max(initial=0) + 1)
+        sure = np.array([f"{c},{percent}).\n" for c in concepts for percent in percents], object)
+        starts, named = np.arange(len(concepts)) * len(percents), cache(term)
         for at, held in enumerate(self.table()):
             sample = term(self.samples[at])
-            yield f"sample({sample})."
+            block = f"sample({sample}).\n"
             for predicate, column in ("predicted", self.predicted), ("label", self.labels):
                 if column is not None:
-                    yield f"{predicate}({sample},{term(str(column[at]))})."
-            yield from (f"holds({sample},{concepts[c]})." for c in np.flatnonzero(held))
+                    block += f"{predicate}({sample},{named(str(column[at]))}).\n"
+            block += f"holds({sample},".join(["", *holding[held].tolist()])
             if self.confidence is not None:
-                for concept, percent in zip(concepts, self.confidence[at].tolist(), strict=True):
-                    yield f"confidence({sample},{concept},{percent})."
+                endings = sure[starts + self.confidence[at]].tolist()
+                block += f"confidence({sample},".join(["", *endings])
+            yield block
 
     def to_asp(self) -> str:
         """The text of `facts.lp`."""
-        return "".join(f"{line}\n" for line in self.lines())
+        return "".join(self._blocks())
 
     def write_asp(self, path: PathLike) -> None:
         """Stream the facts into a `.lp` file."""
         with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(f"{line}\n" for line in self.lines())
+            file.writelines(self._blocks())
 
     def save(self, path: PathLike) -> None:
         """Write the packed table as safetensors."""

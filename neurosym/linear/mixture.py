@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
 from neurosym.core.arrays import Floats, Ints
 
@@ -41,19 +42,22 @@ def fit_mixture(scores: Floats, strata: Ints, start: Floats) -> Mixture:
     """Expectation-maximisation from `start`, a first guess at the posterior."""
     sizes = np.bincount(strata)
     total = float(scores.var()) + 1e-12
-    posterior = start.astype(float)
+    posterior, centre = start.astype(float), float(scores.mean(dtype=float))
+    centred, count = scores.astype(float) - centre, len(scores)
+    squares = float(centred @ centred)
     for _ in range(_STEPS):
-        absent = float(np.average(scores, weights=1 - posterior + 1e-12))
-        present = float(np.average(scores, weights=posterior + 1e-12))
-        below, above = (scores - absent) ** 2, (scores - present) ** 2
-        variance = float((below + posterior * (above - below)).mean()) + 1e-4 * total
-        prior = ((np.bincount(strata, posterior) + posterior.mean()) / (sizes + 1))[strata]
-        prior = prior.clip(1e-9, 1 - 1e-9)
-        without = np.log1p(-prior) - below / (2 * variance)
-        with_it = np.log(prior) - above / (2 * variance)
-        either = np.logaddexp(without, with_it)
-        posterior = np.exp(with_it - either)
+        # A step needs only sums: the log-odds of curves of one width are linear in the score.
+        held = np.bincount(strata, posterior)
+        mass, moment = float(held.sum()), float(posterior @ centred)
+        low, high = -moment / (count - mass + 1e-12 * count), moment / (mass + 1e-12 * count)
+        variance = (squares - moment * (high - low)) / count + 1e-4 * total
+        prior = ((held + mass / count) / (sizes + 1)).clip(1e-9, 1 - 1e-9)
+        odds = logit(prior)[strata] + (high - low) / variance * (centred - (low + high) / 2)
+        posterior = 0.5 + 0.5 * np.tanh(odds / 2)
+    absent, present = centre + low, centre + high
+    excess = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
+    either = np.log1p(-prior)[strata] - (centred - low) ** 2 / (2 * variance) + excess
     gain = either.sum() + len(scores) / 2 * (1 + np.log(total / variance))
     penalty = (1 + np.count_nonzero(sizes)) / 2 * np.log(len(scores))
-    overlap = (either - without - posterior * (with_it - without)).sum()
+    overlap = (excess - posterior * odds).sum()
     return Mixture(absent, present, variance, posterior, float(gain - penalty), float(overlap))

@@ -155,7 +155,7 @@ JOBS = {
     ),
     "counterfactuals": lambda w: corrections(w, w.bank),
     "counterfactuals, inner": lambda w: corrections(w, w.inner_bank),
-    "debug": lambda w: repaired(w, w.bank),
+    "debug": lambda w: repaired(w, w.bank, corrections=["slow must not depend on snow"]),
     "debug, inner": lambda w: repaired(
         w, w.inner_bank, corrections=["slow must not depend on snow"]
     ),
