@@ -18,6 +18,8 @@ from neurosym.report.subject import Subject, View
 
 _SECONDS_EACH, _SECONDS_IN_ALL = 0.5, 20.0
 _MOST_STEPS = 40
+_MOST_WITH_SCORES = 40
+"""Samples that get a why-not where scores decide, since each is then an integer program."""
 
 
 def stories(subject: Subject, rows: Sequence[int]) -> dict[int, View]:
@@ -28,6 +30,7 @@ def stories(subject: Subject, rows: Sequence[int]) -> dict[int, View]:
     facts = replace(facts, atoms=tuple(a for a in facts.atoms if a[0] != "column" or a[1] in names))
     errors = {error["sample"]: error for error in subject.diagnosis["errors"]}
     deadline, views = time.monotonic() + _SECONDS_IN_ALL, {}
+    changes = _MOST_WITH_SCORES if subject.theory.default is None else len(rows)
     for at, row in enumerate(rows):
         if time.monotonic() > deadline:
             break
@@ -38,7 +41,7 @@ def stories(subject: Subject, rows: Sequence[int]) -> dict[int, View]:
                 "reason": None if _is_plain(subject, row) else why.literals,
                 "objects": objects_text(why.objects),
                 "outlines": list(dict.fromkeys(chain(*why.objects.values()))),
-                "change": _change(subject, facts, at, row),
+                "change": _change(subject, facts, at, row) if at < changes else None,
                 "proof": _tree(justify(facts, at, theory=subject.theory), set()),
             }
     return views
