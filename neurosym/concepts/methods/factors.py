@@ -25,7 +25,7 @@ FACTORS = 32
 _FITTED_POSITIONS = 12_000
 _MOST_VECTORS = 4000
 _FEWEST_HOLDING = 3
-_PICTURES_AT_ONCE = 128
+_ENCODED_AT_ONCE = 6000
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +119,7 @@ def _codes(values: Floats, emphasis: Floats, count: int, seed: int) -> tuple[Flo
 
     fitted = positive(drawn)
     atoms = fit_dictionary(fitted / (np.linalg.norm(fitted, axis=1)[:, None] + 1e-12), count, seed)
-    parts = np.array_split(flat, -(-len(flat) // (_PICTURES_AT_ONCE * 49)))
+    parts = np.array_split(flat, -(-len(flat) // _ENCODED_AT_ONCE))
     codes = np.concatenate([encode(positive(part), atoms) for part in parts])
     return codes.reshape(*values.shape[:2], len(atoms)), None if signed else atoms
 

@@ -31,9 +31,8 @@ _SMALLEST_CROPPED = 96
 def located(network: Traced, concept: Concept, captured: Captured) -> Concept:
     """The concept with patches, from its heat maps on the pictures that have most of it."""
     scores = captured.activations[concept.tap] @ concept.weights
-    rows = np.argsort(-scores, kind="stable")[
-        : min(SHOWN_PATCHES, (scores >= concept.threshold).sum())
-    ]
+    best = np.argsort(-scores, kind="stable")[:SHOWN_PATCHES]
+    rows = best[scores[best] >= concept.threshold]
     if not len(rows):
         return concept
     chosen = captured.samples.take(rows)
@@ -96,7 +95,4 @@ def _spot(stored: dict[str, Any], position: dict[str, int]) -> tuple[int, tuple[
 def _crop(photo: Image.Image, box: tuple[float, ...]) -> Image.Image:
     if min(photo.size) < _SMALLEST_CROPPED:
         return photo
-    left, top, right, bottom = (
-        share * side for share, side in zip(box, photo.size * 2, strict=True)
-    )
-    return photo.crop((left, top, right, bottom))
+    return photo.crop(tuple(np.multiply(box, photo.size * 2).tolist()))

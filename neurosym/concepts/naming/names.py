@@ -105,11 +105,8 @@ def check_words(
     names: dict[str, str] = {}
     for concept, (own, others) in zip(concepts, crops, strict=True):
         word = concept.name.replace("_", " ")
-        best = (
-            [terms[at] for at in ranked_terms(own, others)[:_CANDIDATES]]
-            if len(own) and len(others)
-            else []
-        )
+        ranked = ranked_terms(own, others)[:_CANDIDATES] if len(own) and len(others) else ()
+        best = [terms[at] for at in ranked]
         if word in best and all(passing([_tried(terms.index(word), own, others)])):
             details: dict[str, Any] = {"kind": kinds[word]} if kinds[word] else {}
         else:
@@ -144,9 +141,8 @@ def _failure(name: str, details: Mapping[str, Any]) -> str:
 
 def _is_nameless(concept: Concept) -> bool:
     """Whether it was discovered in pictures, and neither a model nor the user has named it."""
-    return "patches" in concept.details and bool(
-        re.fullmatch(r"(factor|cluster)_\d+", concept.name)
-    )
+    is_numbered = re.fullmatch(r"(factor|cluster)_\d+", concept.name) is not None
+    return is_numbered and "patches" in concept.details
 
 
 def _as_name(term: str) -> str:
