@@ -62,6 +62,7 @@ def diff(
         knowledge = load_knowledge(folder.knowledge())
         graph = load_conceptnet(was["conceptnet"]) if was["conceptnet"] else None
         settings = {name: was[name] for name in ("conceptnet", "corrections", "keep_together")}
+        settings["max_size"] = was.get("max_size", "short")
         settings |= {**samples.origin.summary(), "examples": was["examples"], "seed": was["seed"]}
 
         seen = observe(earlier, bank, samples)

@@ -32,6 +32,7 @@ from neurosym.data.word_lists import text_sides
 from neurosym.logic.induction.features import table_features
 from neurosym.network.capture import resolve
 from neurosym.network.traced import Traced
+from neurosym.pipeline.rules import as_discovered
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,10 +113,10 @@ def observe_concepts(
         given = [
             word for c in bank if isinstance(c.definition, WordTest) for word in c.definition.words
         ]
-        bank = _with_new(bank, text_concepts(fitting, tap, seed, names, given))
+        bank = _with_new(bank, as_discovered(text_concepts(fitting, tap, seed, names, given)))
     if len(bank):
         factors = missing_from(bank, factors, fitting.captured)
-    bank = with_named(bank, numbered(factors, bank.names), seen, terms)
+    bank = with_named(bank, as_discovered(numbered(factors, bank.names)), seen, terms)
     if not len(bank):
         raise InputError("No concept holds of some of the samples and not of others.")
     return seen, bank

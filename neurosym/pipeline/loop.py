@@ -22,7 +22,6 @@ from neurosym.core import progress, run, stats
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError
-from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike
 from neurosym.core.objects import Objects
 from neurosym.core.running import running
@@ -33,7 +32,7 @@ from neurosym.data.masks import Masks
 from neurosym.data.samples import Samples, load_labelled
 from neurosym.data.words import Words
 from neurosym.debugger.diagnose import debug
-from neurosym.logic.induction import induce
+from neurosym.logic.induction.learn import Size, check_size
 from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
 from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
 from neurosym.network.cluster import on_ray
@@ -42,6 +41,7 @@ from neurosym.network.tracing import trace
 from neurosym.pipeline.arrangements import ObjectSource, given_objects, with_arrangements
 from neurosym.pipeline.concepts import observe_concepts, stated_things, wanted
 from neurosym.pipeline.result import Audit
+from neurosym.pipeline.rules import mimic
 
 FEWEST_SAMPLES = 6
 
@@ -66,6 +66,7 @@ def audit(
     conceptnet: ConceptNet | PathLike | None = None,
     corrections: Sequence[str] = (),
     keep_together: str | None = None,
+    max_size: Size = "short",
     ray: str | None = None,
     batch_size: int | None = None,
     workers: int | None = None,
@@ -82,12 +83,14 @@ def audit(
     is named by `name_discovered`, from its terms and your `vocabulary`, unless `names` is false.
     Where rules over concepts fall short, arrangements of `objects` are tried: boxes, or "maps" for
     the regions of the concepts' own maps, or "none". By default they are those of `masks`.
+    The rules have `max_size` literals at most: "short" is 20, or 4 a class; None is no limit.
     See `debug` for the other options.
     With a `bank` that is already learnt, `examples` serve only as its evidence and pictures.
     A third of the data is held out from the concepts, their thresholds and the rules.
     With `ray`, an address or "local", the network reads the data on Ray: see `on_ray`.
     See `running` for `batch_size`, `workers` and `precision`.
     """
+    check_size(max_size)
     if out is not None:
         run.check_destination(out)
     corrections = [corrections] if isinstance(corrections, str) else list(corrections)
@@ -109,16 +112,17 @@ def audit(
         )
         held_out = held_out[seen.captured.kept]
         bank = assessed(bank, seen.take(~held_out), shown, seed)
-        rules = partial(mimic, knowledge=knowledge, seed=seed)
-        bank, things, theory = with_arrangements(bank, seen, held_out, things, objects, rules, seed)
         settings = {
             **samples.origin.summary(),
             "examples": located(examples),
             "conceptnet": located(conceptnet),
             "corrections": corrections,
             "keep_together": samples.cluster_column(keep_together),
+            "max_size": max_size,
             "seed": seed,
         }
+        rules = partial(mimic, bank=bank, seen=seen, knowledge=knowledge, settings=settings)
+        bank, things, theory = with_arrangements(bank, seen, held_out, things, objects, rules, seed)
         result = conclude(bank, seen, held_out, shown, knowledge, graph, settings, theory, things)
         if out is not None:
             result.save(out)
@@ -142,15 +146,6 @@ def assessed(
     return assess(network, settled(network, bank, fitting), fitting, examples=examples, seed=seed)
 
 
-def mimic(facts: Facts, held_out: Bools, knowledge: Knowledge, seed: int) -> Theory:
-    """Rules for the predictions, with their fidelity on the held-out samples."""
-    with progress.step("Inducing rules"):
-        theory = induce(
-            facts.take(~held_out), kb=knowledge, held_out=facts.take(held_out), seed=seed
-        )
-    return theory.defined_from(facts.objects)
-
-
 def conclude(
     bank: ConceptBank,
     seen: Observed,
@@ -165,7 +160,7 @@ def conclude(
     """From an assessed bank to facts, rules and the diagnosis. A given `theory` is kept."""
     network, seed = seen.network, settings["seed"]
     facts = replace(facts_of(seen, bank), objects=objects)
-    theory = theory or mimic(facts, held_out, knowledge, seed)
+    theory = theory or mimic(facts, held_out, bank, seen, knowledge, settings)
     diagnosis = debug(
         network,
         bank,
@@ -180,7 +175,7 @@ def conclude(
     repaired = None
     if diagnosis.repair:
         after = replace(facts_of(seen, bank, diagnosis.logits), objects=objects)
-        repaired = mimic(after, held_out, knowledge, seed)
+        repaired = mimic(after, held_out, bank, seen, knowledge, settings)
     covered = completeness(network, bank, seen, seed=seed)
     return Audit(
         bank,

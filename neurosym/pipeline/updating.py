@@ -125,6 +125,7 @@ def update_run(
             "conceptnet": located(conceptnet),
             "corrections": renaming.latest(answers),
             "keep_together": samples.cluster_column(was["keep_together"]),
+            "max_size": was.get("max_size", "short"),
             "seed": seed,
         }
         objects = earlier.objects if same_samples(earlier, facts) else None

@@ -27,6 +27,11 @@ def test_the_default_is_as_good_as_the_best_single_form():
     assert default >= max(single) - 0.01 > 0.85
 
 
+def test_many_weak_concepts_are_not_taken_for_noise(flags):
+    table = scored(flags, 3000, 3, concepts=24)
+    assert ns.induce(table[:1000], "y", held_out=table[1000:]).fidelity > 0.88
+
+
 @pytest.mark.parametrize("form", ["dnf", "weights"])
 @pytest.mark.parametrize("size", [2, 7, 16])
 def test_a_limit_on_size_is_kept_and_used(flags, form, size):

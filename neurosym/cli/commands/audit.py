@@ -65,6 +65,12 @@ def audit(
     keep_together: Annotated[
         str | None, typer.Option(help="A manifest's column that no split may cut across.")
     ] = None,
+    max_size: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help="The most literals of the rules.", show_default="20, or 4 a class"
+        ),
+    ] = None,
     ray: options.Ray = None,
     seed: options.Seed = 0,
     json: options.Json = False,
@@ -93,6 +99,7 @@ def audit(
         conceptnet=conceptnet,
         corrections=corrections or (),
         keep_together=keep_together,
+        max_size="short" if max_size is None else max_size,
         ray=ray,
         seed=seed,
     )

@@ -115,7 +115,7 @@ def _race(
 def settled(problem: Problem, draft: Draft) -> bool:
     """Whether a list is short, and its errors look like noise that no other form could explain.
 
-    They do when no concept goes with them, among the rows of any predicted class.
+    They do when no concept goes with them, nor all together, among the rows of any class given.
     """
     if problem.size < 1000 or not draft.is_short:
         return False
@@ -129,5 +129,9 @@ def settled(problem: Problem, draft: Draft) -> bool:
     rows, wrong = np.maximum(sizes[::2], 1), sizes[1::2]
     share = shared[::2] / rows
     variance = wrong * (1 - wrong / rows) * share * (1 - share)
-    excess = np.maximum(np.abs(shared[1::2] - wrong * share) - 1, 0)
-    return bool((excess**2 <= 2 * log(1000 * share.size) * variance).all())
+    excess = np.abs(shared[1::2] - wrong * share)
+    none_stands_out = np.maximum(excess - 1, 0) ** 2 <= 2 * log(1000 * share.size) * variance
+    squares = excess[variance > 1] ** 2 / variance[variance > 1]
+    return bool(
+        none_stands_out.all() and squares.sum() <= len(squares) + 3 * (2 * len(squares)) ** 0.5
+    )

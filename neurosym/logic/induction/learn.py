@@ -64,8 +64,9 @@ def induce(
     for form in forms:
         if form not in FORMS:
             raise unknown("form", form, FORMS)
-    if not forms or not (max_size in (None, "short") or _is_count(max_size)):
-        raise InputError('`forms` needs at least one form, and `max_size` is a count or "short".')
+    if not forms:
+        raise InputError("`forms` needs at least one form.")
+    check_size(max_size)
     knowledge = load_knowledge(kb)
     training = training_set(data, target, forbid, knowledge.text, keep_together)
     task = prepare(training, knowledge, forbid, default, prefer, every_class)
@@ -92,8 +93,10 @@ def induce(
     return replace(theory, fidelity=outcome.fidelity, search=search, curve=points)
 
 
-def _is_count(value: object) -> bool:
-    return isinstance(value, int | np.integer) and bool(value >= 0)
+def check_size(max_size: object) -> None:
+    is_count = isinstance(max_size, int | np.integer) and max_size >= 0
+    if not (is_count or max_size in (None, "short")):
+        raise InputError(f'`max_size` is a count of literals, "short" or None, not {max_size!r}.')
 
 
 def _within(run: Callable[[LearningTask], Outcome], task: LearningTask, size: int) -> Outcome:

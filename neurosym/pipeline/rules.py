@@ -1,0 +1,44 @@
+"""An audit's rules: short, with one for every class, and in the user's own concepts if possible."""
+
+from dataclasses import replace
+
+from neurosym.concepts.detection import Observed
+from neurosym.core import progress
+from neurosym.core.arrays import Bools
+from neurosym.core.bank import ConceptBank
+from neurosym.core.facts import Facts
+from neurosym.core.theory import Theory
+from neurosym.display.figures import Summary
+from neurosym.logic.induction.learn import induce
+from neurosym.logic.knowledge.base import Knowledge
+
+
+def as_discovered(bank: ConceptBank) -> ConceptBank:
+    """Marked as concepts that the user did not ask for."""
+    return ConceptBank(tuple(replace(c, details={**c.details, "discovered": True}) for c in bank))
+
+
+def mimic(
+    facts: Facts,
+    held_out: Bools,
+    bank: ConceptBank,
+    seen: Observed,
+    knowledge: Knowledge,
+    settings: Summary,
+) -> Theory:
+    """Rules for the predictions, with their fidelity on the held-out samples."""
+    discovered = {concept.name for concept in bank if concept.details.get("discovered")}
+    samples = seen.captured.samples
+    groups = samples.clusters(settings["keep_together"])
+    with progress.step("Inducing rules"):
+        theory = induce(
+            facts.take(~held_out),
+            kb=knowledge,
+            prefer=[name for name in facts.concepts if name not in discovered],
+            every_class=True,
+            max_size=settings["max_size"],
+            held_out=facts.take(held_out),
+            keep_together=None if groups is None else dict(zip(samples.names, groups, strict=True)),
+            seed=settings["seed"],
+        )
+    return theory.defined_from(facts.objects)
