@@ -90,7 +90,7 @@ def word_tokenizer(texts):
     )
 
 
-def train_bag(sides, targets, seed, epochs=3):
+def train_bag(sides, targets, seed):
     """(model, tokenizer), from one list of texts or two."""
     torch.manual_seed(seed)
     tokenizer = word_tokenizer([text for texts in sides for text in texts])
@@ -101,7 +101,7 @@ def train_bag(sides, targets, seed, epochs=3):
         longest = tokens["attention_mask"][rows].sum(1).max()
         return model(**{name: table[rows, :longest] for name, table in tokens.items()})
 
-    return fit(model, outputs, torch.tensor(targets), epochs), tokenizer
+    return fit(model, outputs, torch.tensor(targets), max(3, 8000 // len(targets))), tokenizer
 
 
 def train_head(sides, targets, seed):

@@ -9,6 +9,7 @@ import numpy as np
 
 from neurosym.core.answers import Answer, Verdict
 from neurosym.core.asp import Atom
+from neurosym.core.columns import ColumnTest
 from neurosym.debugger.answers import read_knowledge
 from neurosym.debugger.cancelling import Proof, Trial, prove
 from neurosym.debugger.groups import pull, within
@@ -119,13 +120,25 @@ def rule(
     order = sorted(
         dict.fromkeys([*first, *pairs]), key=lambda p: [*Verdict].index(rulings[p].verdict)
     )
+    # The cuts of one column are one question, so only the first is asked.
+    asked = {
+        (_subject(scored, p), p.target): p for p in reversed(order) if _is_worth_asking(scored, p)
+    }
     return Rulings(
-        {p: rulings[p] for p in order if rulings[p].ground or _is_worth_asking(scored, p)},
+        {p: rulings[p] for p in order if rulings[p].ground or p in asked.values()},
         proofs,
         tuple(pair for pair in forbidden if pair not in rulings),
         (*facts, *atoms),
         frozenset(pair for _, pair, v in said if v == Verdict.BELONGS and pair not in forbidden),
     )
+
+
+def _subject(scored: Scored, pair: Pair) -> int | str:
+    """The column, for a concept that is a cut of one; else the concept."""
+    test = scored.bank.concepts[pair.concept].definition
+    if isinstance(test, ColumnTest) and test.relation in (">", "<="):
+        return test.column
+    return pair.concept
 
 
 def _suspicion(scored: Scored, effects: Effects, pair: Pair) -> float:
@@ -169,7 +182,9 @@ def _twins(
         likeness.append(apart[:, : len(pairs)].T @ apart)
     targets = np.array([pair.target for pair in every])
     sign = np.where(targets[: len(pairs), None] == targets, 1, -(len(scored.classes) == 2))
+    subjects = np.array([_subject(scored, pair) for pair in every], object)
     alike = np.minimum(*(sign * one for one in likeness)) >= TWIN
+    alike |= (subjects[: len(pairs), None] == subjects) & (sign == 1)
     return {
         pair: tuple(every[at] for at in np.flatnonzero(row) if every[at].concept != pair.concept)
         for pair, row in zip(pairs, alike, strict=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from neurosym.concepts.detection import Observed
 from neurosym.concepts.evidence.patterns import contrasts
@@ -66,6 +66,6 @@ def contrasted(seen: Observed, tap: Tap, own: Floats | Bools, others: Floats | B
     margins = (logits - logits.mean(1, keepdims=True))[:, np.unique(logits.argmax(1))]
     typical = pd.DataFrame(margins).groupby([classes, own[rows]]).transform("mean").to_numpy()
     error = np.linalg.norm(weights) * (margins - typical).std(0)
-    real = np.abs(weights @ margins) > norm.isf(_FALSE_ALARMS / 2 / margins.shape[1]) * error
+    real = np.abs(weights @ margins) > -ndtri(_FALSE_ALARMS / 2 / margins.shape[1]) * error
     pattern: Floats = (weights @ activations * real.any()).astype(np.float32)
     return pattern

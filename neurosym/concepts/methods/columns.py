@@ -7,13 +7,12 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import mutual_info_score
 
 from neurosym.concepts.detection import Observed
 from neurosym.concepts.methods.defined import defined_concepts
 from neurosym.core.arrays import Ints, evenly
 from neurosym.core.bank import ConceptBank, Tap
-from neurosym.core.columns import ColumnTest, quoted_tests
+from neurosym.core.columns import Column, ColumnTest, find_column, quoted_tests
 from neurosym.data.frames import Table
 from neurosym.data.samples import Samples
 from neurosym.logic.induction import induce
@@ -21,6 +20,7 @@ from neurosym.logic.induction.features import Features, table_features
 
 MOST_VALUES = 12
 """A manifest's column with more values than this becomes concepts only when it is asked for."""
+MOST_CUTS = 3
 _MOST_ROWS = 5000
 _BOOKKEEPING = {"split", "fold", "set", "subset", "partition"}
 
@@ -76,18 +76,39 @@ def _name(test: ColumnTest, frame: pd.DataFrame) -> str:
 
 def _cuts(frame: pd.DataFrame, features: Features, predicted: Ints, seed: int) -> list[ColumnTest]:
     """The cuts that rules for the predictions need, and one for each column that they leave out."""
-    if not features.numbers:
-        return []
-    rows, cuts = evenly(np.arange(len(frame)), _MOST_ROWS), []
-    if len(set(predicted[rows])) > 1:
+    rows = evenly(np.arange(len(frame)), _MOST_ROWS)
+    needed: Sequence[ColumnTest] = ()
+    frame, predicted = frame.iloc[rows], predicted[rows]
+    if features.numbers and len(set(predicted)) > 1:
         target = max(map(str, frame), key=len) + " predicted"
-        table = frame.iloc[rows].assign(**{target: predicted[rows]})
-        theory = induce(table, target, held_out=table, seed=seed)
-        cuts = [test for test in theory.tests if test.relation in (">", "<=")]
-    for column in features.numbers.keys() - {test.column for test in cuts}:
-        own = [t for t in features.tests.values() if t.column == column and t.relation == ">"]
-        holds = [features.facts.column(test.concept)[rows] for test in own]
-        # Where no cut tells anything about the predictions, the evenest wins.
-        worth = [mutual_info_score(h, predicted[rows]) + 10 * h.var() / len(rows) for h in holds]
-        cuts.append(own[int(np.argmax(worth))])
+        table = frame.assign(**{target: predicted})
+        needed = induce(table, target, held_out=table, seed=seed).tests
+    cuts = []
+    for name in features.numbers:
+        column = Column(name, frame[find_column(frame, name)])
+        used, grid = (
+            [test for test in tests if test.column == name and test.relation in (">", "<=")]
+            for tests in (needed, features.tests.values())
+        )
+        cuts += _most_telling(used or grid, column, predicted, MOST_CUTS if used else 1)
     return sorted(cuts, key=lambda test: (len(test.value), test.value))
+
+
+def _most_telling(
+    tests: Sequence[ColumnTest], column: Column, predicted: Ints, count: int
+) -> list[ColumnTest]:
+    """One cut at a time, each leaving the predictions purest. Of equals, the evenest wins."""
+    left, chosen = {test: test.passes(column) for test in tests}, list[ColumnTest]()
+    classes, ranges = np.unique(predicted, return_inverse=True)[1], np.zeros(len(predicted), int)
+
+    def purity(test: ColumnTest) -> float:
+        counts = np.zeros((2 ** (len(chosen) + 1), classes.max() + 1))
+        np.add.at(counts, (2 * ranges + left[test], classes), 1)
+        return float(
+            (np.square(counts).sum(1) / counts.sum(1).clip(1)).sum() + 10 * left[test].var()
+        )
+
+    while left and len(chosen) < count:
+        chosen.append(max(left, key=purity))
+        ranges = 2 * ranges + left.pop(chosen[-1])
+    return chosen

@@ -8,10 +8,7 @@ from itertools import chain
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.stats import chi2, rankdata
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.utils.extmath import randomized_svd
+from scipy.special import chdtri
 
 from neurosym.concepts.detection import Observed
 from neurosym.concepts.methods.defined import defined_concepts
@@ -69,6 +66,8 @@ def _phrases(text: str) -> Iterator[str]:
 
 def _candidates(sides: Sequence[Sequence[str]]) -> tuple[list[WordTest], sparse.csc_array]:
     """The terms that are neither rare nor everywhere, and (texts, terms) of 0 and 1."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
     terms: list[WordTest] = []
     tables = [sparse.csc_array((len(sides[0]), 0), dtype=np.float32)]
     for side, texts in enumerate(sides):
@@ -95,7 +94,7 @@ def _selected(table: sparse.csc_array, logits: Floats, terms: Sequence[WordTest]
     left -= left.mean(0)
     counts = table.sum(0).astype(float)
     spare = counts * (1 - counts / len(left))  # Of each term's variance, what is not yet spanned.
-    price = 2 * np.log(rankdata(-spare, "max"))
+    price = 2 * np.log(np.searchsorted(np.sort(-spare), -spare, "right"))
     price += [len(WORD.findall(term.words[0])) for term in terms]
     basis = np.zeros((len(left), 0))
     chosen: list[int] = []
@@ -127,6 +126,9 @@ def _topics(
 
     With the outputs in, a topic would be all the words for one class, and explain nothing.
     """
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from sklearn.utils.extmath import randomized_svd
+
     outputs = np.linalg.qr(np.column_stack([np.ones(len(logits)), logits]))[0]
     rest = activations - outputs @ (outputs.T @ activations)
     axes, sizes, _ = randomized_svd(rest, min(_AXES, *rest.shape), random_state=seed)
@@ -136,7 +138,7 @@ def _topics(
     leanings = (table.T @ axes) * np.sqrt(len(axes) / counts)[:, None]
     strength = np.square(leanings).sum(1)
     words = np.array([term.words[0].isalpha() for term in terms], bool) & (counts < len(axes) / 10)
-    clear = np.flatnonzero(words & (strength > chi2.isf(1 / max(len(terms), 1), axes.shape[1])))
+    clear = np.flatnonzero(words & (strength > chdtri(axes.shape[1], 1 / max(len(terms), 1))))
     clear = clear[np.argsort(-strength[clear])][:_MOST_CLUSTERED]
     if len(clear) < _TOPIC_WORDS[0]:
         return
