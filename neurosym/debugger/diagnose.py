@@ -181,7 +181,7 @@ def _with_fixes(
 
 
 def _limits(whole: Scored, scored: Scored) -> list[str]:
-    unreadable = [concept.name for concept in whole.bank if concept.evidence.readable is False]
+    unreadable = [c.name for c in whole.bank if c.evidence.readable is False and not c.intervened]
     independent = len(np.unique(whole.clusters))
     return findings.limit_notes(len(whole), len(scored), independent, unreadable)
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
 
 from neurosym.core.arrays import Array, Bools
+from neurosym.core.errors import InputError
 from neurosym.core.stats import Interval
 from neurosym.core.theory import Rule
 from neurosym.debugger.estimates import share
@@ -16,6 +18,7 @@ from neurosym.debugger.scored import Scored
 from neurosym.debugger.slices import Confusion, further_columns
 from neurosym.display.findings import failure_rule_sentence
 from neurosym.logic.induction import induce
+from neurosym.logic.induction.features import table_features
 
 MOST_CONFUSIONS = 3
 _FEWEST_CONFUSED = 10
@@ -74,7 +77,11 @@ def confusion_rules(
 
 def _table(scored: Scored, hidden: object) -> pd.DataFrame:
     table = pd.DataFrame(scored.holds, columns=list(scored.bank.names))
-    columns = {n: cells.array for n, cells in further_columns(scored, hidden) if n not in table}
+    columns = {}
+    for name, cells in further_columns(scored, hidden):
+        with suppress(InputError):  # A column that nobody asked about must not stop the audit.
+            if name not in table and table_features(cells.to_frame(), [0], "").facts.concepts:
+                columns[name] = cells.array
     return pd.concat([table, pd.DataFrame(columns, index=table.index)], axis=1)
 
 

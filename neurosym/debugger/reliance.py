@@ -14,6 +14,7 @@ from scipy.special import softmax
 from neurosym.concepts.evidence.location import gradient_tap, locate
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import Concept, Tap
+from neurosym.core.definitions import WordTest
 from neurosym.core.stats import Z95, Interval
 from neurosym.debugger.groups import within
 from neurosym.debugger.scored import Scored
@@ -22,6 +23,8 @@ from neurosym.network.shifts import Shift
 
 SMALLEST_EFFECT = 0.05
 """A reliance moves its class's probability by this much, at the low end of the interval."""
+SMALLEST_WORD_EFFECT = 0.02
+"""One word among the hundreds of a long text seldom does more, however much they do together."""
 _MOST_UNDER_HEAD, _MOST_THROUGH_NETWORK = 1000, 64
 _LONGEST_STEP = 2.0
 """In patterns. A detector that hardly sees its pattern would otherwise ask for any length."""
@@ -47,6 +50,8 @@ class Effects:
     reach: Floats
     """The effect, times the concept's standard deviation: a rare concept hurts few samples.
     It is 0 for an effect that the data does not bear out."""
+    smallest: Floats
+    """(concepts, 1): the effect from which each counts."""
 
     def of(self, pair: Pair) -> Interval:
         at = pair.concept, int(np.searchsorted(self.outputs, pair.target))
@@ -58,7 +63,7 @@ class Effects:
 
     def reliances(self) -> list[Pair]:
         """The pairs that are large enough, by falling reach."""
-        large = (self.values - Z95 * self.errors >= SMALLEST_EFFECT) & (self.reach > 0)
+        large = (self.values - Z95 * self.errors >= self.smallest) & (self.reach > 0)
         pairs = np.argwhere(large)[np.argsort(-self.reach[large], kind="stable")]
         return [Pair(concept, int(self.outputs[column])) for concept, column in pairs.tolist()]
 
@@ -96,9 +101,10 @@ def measure_effects(scored: Scored, outputs: Ints, seed: int) -> Effects:
         present = (signs < 0).T @ weights
         spread[concepts] = np.sqrt((present * (1 - present)).round(6).clip(0))
     confirmed = np.minimum(values, _shown(scored, outputs))
-    return Effects(
-        outputs, values, errors, np.where(confirmed >= SMALLEST_EFFECT, confirmed * spread, 0)
-    )
+    is_word = [[isinstance(concept.definition, WordTest)] for concept in scored.bank]
+    smallest = np.where(is_word, SMALLEST_WORD_EFFECT, SMALLEST_EFFECT)
+    reach = np.where(confirmed >= smallest, confirmed * spread, 0)
+    return Effects(outputs, values, errors, reach, smallest)
 
 
 def _shown(scored: Scored, outputs: Ints) -> Floats:

@@ -90,6 +90,8 @@ def _cuts(frame: pd.DataFrame, features: Features, predicted: Ints, seed: int) -
             [test for test in tests if test.column == name and test.relation in (">", "<=")]
             for tests in (needed, features.tests.values())
         )
+        if not column.missing().any():  # Then each `<=` is just a `>` turned round.
+            used = [ColumnTest(f"{name} > {test.value}", name, ">", test.value) for test in used]
         cuts += _most_telling(used or grid, column, predicted, MOST_CUTS if used else 1)
     return sorted(cuts, key=lambda test: (len(test.value), test.value))
 
