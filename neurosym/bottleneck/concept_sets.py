@@ -6,15 +6,17 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
 from neurosym.core.progress import step
-from neurosym.data.arguments import Writer
 from neurosym.data.words import Words, load_words
 from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
 from neurosym.logic.knowledge.conceptnet.words import stems, tokens
+
+if TYPE_CHECKING:
+    from neurosym.data.arguments import Writer
 
 MOST_WORDS = 4
 _VISIBLE = ("HasA", "HasProperty", "MadeOf", "AtLocation", "LocatedNear", "IsA")

@@ -61,7 +61,7 @@ def _taught(concept: Concept, activations: Floats, marks: Floats) -> Concept:
     stated, sign = np.isfinite(marks), np.where(marks == 1, 1, -1)
     wanted = stated * sign * np.maximum(np.abs(margins).mean() - sign * margins, 0)
     weights = np.where(stated, max(1, len(marks) / (stated.sum() + _HALF_WEIGHT)), 1)
-    ridge = Ridge(activations, _PENALTY * len(marks), weights)
+    ridge = Ridge(activations, penalty=_PENALTY, weights=weights)
     change = ridge.solve(wanted[:, None])[:, 0]
     shift = float(ridge.centre @ change - np.average(wanted, weights=weights))
     return replace(

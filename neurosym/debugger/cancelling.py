@@ -177,7 +177,7 @@ def _readings(scored: Scored, concepts: list[int]) -> Floats:
     own, holds = scored.values[:, concepts], scored.holds[:, concepts].astype(np.float32)
     if (exact := scored.presence.exact[:, concepts].all(0)).all():
         return own
-    trained = Ridge(scored.points, PENALTY).fit(holds)[1]
+    trained = Ridge(scored.points, penalty=PENALTY / len(scored)).fit(holds)[1]
     blend = best_blend(own, trained, holds, scored.targets)
     return np.where(exact, own, blend[0] * own + blend[1] * trained)
 

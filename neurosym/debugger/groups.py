@@ -40,7 +40,10 @@ def estimate_groups(scored: Scored, concepts: Sequence[int], refine: bool = True
     that the concept's own detector confirms best among samples of one class stands, and the two
     detectors then decide together.
     """
-    ridge, targets = cache(lambda: Ridge(scored.points, PENALTY)), scored.targets
+    ridge, targets = (
+        cache(lambda: Ridge(scored.points, penalty=PENALTY / len(scored))),
+        scored.targets,
+    )
 
     def settled(posterior: Floats) -> tuple[Floats, Mixture]:
         for _ in range(_MOST_ROUNDS):

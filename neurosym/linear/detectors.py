@@ -37,7 +37,7 @@ def fit_ridge(x: Floats, targets: Floats, penalty: float = 0.01) -> Linear:
         rows = shares > 0
         known, y, shares = x[rows], 2 * column[rows] - 1, shares[rows] / shares.sum()
         own = float(shares @ np.square(known - shares.astype(x.dtype) @ known).sum(1)) + 1e-12
-        ridge = Ridge(known, penalty * len(known) * total / own, shares)
+        ridge = Ridge(known, penalty=penalty * total / own, weights=shares)
         solution = ridge.solve(y[:, None])[:, 0]
         solved.append((solution, shares @ y - ridge.centre @ solution))
     coefficients, intercepts = zip(*solved, strict=True)

@@ -14,19 +14,18 @@ _PENALTIES = 2.0 ** np.arange(-7, 6)
 
 
 class Ridge:
-    """Weighted, at one penalty: one factorisation of (samples, channels) for any targets.
+    """Weighted, at one penalty: one factorisation of (samples, channels) for any targets."""
 
-    `penalty` is in units of a sample's mean square length, so it needs no tuning to the layer.
-    """
-
-    def __init__(self, activations: Floats, penalty: float, weights: Floats | None = None) -> None:
+    def __init__(
+        self, activations: Floats, *, penalty: float, weights: Floats | None = None
+    ) -> None:
         weights = np.ones(len(activations)) if weights is None else weights / weights.mean()
         self.centre = np.average(activations, 0, weights)
         self._weights = weights.astype(np.float32)[:, None]
         self._x = x = (activations - self.centre).astype(np.float32)
         self._wide, weighted = len(x) < x.shape[1], x * self._weights
         self._gram = weighted @ x.T if self._wide else x.T @ weighted
-        ridge = penalty * float(np.trace(self._gram)) / len(x) + 1e-12
+        ridge = penalty * float(np.trace(self._gram)) + 1e-12
         self._gram[np.diag_indices_from(self._gram)] += ridge
 
     def _centred(self, targets: Floats) -> Floats:

@@ -19,7 +19,6 @@ from neurosym.core import progress, run
 from neurosym.core.arrays import Bools, Ints
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError, listing
-from neurosym.core.explanation import joined
 from neurosym.core.facts import Facts
 from neurosym.core.files import PathLike, to_json, write_text
 from neurosym.core.theory import Theory
@@ -27,6 +26,7 @@ from neurosym.data.examples import Examples
 from neurosym.data.samples import NO_LABELS
 from neurosym.debugger.diagnosis import Diagnosis
 from neurosym.display.audit import audit_html, audit_text
+from neurosym.display.words import joined
 from neurosym.logic.knowledge.base import Knowledge
 from neurosym.logic.knowledge.conceptnet import ConceptNet
 from neurosym.network.classes import name_outputs, short_name

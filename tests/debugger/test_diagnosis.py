@@ -152,7 +152,7 @@ def test_a_draw_stands_for_large_data(planted, monkeypatch):
 def test_left_out_scores_equal_refits(shape):
     rng = np.random.default_rng(0)
     x, y, w = rng.normal(size=shape), rng.normal(size=(shape[0], 1)), rng.random(shape[0]) + 0.5
-    left_out = Ridge(x, 2.0, w).fit(y)[1]
+    left_out = Ridge(x, penalty=2 / len(x), weights=w).fit(y)[1]
     w /= w.mean()
     x, y = x - np.average(x, 0, w), y - np.average(y, 0, w)
     ridge = 2.0 * (w @ x**2).sum() / len(x) * np.eye(shape[1])

@@ -72,7 +72,7 @@ def _sharpened(
 
     The new one is kept if it parts the pictures cleanly and still picks out the cluster's own.
     """
-    ridge = Ridge(pictures, _SHARPENING_PENALTY * len(pictures) / pictures.shape[1])
+    ridge = Ridge(pictures, penalty=_SHARPENING_PENALTY / pictures.shape[1])
 
     def settled(start: Bools, column: Floats) -> Bools | None:
         present: Floats = start.astype(float)

@@ -32,7 +32,8 @@ def class_directions(head: Head, targets: Ints) -> Floats | None:
 def regress(scored: Scored, x: Floats, weights: Floats, wanted: Floats) -> tuple[Floats, Floats]:
     """Ridge regression on centred activations: (channels, columns), and left-out values."""
     axes = scored.axes
-    weight, left_out = Ridge(x if axes is None else x @ axes, PENALTY, weights).fit(wanted)
+    ridge = Ridge(x if axes is None else x @ axes, penalty=PENALTY / len(x), weights=weights)
+    weight, left_out = ridge.fit(wanted)
     return weight if axes is None else axes @ weight, left_out
 
 

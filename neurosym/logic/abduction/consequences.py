@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import combinations
 
 from neurosym.core.errors import InputError, listing, unknown
-from neurosym.core.explanation import phrase
 from neurosym.core.theory import Rule, Score, Term, Theory
+from neurosym.display.words import phrase
 from neurosym.logic import solver
 from neurosym.logic.abduction.circuit import Circuit
 from neurosym.logic.knowledge.base import Kb, load_knowledge

@@ -17,9 +17,9 @@ import numpy as np
 
 from neurosym.core.asp import Atom
 from neurosym.core.errors import InputError, LimitError, listing, unknown
-from neurosym.core.explanation import joined, phrase
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Rule, Score, Term, Theory
+from neurosym.display.words import joined, phrase
 from neurosym.logic.abduction.abducer import Abducer
 from neurosym.logic.abduction.circuit import Circuit, Found
 from neurosym.logic.abduction.explain import SECONDS
