@@ -16,6 +16,7 @@ from statistics import NormalDist
 import numpy as np
 
 from neurosym.core.arrays import Bools, Floats, Ints, evenly
+from neurosym.core.stats import Z95
 from neurosym.debugger.estimates import class_weights, mean_and_error
 from neurosym.debugger.groups import PENALTY, best_blend, slope_solver, within
 from neurosym.debugger.reliance import Pair
@@ -28,6 +29,8 @@ FALSE_ALARMS = 0.025
 SMALLEST_GAIN = 0.01
 """In class-balanced accuracy."""
 _MOST_FITTED = 4000
+_PARTS = np.array([1, 0.75, 0.5])
+"""Of what follows a concept, how much is cancelled. A detector may read some of the class too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,46 +78,31 @@ class Trial:
             if 0 < (own := targets == pair.target).sum() < len(targets):
                 weights = class_weights(own.astype(int))
                 if groups is None:
-                    lead = 2 * (weights * (2 * own - 1)) @ fitting
-                    slope = _best_slope(within(fitting, targets), weights, lead)
+                    margin, concept = within(fitting, targets).T
+                    whole = (weights * concept) @ margin / max((weights * concept) @ concept, 1e-12)
+                    slopes = max(0.0, whole) * _PARTS
                 else:
                     solver = slope_solver(fitting[:, 1:], groups[rows, None], targets)
-                    slope = float(solver[0] @ fitting[:, 0])
-                change = slope * (weights @ values[rows] - values)
+                    slopes = solver @ fitting[:, 0]
+                changes = np.outer(slopes, weights @ values[rows] - values)
                 worth = class_weights(targets) * (1.0 * own - (others[rows] == targets))
-                logits[held, column] += change[held] - _threshold(
-                    fitting[:, 0] + change[rows], worth
-                )
+                tried = [_threshold(fitting[:, 0] + change[rows], worth) for change in changes]
+                best = int(np.argmax([gain for gain, _ in tried]))
+                logits[held, column] += changes[best, held] - tried[best][1]
         return Trial(scored, self.fold, self.outputs, logits)
 
 
-def _threshold(margin: Floats, worth: Floats) -> float:
-    """The margin from which to predict a class, given what predicting it is `worth` on each sample.
+def _threshold(margin: Floats, worth: Floats) -> tuple[float, float]:
+    """What predicting a class from some margin up is `worth` in all, and that margin.
 
     It stays at 0 unless another is better by enough to matter.
     """
-    order = np.argsort(-margin)
-    gains = np.cumsum(worth[order])[:-1] - worth[margin > 0].sum()
-    gains[np.diff(margin[order]) == 0] = 0
-    best = int(gains.argmax())
-    return float(margin[order][best : best + 2].mean()) if gains[best] > SMALLEST_GAIN else 0.0
-
-
-def _best_slope(apart: Floats, weights: Floats, lead: Floats) -> float:
-    """How much of a concept to take from a margin: from half of what follows it, to all.
-
-    A detector may read a little of the class as well, which is better left in. Fisher's
-    discriminant says how much, from the two within classes and the class's `lead` in each.
-    """
-    (margin, joint), (_, concept) = (apart.T * weights) @ apart
-    whole = _ratio(joint, concept)
-    best = _ratio(joint * lead[0] - margin * lead[1], concept * lead[0] - joint * lead[1])
-    return float(np.clip(best, whole / 2, whole))
-
-
-def _ratio(rise: float, run: float) -> float:
-    """A slope, or 0 where it is negative or undefined."""
-    return max(0.0, float(rise / run)) if run > 1e-12 else 0.0
+    order, plain = np.argsort(-margin), float(worth[margin > 0].sum())
+    totals = np.where(np.diff(margin[order]) < 0, np.cumsum(worth[order])[:-1], -np.inf)
+    best = int(totals.argmax())
+    if totals[best] <= plain + SMALLEST_GAIN:
+        return plain, 0.0
+    return float(totals[best]) - SMALLEST_GAIN, float(margin[order][best : best + 2].mean())
 
 
 def margins(logits: Floats, column: int) -> Floats:
@@ -160,7 +148,7 @@ def prove(trial: Trial, pairs: Sequence[Pair], twins: Mapping[Pair, Sequence[Pai
         for at in np.flatnonzero(passing):
             plain = own, trial.cancelled(rivals[at], np.zeros(len(scored))).right
             passing[at] = all(
-                _z(after[:, at] - one, scored.targets, scored.clusters) >= bar for one in plain
+                _z(after[:, at] - one, scored.targets, scored.clusters) >= Z95 for one in plain
             )
         if not passing.any():
             break
