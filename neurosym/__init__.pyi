@@ -78,6 +78,7 @@ from .debugger.counterfactuals import counterfactuals as counterfactuals
 from .debugger.diagnose import debug as debug
 from .debugger.diagnosis import Diagnosis as Diagnosis
 from .debugger.questions import Reliance as Reliance
+from .debugger.regression import Regression as Regression
 from .debugger.repair.model_repair import Repair as Repair
 from .debugger.slices import Slice as Slice
 from .language.agreement import Agreement as Agreement
@@ -135,6 +136,7 @@ from .network.tracing import list_layers as list_layers
 from .pipeline.comparing import diff as diff
 from .pipeline.difference import Diff as Diff
 from .pipeline.loop import audit as audit
+from .pipeline.outputs import Audits as Audits
 from .pipeline.result import Audit as Audit
 from .pipeline.stored import Run as Run
 from .pipeline.stored import load_run as load_run

@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from scipy.special import stdtr
 
+from neurosym.concepts.detection import Observed
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats, Ints
+from neurosym.core.bank import ConceptBank
 from neurosym.core.stats import Z95, Interval
 from neurosym.debugger.reliance import placed, step_of
 from neurosym.debugger.scored import Scored
@@ -70,10 +72,17 @@ class Regression:
     """The largest first."""
 
 
-def measure_regression(scored: Scored, hidden: object, seed: int) -> Regression:
-    """For a view of a regressor's ranges. The `hidden` column is not sliced."""
-    network, targets = scored.network, scored.samples.values
-    assert targets is not None
+def measure_regression(
+    seen: Observed, bank: ConceptBank, keep_together: str | None, seed: int
+) -> Regression | None:
+    """None unless the labels are a regressor's ranges."""
+    if seen.captured.samples.values is None:
+        return None
+    scored, network = Scored.of(seen, bank, keep_together, seed), seen.network
+    targets, hidden = (
+        np.asarray(scored.samples.values),
+        scored.samples.cluster_column(keep_together),
+    )
     residuals = range_values(scored.logits, network.cuts, network.scale) - targets
     return Regression(
         _described(residuals, scored.clusters),

@@ -49,6 +49,7 @@ def demo(out: PathLike, seed: int = 0) -> Audit:
 
     data, concepts = (audited.tensor(), audited.labels), (examples.tensor(), examples.concepts)
     result = audit(model, data, concepts, kb="trains", names=False, seed=seed)
+    assert isinstance(result, Audit)
 
     truth = _score(result, model, draw_scenes(FRESH_SCENES, seeds[3], shortcut=shortcut))
     reference = {"spec": f"{run.MODEL}:build", "weights": run.WEIGHTS, "classes": None}

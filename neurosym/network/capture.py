@@ -64,8 +64,8 @@ class Captured:
         return len(self.samples)
 
     def viewed(self, view: Traced) -> Captured:
-        """With the logits of one output, from those of the whole network."""
-        if view.output is None:
+        """With the logits of a view, from those of the whole network."""
+        if view.whole() is view:
             return self
         return replace(self, logits=view.viewed(torch.tensor(self.logits)).numpy())
 

@@ -58,6 +58,9 @@ class Traced(Network):
     """The shape of one sample's scores."""
     masked_at: str | None = None
     """The first of torch's own layers that is told where the padding is."""
+    levels: Sequence[tuple[float, float]] | None = None
+    """A cut and a scale for each independent output. With them, the logits are 0 and then each
+    output's log-odds, so that what finds a classifier's concepts finds those of all the outputs."""
     batched: bool = True
     """Whether samples may share a batch. Texts may not, where the model reads their padding."""
 
@@ -74,7 +77,7 @@ class Traced(Network):
                 f"The model gives scores of shape {self.scores_shape} for each sample, as "
                 f"{kinds[len(self.scores_shape) == 2]} does. {SUPPORTED}"
             )
-        return max(2, prod(self.scores_shape)) if self.output is None else len(self._view()[1])
+        return len(view[1]) if (view := self._view()) else max(2, prod(self.scores_shape))
 
     @cached_property
     def _default_layer(self) -> Layer:
@@ -118,10 +121,8 @@ class Traced(Network):
         bias = np.zeros(len(weight), np.float32) if linear.bias is None else to_numpy(linear.bias)
         if len(weight) == 1:
             weight, bias = np.vstack([0 * weight, weight]), np.append(0 * bias, bias)
-        if self.output is not None:
-            at, slopes, offsets = self._view()
-            weight = np.outer(slopes, weight[at]).astype(np.float32)
-            bias = (slopes * bias[at] + offsets).astype(np.float32)
+        if view := self._view():
+            weight, bias = view[0].T @ weight, bias @ view[0] + view[1]
         return Head(self.head_layer, weight, bias)
 
     def digest(self, layer: Layer) -> str:
@@ -153,23 +154,31 @@ class Traced(Network):
             return self.viewed(as_logits(scores, self.squashing, seen))
 
     def whole(self) -> Traced:
-        """The network with all of its outputs."""
+        """The network with all of its outputs, as it gives them."""
         if self.output is None:
-            return self
-        return replace(
-            self, output=None, classes=self.output_names and both_sides(self.output_names)
-        )
+            return self if self.levels is None else replace(self, levels=None)
+        names = self.output_names and both_sides(self.output_names)
+        return replace(self, output=None, classes=names)
 
     def viewed(self, logits: Tensor) -> Tensor:
         """This network's logits, from those of the `whole`."""
-        if self.output is None:
+        if (view := self._view()) is None:
             return logits
-        at, slopes, offsets = self._view()
-        return torch.addcmul(logits.new_tensor(offsets), logits[:, [at]], logits.new_tensor(slopes))
+        return torch.addmm(logits.new_tensor(view[1]), logits, logits.new_tensor(view[0]))
 
-    def _view(self) -> tuple[int, Floats, Floats]:
-        at = (self.output or 0) - prod(self.scores_shape)  # A single output is the last of two.
-        return at, *range_logits(self.cuts or [0], self.scale or 1)
+    def _view(self) -> tuple[Floats, Floats] | None:
+        """The linear map from the logits of the `whole`, where a single output is the second."""
+        count = prod(self.scores_shape)
+        if self.output is not None:
+            slopes, offsets = range_logits(self.cuts or [0], self.scale or 1)
+            matrix = np.outer(np.arange(max(count, 2)) == self.output + (count == 1), slopes)
+        elif self.levels is not None:
+            cuts, scales = np.transpose(self.levels)
+            matrix = np.eye(count, count + 1, 1) / scales[:, None]
+            offsets = np.append(0, -cuts / scales)
+        else:
+            return None
+        return np.asarray(matrix, np.float32), np.asarray(offsets, np.float32)
 
     def _call_on_any_shape(self, batch: Batch) -> Any:
         """Many models take one size only, and say so in terms of some inner layer."""

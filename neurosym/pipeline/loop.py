@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from neurosym.concepts.calibration import settled
@@ -19,7 +20,7 @@ from neurosym.concepts.methods.from_words import concepts_from_words
 from neurosym.concepts.naming.vocabulary import Vocabulary, load_vocabulary
 from neurosym.concepts.sources import learnt, load_concepts
 from neurosym.core import progress, run, stats
-from neurosym.core.arrays import Bools
+from neurosym.core.arrays import Array, Bools
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
@@ -32,6 +33,7 @@ from neurosym.data.masks import Masks
 from neurosym.data.samples import Samples, load_labelled
 from neurosym.data.words import Words
 from neurosym.debugger.diagnose import debug
+from neurosym.debugger.regression import measure_regression
 from neurosym.logic.induction.learn import Size, check_size
 from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
 from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
@@ -40,6 +42,7 @@ from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
 from neurosym.pipeline.arrangements import ObjectSource, given_objects, with_arrangements
 from neurosym.pipeline.concepts import observe_concepts, stated_things, wanted
+from neurosym.pipeline.outputs import Audits, Outputs, as_classifier, has_several
 from neurosym.pipeline.result import Audit
 from neurosym.pipeline.rules import mimic
 
@@ -73,7 +76,7 @@ def audit(
     precision: str | None = None,
     seed: int = 0,
     show_progress: bool = True,
-) -> Audit:
+) -> Audit | Audits:
     """Explain a model on labelled data, look for shortcuts, and write the run folder `out`.
 
     `data` is pictures, texts, or a table of the model's input columns. Concepts are learnt from
@@ -87,6 +90,7 @@ def audit(
     See `debug` for the other options.
     With a `bank` that is already learnt, `examples` serve only as its evidence and pictures.
     A third of the data is held out from the concepts, their thresholds and the rules.
+    A multi-label model, or a regressor with several outputs, gets `Audits`: one for each output.
     With `ray`, an address or "local", the network reads the data on Ray: see `on_ray`.
     See `running` for `batch_size`, `workers` and `precision`.
     """
@@ -98,6 +102,9 @@ def audit(
         knowledge, graph = load_knowledge(kb), load_conceptnet(conceptnet) if conceptnet else None
         terms = load_vocabulary(vocabulary) if names else None
         network, samples, held_out = prepare(model, data, keep_together, seed)
+        if outputs := Outputs.of(network, samples):
+            network, samples = outputs.together(network, samples)
+            answers = outputs.answers(corrections)
         has_concepts = any(source is not None for source in (examples, words, bank))
         things = given_objects(objects, masks, network, samples)
         stated = stated_things(masks, things, samples)
@@ -111,7 +118,6 @@ def audit(
             network, bank, samples, held_out, more, layer, knowledge.text, seed, terms
         )
         held_out = held_out[seen.captured.kept]
-        bank = assessed(bank, seen.take(~held_out), shown, seed)
         settings = {
             **samples.origin.summary(),
             "examples": located(examples),
@@ -121,9 +127,24 @@ def audit(
             "max_size": max_size,
             "seed": seed,
         }
-        rules = partial(mimic, bank=bank, seen=seen, knowledge=knowledge, settings=settings)
-        bank, things, theory = with_arrangements(bank, seen, held_out, things, objects, rules, seed)
-        result = conclude(bank, seen, held_out, shown, knowledge, graph, settings, theory, things)
+
+        def finished(bank: ConceptBank, seen: Observed, settings: Mapping[str, Any]) -> Audit:
+            bank = assessed(bank, seen.take(~held_out), shown, seed)
+            rules = partial(mimic, bank=bank, seen=seen, knowledge=knowledge, settings=settings)
+            bank, found, theory = with_arrangements(
+                bank, seen, held_out, things, objects, rules, seed
+            )
+            return conclude(bank, seen, held_out, shown, knowledge, graph, settings, theory, found)
+
+        result: Audit | Audits
+        if outputs is None:
+            result = finished(bank, seen, settings)
+        else:
+            each = {
+                name: finished(bank, one, settings | {"corrections": answers[name]})
+                for name, one in outputs.apart(seen)
+            }
+            result = Audits(each, outputs.notes())
         if out is not None:
             result.save(out)
     return result
@@ -134,8 +155,11 @@ def prepare(
 ) -> tuple[Traced, Samples, Bools]:
     """The network, the labelled samples, and which of them are held out."""
     samples = load_labelled(data)
-    check_labels(network := trace(model, samples), samples)
-    return network, samples, _held_out(samples, keep_together, seed)
+    network, samples = as_classifier(trace(model, samples), samples)
+    check_labels(network, samples)
+    # Several outputs share one split, which so cannot follow the labels of any.
+    strata = np.zeros(len(samples)) if has_several(network) else np.asarray(samples.labels)
+    return network, samples, _held_out(samples, strata, keep_together, seed)
 
 
 def assessed(
@@ -177,6 +201,7 @@ def conclude(
         after = replace(facts_of(seen, bank, diagnosis.logits), objects=objects)
         repaired = mimic(after, held_out, bank, seen, knowledge, settings)
     covered = completeness(network, bank, seen, seed=seed)
+    regression = measure_regression(seen, bank, settings["keep_together"], seed)
     return Audit(
         bank,
         replace(facts, atoms=(*facts.atoms, *diagnosis.atoms)),
@@ -190,15 +215,16 @@ def conclude(
         knowledge,
         conceptnet,
         settings,
+        regression=regression,
     )
 
 
-def _held_out(samples: Samples, keep_together: str | None, seed: int) -> Bools:
-    if len(samples) < FEWEST_SAMPLES or samples.labels is None:
+def _held_out(samples: Samples, strata: Array, keep_together: str | None, seed: int) -> Bools:
+    if len(samples) < FEWEST_SAMPLES:
         raise InputError(
             f"An audit needs {FEWEST_SAMPLES} samples or more; there are {len(samples)}."
         )
-    held_out: Bools = stats.folds(samples.labels, 3, seed, samples.clusters(keep_together)) == 0
+    held_out: Bools = stats.folds(strata, 3, seed, samples.clusters(keep_together)) == 0
     if held_out.all():
         column = samples.cluster_column(keep_together)
         raise InputError(f"Every sample has the same {column}, so none can be held out.")

@@ -25,11 +25,14 @@ from neurosym.core.theory import Theory
 from neurosym.data.examples import Examples
 from neurosym.data.samples import NO_LABELS
 from neurosym.debugger.diagnosis import Diagnosis
+from neurosym.debugger.regression import Regression
 from neurosym.display.audit import audit_html, audit_text
+from neurosym.display.outputs import regression_card
 from neurosym.display.words import joined
 from neurosym.logic.knowledge.base import Knowledge
 from neurosym.logic.knowledge.conceptnet import ConceptNet
 from neurosym.network.classes import name_outputs, short_name
+from neurosym.network.loading import view_of
 from neurosym.pipeline.tables import Tables, run_tables, write_table
 from neurosym.report.exhibits import Exhibits
 from neurosym.report.page import audit_page
@@ -58,15 +61,18 @@ class Audit:
     """What later commands need to run it again."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Further entries of the summary."""
+    regression: Regression | None = None
+    """A regressor's errors and reliances, in the units of its output."""
     earlier_pictures: Mapping[str, Any] = field(default_factory=dict)
     """Of each concept, as the run that this one updates had them."""
 
     def summary(self) -> dict[str, Any]:
         """The content of `audit.json`."""
-        holds = self.facts.table().sum(0)
+        holds, found = self.facts.table().sum(0), self.regression and asdict(self.regression)
         names = self.seen.matching.names if self.seen.matching else {}
         return {
             "model": self.seen.network.reference,
+            "view": view_of(self.seen.network),
             **self.settings,
             "classes": {name: output for output, name in names.items()},
             "samples": len(self.facts),
@@ -83,6 +89,7 @@ class Audit:
             "repaired_theory": self.repaired_theory and self._repaired(self.repaired_theory),
             "diagnosis": self.diagnosis.summary(),
             "notes": self.notes(),
+            **({"regression": found, "output": regression_card(found)} if found else {}),
             **self.extra,
         }
 
@@ -100,6 +107,7 @@ class Audit:
             notes.append(
                 f"Labels were matched to outputs of another name: {'; '.join(matches[:8])}."
             )
+        notes += self.seen.network.notes
         if skipped := self.seen.captured.skipped:
             count = f"{len(skipped)} photo{'s' * (len(skipped) > 1)}"
             notes.append(f"{count} could not be read: {listing(skipped)}.")

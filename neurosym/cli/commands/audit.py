@@ -81,8 +81,9 @@ def audit(
     they are discovered in it.
     """
     import neurosym as ns
+    from neurosym.display.outputs import outputs_text
 
-    ns.audit(
+    result = ns.audit(
         ns.load_model(model, weights, classes),
         data,
         list(concepts) if concepts else None,
@@ -103,4 +104,7 @@ def audit(
         ray=ray,
         seed=seed,
     )
-    finish(json, out)
+    if isinstance(result, ns.Audits):
+        options.emit(json, summary := result.summary(), outputs_text(summary, out))
+    else:
+        finish(json, out)
