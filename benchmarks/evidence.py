@@ -35,24 +35,24 @@ PAIRS = (
 )
 
 
-def t_test_rate(pool, slopes, rng):
+def t_test_rate(pool, gradients, rng):
     """Kim et al.'s test: the scores against 10 random sets, beside those of random pairs."""
-    marks = np.full((DRAWS, 2 * SETS, len(pool)), np.nan)
-    for problems in marks:
+    labels = np.full((DRAWS, 2 * SETS, len(pool)), np.nan)
+    for problems in labels:
         concept, *randoms = np.split(rng.permutation(len(pool))[: SIZE * (SETS + 1)], SETS + 1)
         for at, rows in enumerate(randoms):
             problems[at, concept], problems[at, rows] = 1, 0
             problems[SETS + at, randoms[at - 1]], problems[SETS + at, rows] = 1, 0
-    marks = marks.reshape(-1, len(pool)).T
-    scores = (slopes @ fit_logistic(pool, marks, balanced(marks))[0] > 0).mean(0)
+    labels = labels.reshape(-1, len(pool)).T
+    scores = (gradients @ fit_logistic(pool, labels, balanced(labels))[0] > 0).mean(0)
     own, random = scores.reshape(DRAWS, 2, SETS).swapaxes(0, 1)
     with warnings.catch_warnings(action="ignore"):  # Under a head, scores are often all equal.
         return np.mean(ttest_ind(own, random, axis=1).pvalue < 0.05)
 
 
-def rate(pool, planted, count, slopes, rng):
+def rate(pool, planted, count, gradients, rng):
     """How often p < 0.05 for 30 examples, `count` of them planted, against 300 random ones."""
-    pool, planted, passed = pool @ slopes.mean(0), planted @ slopes.mean(0), 0
+    pool, planted, passed = pool @ gradients.mean(0), planted @ gradients.mean(0), 0
     for draw in range(DRAWS):
         rest = rng.permutation(pool)[: SIZE * (SETS + 1) - count]
         values = np.concatenate([rng.permutation(planted)[:count], rest])[:, None]
@@ -90,11 +90,11 @@ def level():
     print("task | layer | null: permutation | null: t-test | power | power, a third planted")
     for task, (model, layers, pool, planted, inputs, target) in tasks.items():
         pools, plants = (ns.capture(model, part, layers).activations for part in (pool, planted))
-        for tap, slopes in ns.gradients(model, inputs, [target], layers).items():
+        for tap, gradients in ns.gradients(model, inputs, [target], layers).items():
             null, full, third = (
-                rate(pools[tap], plants[tap], n, slopes[:, 0], rng) for n in (0, SIZE, SIZE // 3)
+                rate(pools[tap], plants[tap], n, gradients[:, 0], rng) for n in (0, SIZE, SIZE // 3)
             )
-            usual = t_test_rate(pools[tap][: SIZE * (SETS + 1)], slopes[:, 0], rng)
+            usual = t_test_rate(pools[tap][: SIZE * (SETS + 1)], gradients[:, 0], rng)
             print(
                 f"{task} | {tap.layer} | {null:.1%} | {usual:.1%} | {full:.0%} | {third:.0%}",
                 flush=True,

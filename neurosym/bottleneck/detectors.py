@@ -121,32 +121,32 @@ def _own_part(values: Floats, classes: Ints) -> Floats:
 
 def from_labels(
     features: Floats,
-    marks: Floats,
+    labels: Floats,
     names: Sequence[str],
     targets: Array,
     denoise: bool = True,
     seed: int = 0,
 ) -> Detectors:
-    """Detectors from (samples, concepts) marks of 1, 0 and NaN.
+    """Detectors from (samples, concepts) labels of 1, 0 and NaN.
 
     Each is a logistic probe, or with `denoise` a ridge fit where that ranks held-out labels
     better. A concept holds as often as its labels say.
     """
-    known = np.isfinite(marks)
+    known = np.isfinite(labels)
     if not known.any(0).all():
         raise InputError(f"No sample has a label for {listing(np.array(names)[~known.any(0)])}.")
-    weight, scores = cross_fit(fitter("logistic"), features, marks, seed, _FOLDS)
-    bias, taught, by_class = np.zeros(len(names)), marks, np.zeros(len(names), bool)
+    weight, scores = cross_fit(fitter("logistic"), features, labels, seed, _FOLDS)
+    bias, taught, by_class = np.zeros(len(names)), labels, np.zeros(len(names), bool)
     if denoise and not is_regression(targets):
-        ridge = fit_denoised(features, marks, targets)
-        areas = zip(aucs(ridge.held_out, marks), aucs(scores, marks), strict=True)
+        ridge = fit_denoised(features, labels, targets)
+        areas = zip(aucs(ridge.held_out, labels), aucs(scores, labels), strict=True)
         better = np.array([new.value > old.value for new, old in areas])
         pairs = zip((*ridge.fitted, ridge.held_out), (weight, bias, scores), strict=True)
         weight, bias, scores = (np.where(better, new, old) for new, old in pairs)
         by_class = better & ridge.denoised
-        taught = np.where(by_class, denoised(marks, targets), marks)
-    even, scale = platt(scores, marks, known.astype(float))
-    share = np.nanmean(marks, axis=0)
+        taught = np.where(by_class, denoised(labels, targets), labels)
+    even, scale = platt(scores, labels, known.astype(float))
+    share = np.nanmean(labels, axis=0)
     cut = np.array(
         [cut_at_share(s[k], p) for s, k, p in zip(scores.T, known.T, share, strict=True)]
     )
@@ -157,27 +157,28 @@ def from_labels(
         np.where(varies, weight / scale, 0),
         np.where(varies, (bias - cut) / scale, constant),
         np.where(varies, (scores - cut) / scale, constant),
-        noting_class(evidence_of(scores, marks), by_class),
+        noting_class(evidence_of(scores, labels), by_class),
         taught,
         np.where(varies, (cut - even) / scale, 0),
     )
 
 
-def aucs(scores: Floats, marks: Floats) -> list[stats.Interval]:
+def aucs(scores: Floats, labels: Floats) -> list[stats.Interval]:
     """For each concept, over the samples that have a label for it."""
-    pairs = zip(scores.T, marks.T, strict=True)
+    pairs = zip(scores.T, labels.T, strict=True)
     return [
-        stats.auc(score[np.isfinite(mark)], mark[np.isfinite(mark)] == 1) for score, mark in pairs
+        stats.auc(score[np.isfinite(label)], label[np.isfinite(label)] == 1)
+        for score, label in pairs
     ]
 
 
-def evidence_of(held_out: Floats, marks: Floats, *notes: str) -> tuple[Evidence, ...]:
+def evidence_of(held_out: Floats, labels: Floats, *notes: str) -> tuple[Evidence, ...]:
     """Whether each concept is readable, from the scores of samples that the fit left out."""
     return tuple(
-        replace(readability(scores[known], mark[known] == 1), notes=notes)
-        if len(np.unique(mark[known])) == 2
+        replace(readability(scores[known], label[known] == 1), notes=notes)
+        if len(np.unique(label[known])) == 2
         else Evidence(notes=("Its labels do not vary, so its detector is untested.",))
-        for scores, mark, known in zip(held_out.T, marks.T, np.isfinite(marks).T, strict=True)
+        for scores, label, known in zip(held_out.T, labels.T, np.isfinite(labels).T, strict=True)
     )
 
 

@@ -125,12 +125,12 @@ def fit_bottleneck(
     def start(part: TrainingData) -> tuple[ConceptBottleneck, Detectors]:
         with step("Fitting the concept detectors"):
             found = detectors.from_labels(
-                part.features, part.marks, labels.names, part.targets, denoise, seed
+                part.features, part.labels, labels.names, part.targets, denoise, seed
             )
         return assemble(found, "supervised"), found
 
     if supervised:
-        data = TrainingData(samples, features, labels.marks[kept], targets)
+        data = TrainingData(samples, features, labels.table[kept], targets)
         return fit_supervised(start, data, training, finetune, options, schedule or Schedule())
     if bank is not None:
         found = from_bank(bank, features)

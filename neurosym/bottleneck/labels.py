@@ -28,7 +28,7 @@ Groups = Mapping[str, Sequence[str]] | Iterable[Sequence[str]]
 @dataclass(frozen=True, eq=False)
 class ConceptLabels:
     names: tuple[str, ...]
-    marks: Floats
+    table: Floats
     """(samples, concepts): 1 present, 0 absent, NaN unknown."""
     groups: tuple[tuple[str, ...], ...]
     """One for each column of categories."""
@@ -53,7 +53,7 @@ def read_labels(table: Any, samples: Samples) -> ConceptLabels:
     if len(frame) != len(samples):
         raise InputError(f"There are {len(frame)} rows of concepts for {len(samples)} samples.")
     names: list[str] = []
-    marks, groups = [], []
+    labels, groups = [], []
     for label, cells in frame.items():
         column = Column(str(label), cells)
         if column.levels is None or are_truths(column.levels):
@@ -64,10 +64,10 @@ def read_labels(table: Any, samples: Samples) -> ConceptLabels:
             parts = _categories(column)
             groups.append(tuple(parts))
         names += parts
-        marks += [np.where(column.missing(), np.nan, holds) for holds in parts.values()]
+        labels += [np.where(column.missing(), np.nan, holds) for holds in parts.values()]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"These concept names are used twice: {listing(twice)}.")
-    return ConceptLabels(tuple(names), np.column_stack(marks), tuple(groups))
+    return ConceptLabels(tuple(names), np.column_stack(labels), tuple(groups))
 
 
 def _check_numbers(column: Column) -> None:

@@ -118,7 +118,7 @@ def evaluate(
     if not (shared := [name for name in labels.names if name in model.names]):
         raise InputError(f"None of {listing(labels.names)} is a concept of the model.")
     rows = np.isin(samples.rows, held.samples.rows)
-    table = labels.marks[rows][:, [labels.names.index(name) for name in shared]]
+    table = labels.table[rows][:, [labels.names.index(name) for name in shared]]
     areas = aucs(held.probabilities[:, [model.names.index(name) for name in shared]], table)
     finite = [area.value for area in areas if np.isfinite(area.value)]
     return replace(evaluation, concept_auc=float(np.mean(finite)) if finite else None)

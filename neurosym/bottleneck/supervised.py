@@ -58,14 +58,14 @@ def _answer_rates(
     if by_labels > np.mean(model.decide(detected).argmax(1) == classes) - _NOISY:
         return None
     first = np.unique(data.targets, return_index=True)[1]
-    return class_means(data.marks, data.targets)[first].clip(0.02, 0.98)
+    return class_means(data.labels, data.targets)[first].clip(0.02, 0.98)
 
 
 def _filled(data: TrainingData) -> Floats:
     """The labels, with each gap filled by its class's mean."""
     classes = data.targets
     classes = np.zeros(len(classes), int) if is_regression(classes) else classes
-    return np.where(np.isnan(data.marks), class_means(data.marks, classes), data.marks)
+    return np.where(np.isnan(data.labels), class_means(data.labels, classes), data.labels)
 
 
 def _descend(
@@ -98,7 +98,7 @@ def _descend(
             trainer.epoch(number + 1)
         trainer.finish()
     trainer.model.evidence, trainer.model.losses = (
-        evidence_of(detected, checking.marks),
+        evidence_of(detected, checking.labels),
         tuple(losses),
     )
     return trainer.model, (detected, checking.targets)

@@ -60,7 +60,7 @@ class TrainingData(NamedTuple):
 
     samples: Samples
     features: Floats
-    marks: Floats
+    labels: Floats
     targets: Array
 
     def take(self, rows: Ints) -> TrainingData:
@@ -85,7 +85,7 @@ class Trainer:
     ) -> None:
         self.model, self.schedule, self.seed = model, schedule, seed
         self.joint, self.finetune = joint, finetune
-        self.data = data._replace(marks=data.marks if start.taught is None else start.taught)
+        self.data = data._replace(labels=data.labels if start.taught is None else start.taught)
         self.shift = self._placed(0.0 if start.shift is None else start.shift)
         self.variance = float(data.targets.var()) or 1.0
         # Steps on uncentred features would all move the thresholds, so train a centred copy.
@@ -129,9 +129,9 @@ class Trainer:
         self, data: TrainingData, rows: Ints, features: Tensor, kept: Floats | float
     ) -> Tensor:
         log_odds = self.detectors((features - self.centre) * self._placed(kept))
-        marks = self._placed(data.marks[rows])
+        labels = self._placed(data.labels[rows])
         loss = binary_cross_entropy_with_logits(
-            log_odds + self.shift, marks.nan_to_num(), marks.isfinite().float(), reduction="sum"
+            log_odds + self.shift, labels.nan_to_num(), labels.isfinite().float(), reduction="sum"
         ) / len(rows)
         if not self.joint:
             return loss
@@ -148,7 +148,7 @@ class Trainer:
     def epoch(self, number: int) -> None:
         """One pass. Its order and noise depend on the seed and its number alone."""
         rng = np.random.default_rng([self.seed, number])
-        for rows, features in self._batches(self.data, rng.permutation(len(self.data.marks))):
+        for rows, features in self._batches(self.data, rng.permutation(len(self.data.labels))):
             # Dropout is drawn here, since each kind of device has random numbers of its own.
             kept = (rng.random(tuple(features.shape), np.float32) >= _DROPOUT) / (1 - _DROPOUT)
             self._loss(self.data, rows, features, kept).backward()
@@ -157,9 +157,9 @@ class Trainer:
 
     @torch.no_grad()
     def _validate(self, held: TrainingData) -> float:
-        batches = self._batches(held, np.arange(len(held.marks)))
+        batches = self._batches(held, np.arange(len(held.labels)))
         total = sum(float(self._loss(held, rows, x, 1.0)) * len(rows) for rows, x in batches)
-        return total / len(held.marks)
+        return total / len(held.labels)
 
     def until_best(self, held: TrainingData) -> list[float]:
         """Stop early, and keep the best weights. Returns the losses on `held`, from epoch 0."""
@@ -195,7 +195,7 @@ class Trainer:
             (model.names, model.classes, model.groups, model.boolean, model.encoder.taps),
             (self.joint, self.finetune, self.seed, self.data.samples.names),
             (schedule.batch_size, schedule.learning_rate, schedule.concept_weight),
-            *(part.tobytes() for part in (self.data.targets, held.targets, held.marks)),
+            *(part.tobytes() for part in (self.data.targets, held.targets, held.labels)),
             *model.encoder.state_dict().values(),
         ).hex()
 

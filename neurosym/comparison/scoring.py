@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import f1_score
 
-from neurosym.comparison.trial import CHOOSE, FIT, TEST, Marked, Trial
+from neurosym.comparison.trial import CHOOSE, FIT, TEST, KnownConcepts, Trial
 from neurosym.concepts.calibration import settled
 from neurosym.concepts.detection import facts_of
 from neurosym.concepts.evidence.assessment import assess
@@ -70,11 +70,11 @@ def score(trial: Trial, entry: Entry, seed: int) -> Scored:
     concepts = pd.DataFrame(_concept_row(trial, c, meanings.get(c.name)) for c in bank)
     concepts["stability"] = _stability(entry, test.captured.activations)
 
-    def over(marked: Marked | None, column: str, missing: float) -> float:
+    def over(judged: KnownConcepts | None, column: str, missing: float) -> float:
         """A method gains nothing by leaving out the concepts that are hard for it."""
-        if marked is None:
+        if judged is None:
             return np.nan
-        return float(missing + (concepts[column] - missing).sum() / len(marked.names))
+        return float(missing + (concepts[column] - missing).sum() / len(judged.names))
 
     row = {
         "concepts": len(bank),
@@ -122,7 +122,7 @@ def _matched(trial: Trial, bank: ConceptBank) -> dict[str, Concept]:
     """Nameless detectors, paired one to one with the named concepts on the choosing part."""
     if not (known := trial.known):
         return {}
-    areas = [[marked.auc(c, name, CHOOSE) for c in bank] for name, marked in known.items()]
+    areas = [[judged.auc(c, name, CHOOSE) for c in bank] for name, judged in known.items()]
     pairs = zip(*linear_sum_assignment(areas, maximize=True), strict=True)
     return {list(known)[row]: bank.concepts[column] for row, column in pairs}
 
@@ -165,8 +165,8 @@ def merge(
         rivals = [
             (method, s.detectors[name]) for method, s in scored.items() if name in s.detectors
         ]
-        if marked := trial.known.get(name):
-            concepts += _best(trial, marked, name, rivals, entries)
+        if judged := trial.known.get(name):
+            concepts += _best(trial, judged, name, rivals, entries)
         else:  # With no labels to choose by, the order of the methods decides.
             concepts.append(_credited(*rivals[0]))
     if concepts:
@@ -183,43 +183,43 @@ def merge(
 
 def _best(
     trial: Trial,
-    marked: Marked,
+    judged: KnownConcepts,
     name: str,
     rivals: Sequence[tuple[str, Concept]],
     entries: Mapping[str, Entry],
 ) -> Iterator[Concept]:
     """The winner, if any, with its threshold and readability set for the concept it now is."""
-    areas = [(marked.auc(concept, name, CHOOSE), method, concept) for method, concept in rivals]
+    areas = [(judged.auc(concept, name, CHOOSE), method, concept) for method, concept in rivals]
     areas = [rival for rival in areas if entries[rival[1]].named or rival[0] >= RECOVERED_AUC]
     if not areas:
         return
     top = max(area for area, *_ in areas)
     method, concept = next((m, c) for area, m, c in areas if area >= top - TIE)
     # A unit or a cluster may rank samples well, and still cut them in the wrong place.
-    well_cut = concept.threshold_from == "labels" or marked is not trial.truth
+    well_cut = concept.threshold_from == "labels" or judged is not trial.truth
     if not (well_cut and concept.source.endswith("CAV")):
-        concept = _cut_afresh(concept, marked, name)
+        concept = _cut_afresh(concept, judged, name)
     # What a concept adds to a layer does not depend on who detects it, and a repair needs it.
     method_first, first = rivals[0]
     if concept.pattern is None and entries[method_first].named and first.tap == concept.tap:
         concept = replace(concept, pattern=first.pattern, examples=first.examples)
-    read = readability(*marked.scored(concept, name, TEST))
+    read = readability(*judged.scored(concept, name, TEST))
     measures = {**concept.evidence.measures, **read.measures}
     evidence = replace(concept.evidence, auc=read.auc, readable=read.readable, measures=measures)
     yield _credited(method, replace(concept, name=name, evidence=evidence))
 
 
-def _cut_afresh(concept: Concept, marked: Marked, name: str) -> Concept:
-    scores, present = marked.scored(concept, name, CHOOSE)
-    marks = present[:, None].astype(float)
-    weights = np.ones_like(marks) if marked.labelled else balanced(marks)
-    threshold, scale = platt(scores[:, None], marks, weights)
+def _cut_afresh(concept: Concept, judged: KnownConcepts, name: str) -> Concept:
+    scores, present = judged.scored(concept, name, CHOOSE)
+    labels = present[:, None].astype(float)
+    weights = np.ones_like(labels) if judged.labelled else balanced(labels)
+    threshold, scale = platt(scores[:, None], labels, weights)
     return replace(
         concept,
         threshold=float(threshold[0]),
         scale=float(scale[0]),
         levels=(float(scores[~present].mean()), float(scores[present].mean())),
-        threshold_from="labels" if marked.labelled else "examples",
+        threshold_from="labels" if judged.labelled else "examples",
     )
 
 

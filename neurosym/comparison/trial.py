@@ -20,7 +20,7 @@ from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.columns import PATH_COLUMNS
 from neurosym.core.errors import InputError, listing
 from neurosym.core.groups import group_column
-from neurosym.data.examples import Examples, concept_marks
+from neurosym.data.examples import Examples, concept_labels
 from neurosym.data.manifests import LABEL_COLUMNS
 from neurosym.data.pairing import pair_by_name
 from neurosym.data.samples import Samples
@@ -38,11 +38,11 @@ _FEWEST = {FIT: 5, CHOOSE: 2, TEST: 2}
 
 
 @dataclass(frozen=True, eq=False)
-class Marked:
+class KnownConcepts:
     """Samples with known concepts, as the network saw them."""
 
     names: tuple[str, ...]
-    marks: Floats
+    labels: Floats
     """(samples, concepts): 1 present, 0 absent, NaN unknown."""
     part: Ints
     captured: Captured
@@ -51,7 +51,7 @@ class Marked:
 
     def scored(self, concept: Concept, name: str, part: int) -> tuple[Floats, Bools]:
         """A detector's scores on one part, and where the concept `name` is really present."""
-        column = self.marks[:, self.names.index(name)]
+        column = self.labels[:, self.names.index(name)]
         rows = (self.part == part) & np.isfinite(column)
         return (self.captured.activations[concept.tap] @ concept.weights)[rows], column[rows] == 1
 
@@ -66,13 +66,13 @@ class Trial:
     seen: Observed
     tap: Tap
     part: Ints
-    examples: Marked | None
-    truth: Marked | None
+    examples: KnownConcepts | None
+    truth: KnownConcepts | None
     """Of the data's own samples."""
     notes: tuple[str, ...]
 
     @property
-    def known(self) -> dict[str, Marked]:
+    def known(self) -> dict[str, KnownConcepts]:
         """Where each named concept is judged: on the data if the truth has it, else on examples."""
         return {name: m for m in (self.examples, self.truth) if m for name in m.names}
 
@@ -85,11 +85,11 @@ class Trial:
 
         data, examples = self.seen.captured, None
         if shown := self.examples:
-            rows = drawn(shown.part, _patterns(shown.marks))
+            rows = drawn(shown.part, _patterns(shown.labels))
             inputs = shown.captured.samples.take(rows)
             if inputs.labels is None:
                 inputs = replace(inputs, labels=shown.captured.logits[rows].argmax(1))
-            examples = Examples(shown.names, (inputs,), shown.marks[rows], shown.labelled)
+            examples = Examples(shown.names, (inputs,), shown.labels[rows], shown.labelled)
         rows = drawn(self.part, data.logits.argmax(1))
         masks = _some_masks(masks, data.kept[rows])
         shared = self.seen.network, self.tap, data.samples.take(rows), examples, masks
@@ -102,12 +102,12 @@ class Trial:
             return self
         seen = _observed(network, self.seen.captured.samples, taps)
 
-        def again(marked: Marked) -> Marked:
-            if marked.captured is self.seen.captured:
-                return replace(marked, captured=seen.captured)
-            return replace(marked, captured=capture(network, marked.captured.samples, taps, _TITLE))
+        def again(judged: KnownConcepts) -> KnownConcepts:
+            if judged.captured is self.seen.captured:
+                return replace(judged, captured=seen.captured)
+            return replace(judged, captured=capture(network, judged.captured.samples, taps, _TITLE))
 
-        examples, truth = (marked and again(marked) for marked in (self.examples, self.truth))
+        examples, truth = (judged and again(judged) for judged in (self.examples, self.truth))
         return replace(self, seen=seen, examples=examples, truth=truth)
 
 
@@ -121,7 +121,7 @@ def prepare(
     seed: int,
 ) -> Trial:
     """Read and split everything. With no examples, the truth stands in for them."""
-    true_marks = None if truth is None else concept_marks(truth)
+    true_labels = None if truth is None else concept_labels(truth)
     seen = _observed(network, samples, [tap])
     data = seen.captured
     if len(data) < FEWEST_SAMPLES:
@@ -135,18 +135,18 @@ def prepare(
         raise InputError(f"There are too few values of {column} to hold some of them out.")
     notes: list[str] = []
     known = shown = None
-    if truth is not None and true_marks is not None:
+    if truth is not None and true_labels is not None:
         names = tuple(map(str, truth.columns))
-        known = _usable(Marked(names, true_marks[data.kept], part, data), "truth", notes)
+        known = _usable(KnownConcepts(names, true_labels[data.kept], part, data), "truth", notes)
     if examples is not None:
         captured = capture(network, _joined(examples), [tap], _TITLE)
-        marks = examples.marks[captured.kept]
-        own = _parts(_patterns(marks), seed)
+        labels = examples.labels[captured.kept]
+        own = _parts(_patterns(labels), seed)
         # An example that is also in the data must not be learnt from there and scored on here.
         twin, same = _twins(captured.activations[tap], data.activations[tap])
         own = np.where(same, part[twin], own)
-        marked = Marked(examples.names, marks, own, captured, examples.labelled)
-        shown = _usable(marked, "examples", notes)
+        judged = KnownConcepts(examples.names, labels, own, captured, examples.labelled)
+        shown = _usable(judged, "examples", notes)
     return Trial(seen, tap, part, shown or known, known, tuple(notes))
 
 
@@ -193,9 +193,9 @@ def _parts(strata: Array, seed: int, groups: Ints | None = None) -> Ints:
     return np.array([FIT, TEST, FIT, CHOOSE])[stats.folds(strata, 4, seed, groups)]
 
 
-def _patterns(marks: Floats) -> Ints:
+def _patterns(labels: Floats) -> Ints:
     """Samples with the same concepts share a number. The rarest concept is spread most evenly."""
-    present = marks == 1
+    present = labels == 1
     return np.unique(present[:, np.argsort(present.sum(0))], axis=0, return_inverse=True)[1]
 
 
@@ -212,28 +212,28 @@ def _twins(examples: Floats, data: Floats) -> tuple[Ints, Bools]:
     return nearest, distance <= 0.01 * np.sqrt(data.var(0).sum())
 
 
-def _usable(marked: Marked, kind: str, notes: list[str]) -> Marked:
+def _usable(judged: KnownConcepts, kind: str, notes: list[str]) -> KnownConcepts:
     """Without the concepts that are too rare, or too common, to be in every part."""
     enough = np.all(
         [
-            (marked.marks[marked.part == part] == mark).sum(0) >= fewest
+            (judged.labels[judged.part == part] == label).sum(0) >= fewest
             for part, fewest in _FEWEST.items()
-            for mark in (0, 1)
+            for label in (0, 1)
         ],
         axis=0,
     )
     if not enough.all():
         problem = (
             f"In the {kind}, too few samples show, or lack, "
-            f"{listing(np.array(marked.names)[~enough])}: a comparison needs about 12 of each."
+            f"{listing(np.array(judged.names)[~enough])}: a comparison needs about 12 of each."
         )
         if not enough.any():
             raise InputError(
-                problem + " Give `negatives` for a single concept." * (not marked.labelled)
+                problem + " Give `negatives` for a single concept." * (not judged.labelled)
             )
         notes.append(f"{problem} The other concepts are compared.")
-    names = tuple(np.array(marked.names)[enough].tolist())
-    return replace(marked, names=names, marks=marked.marks[:, enough])
+    names = tuple(np.array(judged.names)[enough].tolist())
+    return replace(judged, names=names, labels=judged.labels[:, enough])
 
 
 def _some_masks(masks: Any, rows: Ints) -> Any:

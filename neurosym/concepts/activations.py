@@ -27,6 +27,6 @@ def read_examples(
     lost = np.setdiff1d(np.arange(len(files)), kept)
     unreadable = {
         concept: [file.name for at in lost[shown] if (file := files[at])]
-        for concept, shown in zip(examples.names, examples.marks[lost].T == 1, strict=True)
+        for concept, shown in zip(examples.names, examples.labels[lost].T == 1, strict=True)
     }
-    return tables, replace(examples, sets=sets, marks=examples.marks[kept], unreadable=unreadable)
+    return tables, replace(examples, sets=sets, labels=examples.labels[kept], unreadable=unreadable)

@@ -40,8 +40,8 @@ def _on_truth(concept: Concept, scores: Floats, present: Bools) -> Concept:
     """Where the concept can be read, those samples set its detector's threshold."""
     if concept.threshold_from == "labels" or not concept.definition or len(set(present)) < 2:
         return concept
-    marks = present[:, None].astype(float)
-    (threshold,), (scale,) = platt(scores[:, None], marks, np.ones_like(marks))
+    labels = present[:, None].astype(float)
+    (threshold,), (scale,) = platt(scores[:, None], labels, np.ones_like(labels))
     return replace(concept, threshold=float(threshold), scale=float(scale))
 
 

@@ -38,9 +38,9 @@ def heat_maps(model: Model, concept: Concept, inputs: Data) -> Floats:
     check_bank(network, ConceptBank((concept,)))
     maps = []
     for _, batch in network.batches(samples):
-        (heat,) = heat_grids(network, [concept], batch)
+        (grid,) = heat_grids(network, [concept], batch)
         size = batch.shape[2:] if isinstance(batch, Tensor) else None
-        maps.append(to_numpy(interpolate(heat[:, None], size, mode="bilinear")[:, 0]))
+        maps.append(to_numpy(interpolate(grid[:, None], size, mode="bilinear")[:, 0]))
     return np.concatenate(maps)
 
 
@@ -56,10 +56,10 @@ def heat_grids(network: Traced, concepts: Sequence[Concept], batch: Batch) -> li
         (gradients,) = gradient(activations, [amounts], weights.expand_as(activations))
         shares = (gradients * maps).sum(1, keepdim=True).float()
         layer = grid_layer(network, network.layer(concept.layer))
-        heat = as_grid(network, layer, shares, batch)[:, 0]
-        heat = (heat - heat.mean((1, 2), keepdim=True)) * heat[0].numel()
+        grid = as_grid(network, layer, shares, batch)[:, 0]
+        grid = (grid - grid.mean((1, 2), keepdim=True)) * grid[0].numel()
         scores = (activations.detach() @ weights)[:, None, None]
-        grids.append((heat + scores - concept.threshold) / concept.scale)
+        grids.append((grid + scores - concept.threshold) / concept.scale)
     return grids
 
 

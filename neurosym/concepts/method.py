@@ -45,7 +45,7 @@ class Materials:
     def need_table(self) -> tuple[Samples, pd.DataFrame]:
         """The examples as inputs, and a column for each concept."""
         examples = self.need_examples()
-        return examples.sets[0], pd.DataFrame(examples.marks, columns=list(examples.names))
+        return examples.sets[0], pd.DataFrame(examples.labels, columns=list(examples.names))
 
     def need_words(self) -> Sequence[str]:
         if self.words is None:

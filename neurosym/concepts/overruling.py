@@ -25,7 +25,7 @@ def overrule(
     model: Model,
     bank: ConceptBank,
     data: ObservedData,
-    marks: Mapping[str, Mapping[str, bool] | Mapping[int, bool]],
+    labels: Mapping[str, Mapping[str, bool] | Mapping[int, bool]],
 ) -> ConceptBank:
     """A bank that agrees with `{concept: {sample: is it present}}`, and has learnt from it.
 
@@ -33,14 +33,14 @@ def overrule(
     detected. The detector moves towards them, as far as it can while changing little on the rest
     of `data`, so that samples like them are put right too.
     """
-    named = bank.select(marks)
+    named = bank.select(labels)
     if not named:
         return bank
     seen = observe(model, named, data)
     samples = seen.captured.samples
     place = {name: at for at, name in enumerate(samples.names)}
     table = np.full((len(samples), len(named)), np.nan)
-    for column, stated in zip(table.T, marks.values(), strict=True):
+    for column, stated in zip(table.T, labels.values(), strict=True):
         for sample, present in stated.items():
             if str(sample) not in place:
                 raise unknown("sample", sample, place)
@@ -55,12 +55,12 @@ def overrule(
     return ConceptBank(tuple(taught.get(concept.name, concept) for concept in bank))
 
 
-def _taught(concept: Concept, activations: Floats, marks: Floats) -> Concept:
+def _taught(concept: Concept, activations: Floats, labels: Floats) -> Concept:
     """Least squares for a change that takes the marked samples to a typical score on their side."""
     margins = activations @ concept.weights - concept.threshold
-    stated, sign = np.isfinite(marks), np.where(marks == 1, 1, -1)
+    stated, sign = np.isfinite(labels), np.where(labels == 1, 1, -1)
     wanted = stated * sign * np.maximum(np.abs(margins).mean() - sign * margins, 0)
-    weights = np.where(stated, max(1, len(marks) / (stated.sum() + _HALF_WEIGHT)), 1)
+    weights = np.where(stated, max(1, len(labels) / (stated.sum() + _HALF_WEIGHT)), 1)
     ridge = Ridge(activations, penalty=_PENALTY, weights=weights)
     change = ridge.solve(wanted[:, None])[:, 0]
     shift = float(ridge.centre @ change - np.average(wanted, weights=weights))

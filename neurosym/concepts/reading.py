@@ -18,17 +18,17 @@ from neurosym.data.word_lists import folded, mentions, text_sides
 
 def read_concepts(bank: ConceptBank, samples: Samples) -> Floats:
     """(samples, concepts): 1 or 0 where the samples say so, and NaN where a detector has to."""
-    marks = read_definitions([concept.definition for concept in bank], samples)
+    labels = read_definitions([concept.definition for concept in bank], samples)
     for at, concept in enumerate(bank):
         if concept.annotations:
-            stated = concept.annotations.marks(fingerprints(samples))
-            marks[:, at] = np.where(np.isnan(stated), marks[:, at], stated)
-    return marks
+            stated = concept.annotations.labels(fingerprints(samples))
+            labels[:, at] = np.where(np.isnan(stated), labels[:, at], stated)
+    return labels
 
 
 def read_definitions(definitions: Sequence[Definition | None], samples: Samples) -> Floats:
     """(samples, definitions): NaN where the samples lack the text or the column."""
-    marks = np.full((len(samples), len(definitions)), np.nan, np.float32)
+    labels = np.full((len(samples), len(definitions)), np.nan, np.float32)
     has_words = any(isinstance(definition, WordTest) for definition in definitions)
     sides = list(map(folded, text_sides(samples))) if has_words else []
     columns: dict[str, Column] = {}
@@ -36,22 +36,22 @@ def read_definitions(definitions: Sequence[Definition | None], samples: Samples)
         if isinstance(definition, WordTest) and (definition.side or 0) < len(sides):
             searched = sides if definition.side is None else [sides[definition.side]]
             hits = [mentions(definition.words, texts, are_folded=True) for texts in searched]
-            marks[:, at] = np.any(hits, 0)
+            labels[:, at] = np.any(hits, 0)
         elif isinstance(definition, ColumnTest) and samples.columns is not None:
             name = definition.column
             if name not in columns and (found := match_name(samples.columns.columns, name)):
                 columns[name] = Column(name, samples.columns[found[0]])
             if name in columns:
-                marks[:, at] = definition.passes(columns[name])
-    return marks
+                labels[:, at] = definition.passes(columns[name])
+    return labels
 
 
-def annotated(bank: ConceptBank, samples: Samples, marks: Floats) -> ConceptBank:
+def annotated(bank: ConceptBank, samples: Samples, labels: Floats) -> ConceptBank:
     """The bank, to be read on these samples from (samples, concepts) of 1, 0 and NaN."""
     known = fingerprints(samples)
     return ConceptBank(
         tuple(
             replace(concept, annotations=Annotations.of(known, column).over(concept.annotations))
-            for concept, column in zip(bank, marks.T, strict=True)
+            for concept, column in zip(bank, labels.T, strict=True)
         )
     )

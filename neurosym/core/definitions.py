@@ -49,16 +49,16 @@ class Annotations:
     present: Bools
 
     @classmethod
-    def of(cls, samples: Fingerprints, marks: Floats) -> Annotations:
-        """From 1, 0 or NaN for each sample. Of two marks for one sample, the first holds."""
-        known = np.isfinite(marks)
+    def of(cls, samples: Fingerprints, labels: Floats) -> Annotations:
+        """From 1, 0 or NaN for each sample. Of two labels for one sample, the first holds."""
+        known = np.isfinite(labels)
         distinct, first = np.unique(samples[known], return_index=True)
-        return cls(distinct, marks[known][first] == 1)
+        return cls(distinct, labels[known][first] == 1)
 
     def __len__(self) -> int:
         return len(self.samples)
 
-    def marks(self, samples: Fingerprints) -> Floats:
+    def labels(self, samples: Fingerprints) -> Floats:
         """(samples,): 1, 0, or NaN where there is no annotation."""
         if not len(self):
             return np.full(len(samples), np.nan)
@@ -69,5 +69,5 @@ class Annotations:
         """These, and the earlier ones for other samples."""
         if earlier is None:
             return self
-        marks = np.concatenate([self.present, earlier.present]).astype(float)
-        return Annotations.of(np.concatenate([self.samples, earlier.samples]), marks)
+        labels = np.concatenate([self.present, earlier.present]).astype(float)
+        return Annotations.of(np.concatenate([self.samples, earlier.samples]), labels)

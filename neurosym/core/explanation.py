@@ -7,8 +7,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from neurosym.display.explanation import explanation_html, scope_text, sentence_text
-from neurosym.display.words import joined as joined
-from neurosym.display.words import phrase as phrase
 
 
 class Outline(NamedTuple):

@@ -14,12 +14,12 @@ def load_annotations(masks: Masks, samples: Samples) -> pd.DataFrame:
     """A column for each thing: 1, 0, or NaN for a photo that its source says nothing of."""
     sources = load_masks(masks, samples)
     place = {name: at for at, name in enumerate(dict.fromkeys(n for s in sources for n in s.names))}
-    marks = np.full((len(samples), len(place)), np.nan, np.float32)
+    labels = np.full((len(samples), len(place)), np.nan, np.float32)
     with step("Reading the annotations", len(samples)) as advance:
-        for at, row in enumerate(marks):
+        for at, row in enumerate(labels):
             for source in sources:
                 if (shown := source.shown(at)) is not None:
                     own = [place[name] for name in source.names]
                     row[own] = np.fmax(row[own], [name in shown for name in source.names])
             advance(1)
-    return pd.DataFrame(marks, columns=list(place))
+    return pd.DataFrame(labels, columns=list(place))

@@ -32,7 +32,7 @@ class Examples:
 
     names: tuple[str, ...]
     sets: tuple[Samples, ...]
-    marks: Floats
+    labels: Floats
     """(samples of all sets in turn, concepts): 1 present, 0 absent, NaN unknown."""
     labelled: bool
     """Whether absence was stated. If not, other concepts' examples stand in for it."""
@@ -66,7 +66,7 @@ def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> 
             carriers = choose_carriers(texts, chain(*lists.values()))
             by_name |= {names[at]: planted(words, carriers) for at, words in lists.items()}
         sets = [_concept_set(name, by_name[name]) for name in names]
-        marks: Floats = np.repeat(np.eye(len(names)), list(map(len, sets)), axis=0)
+        labels: Floats = np.repeat(np.eye(len(names)), list(map(len, sets)), axis=0)
     else:
         paired = isinstance(examples, tuple) and len(examples) == 2
         sets = [load_inputs(examples[0] if paired else examples)]
@@ -79,15 +79,15 @@ def load_examples(examples: Any, negatives: Any = None, context: Any = None) -> 
         if len(table) != len(sets[0]):
             raise InputError(f"There are {len(table)} rows of concepts for {len(sets[0])} inputs.")
         table = _without_remarks(table)
-        names, marks = tuple(map(str, table.columns)), concept_marks(table)
+        names, labels = tuple(map(str, table.columns)), concept_labels(table)
     if negatives is not None:
         sets.append(load_inputs(_opened(negatives)))
-        marks = np.vstack([marks, np.zeros((len(sets[-1]), len(names)))])
+        labels = np.vstack([labels, np.zeros((len(sets[-1]), len(names)))])
     if lists:
         sets.append(Samples.of(carriers))
-        marks = _with_word_lists(marks, sets, lists)
+        labels = _with_word_lists(labels, sets, lists)
     listed = {names[at]: sorted(words) for at, words in lists.items()}
-    return Examples(names, tuple(sets), marks, not isinstance(examples, Mapping), listed)
+    return Examples(names, tuple(sets), labels, not isinstance(examples, Mapping), listed)
 
 
 def concept_sets(examples: Any) -> Mapping[str, Any] | None:
@@ -116,22 +116,22 @@ def _opened(inputs: Any) -> Any:
     return load_texts(inputs) if plain else inputs
 
 
-def _with_word_lists(marks: Floats, sets: Sequence[Samples], lists: Mapping[int, Any]) -> Floats:
+def _with_word_lists(labels: Floats, sets: Sequence[Samples], lists: Mapping[int, Any]) -> Floats:
     """Add rows for the carriers, which are the last set, and mark listed words wherever they are.
 
     Made-up sentences stand in as other concepts' negatives only where these have no others.
     """
     texts = [text for samples in sets for text in samples.texts()]
-    marks = np.vstack([marks, np.zeros((len(sets[-1]), marks.shape[1]))])
-    if len(texts) != len(marks):
+    labels = np.vstack([labels, np.zeros((len(sets[-1]), labels.shape[1]))])
+    if len(texts) != len(labels):
         raise InputError("Some concepts are word lists and some are not text. Give one kind.")
     made_up = np.repeat(np.isin(range(len(sets)), [*lists, len(sets) - 1]), list(map(len, sets)))
-    for at in range(marks.shape[1]):
+    for at in range(labels.shape[1]):
         if at in lists:
-            marks[:, at] = mentions(lists[at], texts)
-        elif (marks[~made_up, at] == 0).any():
-            marks[made_up, at] = np.nan
-    return marks
+            labels[:, at] = mentions(lists[at], texts)
+        elif (labels[~made_up, at] == 0).any():
+            labels[made_up, at] = np.nan
+    return labels
 
 
 def _concept_set(name: str, inputs: Any) -> Samples:
@@ -164,7 +164,7 @@ def _without_remarks(table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=remarks)
 
 
-def concept_marks(table: pd.DataFrame) -> Floats:
+def concept_labels(table: pd.DataFrame) -> Floats:
     """(rows, columns) of 1, 0 and NaN, from columns of yes and no, 1 and 0, or 1 and -1.
 
     An empty cell is unknown. It is no in a column that only ever says yes, unless another column
@@ -172,7 +172,7 @@ def concept_marks(table: pd.DataFrame) -> Floats:
     """
     if table.columns.empty:
         raise InputError("The table has no concept columns.")
-    marks = np.empty(table.shape)
+    labels = np.empty(table.shape)
     for at, (name, column) in enumerate(table.items()):
         codes, words = _answers(column)
         if {"-1", "0"} <= set(words) <= _ANSWERS.keys():
@@ -185,8 +185,8 @@ def concept_marks(table: pd.DataFrame) -> Floats:
             raise InputError(
                 f"Concept column {name!r} must be yes or no, but has {listing(odd, 3)}."
             )
-        marks[:, at] = np.array([*(_ANSWERS[word] for word in words), np.nan])[codes]
-    empty, says_no = np.isnan(marks), (marks == 0).any(axis=0)
+        labels[:, at] = np.array([*(_ANSWERS[word] for word in words), np.nan])[codes]
+    empty, says_no = np.isnan(labels), (labels == 0).any(axis=0)
     if not (empty & says_no).any():
-        marks[empty & ~empty.all(axis=0)] = 0
-    return marks
+        labels[empty & ~empty.all(axis=0)] = 0
+    return labels

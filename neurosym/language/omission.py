@@ -88,14 +88,14 @@ def _by_phrase(places: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("score", ascending=False, key=abs, kind="stable")
 
 
-class Mark(NamedTuple):
+class ScoredText(NamedTuple):
     """A piece of a text, and how much a concept's log-odds fall without it."""
 
     text: str
     score: float
 
 
-def mark_words(model: Model, concept: Concept, texts: Sequence[str]) -> list[list[Mark]]:
+def mark_words(model: Model, concept: Concept, texts: Sequence[str]) -> list[list[ScoredText]]:
     """Each text as pieces that spell it: its words with their omission scores, and the gaps at 0.
 
     This works for a concept at any layer of any text model, also one that has no tokens left.
@@ -107,13 +107,15 @@ def mark_words(model: Model, concept: Concept, texts: Sequence[str]) -> list[lis
     odds = ConceptBank((concept,)).log_odds({concept.tap: next(iter(seen.activations.values()))})
     without, marked = iter(odds[len(texts) :, 0].tolist()), []
     for sentence, some, full in zip(sentences, cuts, odds[:, 0].tolist(), strict=False):
-        marks, done = [], 0
+        pieces, done = [], 0
         for first, count in some:
             start, end = sentence.spans[first][0], sentence.spans[first + count - 1][1]
-            marks += [Mark(sentence.text[done:start], 0.0)]
-            marks += [Mark(sentence.text[start:end], full - next(without))]
+            pieces += [ScoredText(sentence.text[done:start], 0.0)]
+            pieces += [ScoredText(sentence.text[start:end], full - next(without))]
             done = end
-        marked.append([mark for mark in (*marks, Mark(sentence.text[done:], 0.0)) if mark.text])
+        marked.append(
+            [piece for piece in (*pieces, ScoredText(sentence.text[done:], 0.0)) if piece.text]
+        )
     return marked
 
 

@@ -88,7 +88,7 @@ class Exhibits:
                 views = [pictures.picture(patch, _EXAMPLE_SIDE) for patch in patches]
         elif given is not None and concept.name in given.names:
             starts = np.cumsum([0, *map(len, given.sets)])
-            rows = spread(given.marks[:, given.names.index(concept.name)] == 1)
+            rows = spread(given.labels[:, given.names.index(concept.name)] == 1)
             parts = np.searchsorted(starts, rows, "right") - 1
             sources = [(given.sets[p], r - starts[p]) for r, p in zip(rows, parts, strict=True)]
             views = list(filter(None, (self._shown(*one, _EXAMPLE_SIDE) for one in sources)))

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
 from neurosym.data.arguments import Data, Masks, Model
-from neurosym.data.examples import concept_marks
+from neurosym.data.examples import concept_labels
 from neurosym.data.masks import Source, load_masks
 from neurosym.data.photos import is_photo
 from neurosym.data.samples import Samples, load_inputs
@@ -100,7 +100,7 @@ def dissect_layer(
     network = trace(model, samples)
     if (table := _label_table(masks, samples)) is not None:
         read_at = network.layer(layer)
-        labelling = label_samples(concept_marks(table), list(table.columns))
+        labelling = label_samples(concept_labels(table), list(table.columns))
         boxes = dict.fromkeys(range(len(samples)), WHOLE)
     else:
         read_at = network.layer(layer) if layer else last_map(network)

@@ -67,10 +67,10 @@ class TopRegions:
         width, height = abs(right - left) * photo.width, abs(bottom - top) * photo.height
         scale = side / max(width, height)
         size = max(1, round(width * scale)), max(1, round(height * scale))
-        heat = np.asarray(
+        resized = np.asarray(
             Image.fromarray(self.maps[unit, rank]).resize(size, Image.Resampling.BILINEAR)
         )
-        active = heat >= min(self.thresholds[unit], heat.max())
+        active = resized >= min(self.thresholds[unit], resized.max())
         return cut(photo, self.boxes[at], size), active
 
 

@@ -138,16 +138,16 @@ def test_a_manifest_s_patients_are_not_concepts(train):
 def test_leave_one_out_is_a_refit_without_the_sample_or_its_label():
     rng = np.random.default_rng(0)
     x, classes = rng.normal(size=(40, 8)), np.arange(40) % 2
-    marks = (rng.random((40, 1)) < 0.5).astype(float)
-    (weight, _), held_out, by_class = fit_denoised(x, marks, classes)
+    labels = (rng.random((40, 1)) < 0.5).astype(float)
+    (weight, _), held_out, by_class = fit_denoised(x, labels, classes)
     assert by_class.all()
     penalties = 2.0 ** np.arange(-7, 6) * np.square(x - x.mean(0)).sum(1).mean()
-    fits = [PeerRidge(p).fit(x, denoised(marks, classes)[:, 0]) for p in penalties]
+    fits = [PeerRidge(p).fit(x, denoised(labels, classes)[:, 0]) for p in penalties]
     peer = min(fits, key=lambda fit: np.abs(fit.coef_ - weight[:, 0]).max())
     assert np.allclose(peer.coef_, weight[:, 0], atol=1e-5)
     for at in range(5):
         rest = np.arange(40) != at
-        again = peer.fit(x[rest], denoised(marks[rest], classes[rest])[:, 0])
+        again = peer.fit(x[rest], denoised(labels[rest], classes[rest])[:, 0])
         assert again.predict(x[[at]])[0] == pytest.approx(held_out[at, 0], abs=2e-3)
 
 

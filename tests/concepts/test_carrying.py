@@ -15,10 +15,10 @@ from neurosym.network.tracing import trace
 
 def draw(count, seed):
     rng = np.random.default_rng(seed)
-    marks = rng.random((count, 2)) < 0.5
+    labels = rng.random((count, 2)) < 0.5
     x = rng.normal(size=(count, 12))
-    x[:, :2] += 6 * marks
-    return torch.tensor(x, dtype=torch.float32), marks
+    x[:, :2] += 6 * labels
+    return torch.tensor(x, dtype=torch.float32), labels
 
 
 def network(width, seed):
@@ -27,8 +27,8 @@ def network(width, seed):
 
 
 def carried(old, new, count):
-    x, marks = draw(300, 0)
-    bank = ns.learn_concepts(old, {"a": x[marks[:, 0]], "not a": x[~marks[:, 0]]}).select(["a"])
+    x, labels = draw(300, 0)
+    bank = ns.learn_concepts(old, {"a": x[labels[:, 0]], "not a": x[~labels[:, 0]]}).select(["a"])
     x = draw(count, 1)[0]
     return bank, carry_over(trace(new, x), bank, observe(old, bank, x))
 
@@ -37,10 +37,10 @@ def carried(old, new, count):
 def test_a_concept_keeps_its_meaning_in_an_unrelated_network(width):
     new = network(width, 1)
     _, bank = carried(network(24, 0), new, 400)
-    x, marks = draw(1000, 2)
-    assert (ns.extract_facts(new, bank, x).column("a") == marks[:, 0]).mean() > 0.97
+    x, labels = draw(1000, 2)
+    assert (ns.extract_facts(new, bank, x).column("a") == labels[:, 0]).mean() > 0.97
     (layer,) = ns.capture(new, x).activations.values()
-    truth = layer[marks[:, 0]].mean(0) - layer[~marks[:, 0]].mean(0)
+    truth = layer[labels[:, 0]].mean(0) - layer[~labels[:, 0]].mean(0)
     pattern = bank["a"].pattern
     assert pattern @ truth > 0.95 * np.linalg.norm(pattern) * np.linalg.norm(truth)
     assert bank["a"].evidence.readable

@@ -74,8 +74,8 @@ def test_an_overruled_detector_obeys_on_those_samples_and_improves_on_others():
         return x, shown[:, 0].bool().numpy()
 
     model, (x, truth), (fresh, fresh_truth) = nn.Linear(30, 2), draw(400, False), draw(1000, False)
-    examples, marks = draw(100, True)
-    bank = ns.learn_concepts(model, (examples, pd.DataFrame({"a": marks})))
+    examples, labels = draw(100, True)
+    bank = ns.learn_concepts(model, (examples, pd.DataFrame({"a": labels})))
     wrong = np.flatnonzero(ns.extract_facts(model, bank, x).column("a") != truth)[:15]
     taught = ns.overrule(model, bank, x, {"a": {row: truth[row] for row in wrong}})
     before, after = (

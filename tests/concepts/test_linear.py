@@ -13,29 +13,32 @@ def problems(rows, channels, noise):
     x += rng.normal(size=x.shape) + 100
     scores = x @ rng.normal(size=(channels, 4))
     scores = (scores - scores.mean(0)) / scores.std(0) + noise * rng.normal(size=scores.shape)
-    marks = (scores > [0, 0, 1, 1.3]).astype(float)
-    marks[rng.random(marks.shape) < 0.2] = np.nan
-    return x, marks
+    labels = (scores > [0, 0, 1, 1.3]).astype(float)
+    labels[rng.random(labels.shape) < 0.2] = np.nan
+    return x, labels
 
 
 @pytest.mark.parametrize("shape", [(400, 20), (80, 300)])
 @pytest.mark.parametrize("noise", [0, 0.7])
 def test_logistic_and_ridge_are_scikit_learns(shape, noise):
-    x, marks = problems(*shape, noise)
-    weights, total, centred = balanced(marks), x.var(0).sum(), x - x.mean(0)
+    x, labels = problems(*shape, noise)
+    weights, total, centred = balanced(labels), x.var(0).sum(), x - x.mean(0)
     logistic = LogisticRegression(C=1 / (PENALTY * total), solver="newton-cholesky", tol=1e-10)
-    pairs = (fit_logistic(x, marks, weights), logistic), (fit_ridge(x, marks), Ridge(0.01 * total))
+    pairs = (
+        (fit_logistic(x, labels, weights), logistic),
+        (fit_ridge(x, labels), Ridge(0.01 * total)),
+    )
     for (coefficients, intercepts), peer in pairs:
-        for at, known in enumerate(np.isfinite(marks).T):
-            peer.fit(centred[known], 2 * marks[known, at] - 1, weights[known, at])
+        for at, known in enumerate(np.isfinite(labels).T):
+            peer.fit(centred[known], 2 * labels[known, at] - 1, weights[known, at])
             theirs = centred @ peer.coef_.ravel() + peer.intercept_
             ours = x @ coefficients[:, at] + intercepts[at]
             assert np.abs(ours - theirs).max() < 0.02 * theirs.std()
 
 
 def test_constant_activations_give_a_blank_detector():
-    marks = np.eye(6)[:, :2]
-    coefficients, intercepts = fit_logistic(np.ones((6, 9)), marks, balanced(marks))
+    labels = np.eye(6)[:, :2]
+    coefficients, intercepts = fit_logistic(np.ones((6, 9)), labels, balanced(labels))
     assert not coefficients.any()
     assert intercepts == pytest.approx(0, abs=1e-5)
 

@@ -66,10 +66,10 @@ def test_the_derivative_is_the_logits_slope_along_the_unit_cav(trains, pooling):
     above = trains.model.head(
         trains.model.features(trains.model.conv3(maps + step * gap / gap.norm()))
     )
-    slopes = torch.autograd.grad(above[:, 1].sum(), step)[0]
+    gradients = torch.autograd.grad(above[:, 1].sum(), step)[0]
     row = table.set_index("concept").loc["a"]
-    assert row.derivative == pytest.approx(slopes.mean().item(), rel=0.01, abs=1e-4)
-    assert row.score == pytest.approx((slopes > 0).float().mean().item())
+    assert row.derivative == pytest.approx(gradients.mean().item(), rel=0.01, abs=1e-4)
+    assert row.score == pytest.approx((gradients > 0).float().mean().item())
     assert row.effect == pytest.approx(row.derivative * gap.norm().item(), rel=0.01, abs=1e-4)
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import neurosym as ns
-from neurosym.data.examples import concept_marks, load_examples
+from neurosym.data.examples import concept_labels, load_examples
 
 
 @pytest.mark.parametrize(
@@ -12,12 +12,12 @@ from neurosym.data.examples import concept_marks, load_examples
     [[1, -1, -1], [1.0, None, None], ["x", "", " "], ["Yes", None, None], ["+1", "-1", "-1"]],
 )
 def test_no_as_people_write_it(cells):
-    assert concept_marks(pd.DataFrame({"striped": cells})).ravel().tolist() == [1, 0, 0]
+    assert concept_labels(pd.DataFrame({"striped": cells})).ravel().tolist() == [1, 0, 0]
 
 
 def test_an_empty_cell_stays_unknown_where_the_table_also_says_no():
-    marks = concept_marks(pd.DataFrame({"a": [1, 0, None], "b": [1, None, 1]}))
-    assert np.isnan(marks).tolist() == [[False, False], [False, True], [True, False]]
+    labels = concept_labels(pd.DataFrame({"a": [1, 0, None], "b": [1, None, 1]}))
+    assert np.isnan(labels).tolist() == [[False, False], [False, True], [True, False]]
 
 
 @pytest.mark.parametrize(

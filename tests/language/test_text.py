@@ -88,11 +88,11 @@ def test_a_folder_holds_word_lists_and_sentences(tmp_path):
     (tmp_path / "places" / "a.txt").write_text("It is in Rome.\nIt lies in Oslo.\n")
     examples = load_examples(tmp_path, context=["my own data", "this is not used"])
     texts = [text for samples in examples.sets for text in samples.texts()]
-    marks = dict(zip(texts, examples.marks.tolist(), strict=True))
+    labels = dict(zip(texts, examples.labels.tolist(), strict=True))
     assert examples.names == ("negation", "pets", "places")
-    assert marks["The cat is not in."] == [1, 1, 0]
-    np.testing.assert_equal(marks["my own data"], [0, np.nan, np.nan])
-    assert "this is not used" not in marks
+    assert labels["The cat is not in."] == [1, 1, 0]
+    np.testing.assert_equal(labels["my own data"], [0, np.nan, np.nan])
+    assert "this is not used" not in labels
 
 
 @pytest.mark.parametrize("family", ["distilbert", "gpt2", "llama"])

@@ -78,7 +78,7 @@ def _contrasts(
     concepts: list[Concept], examples: Examples, table: Floats, data: Floats, seed: int
 ) -> dict[str, Contrast]:
     """Sets are also set against the data, since two alone would each be the other's opposite."""
-    weights = contrasts(table, examples.marks, examples.labelled)
+    weights = contrasts(table, examples.labels, examples.labelled)
     noise = contrast_noise(table, seed)
     found = {
         c.name: Contrast(weights[examples.names.index(c.name)], table, noise) for c in concepts
@@ -86,11 +86,11 @@ def _contrasts(
     if examples.labelled:
         return found
     joined = np.vstack([table, data])
-    marks = np.vstack([examples.marks, np.full((len(data), len(examples.names)), np.nan)])
-    weights, noise = contrasts(joined, marks, False), contrast_noise(joined, seed)
+    labels = np.vstack([examples.labels, np.full((len(data), len(examples.names)), np.nan)])
+    weights, noise = contrasts(joined, labels, False), contrast_noise(joined, seed)
     for concept in concepts:
         at = examples.names.index(concept.name)
-        if _is_counterpart(data, table, examples.marks[:, at] == 1):
+        if _is_counterpart(data, table, examples.labels[:, at] == 1):
             found[concept.name] = Contrast(weights[at], joined, noise)
     return found
 
@@ -112,10 +112,10 @@ def _examined(
     network: Traced, concepts: list[Concept], examples: Examples, table: Floats, data: Floats
 ) -> list[Concept]:
     """The concepts with what their examples show: readability if untested, domain and colour."""
-    marks = examples.marks[:, [examples.names.index(concept.name) for concept in concepts]]
-    coloured = cautions.learnt_colour(network, concepts, examples.sets, marks)
+    labels = examples.labels[:, [examples.names.index(concept.name) for concept in concepts]]
+    coloured = cautions.learnt_colour(network, concepts, examples.sets, labels)
     examined = []
-    for concept, column, by_colour in zip(concepts, marks.T, coloured, strict=True):
+    for concept, column, by_colour in zip(concepts, labels.T, coloured, strict=True):
         if concept.evidence.auc is None:
             others = table[column == 0] if (column == 0).any() else data
             scores = np.concatenate([table[column == 1], others]) @ concept.weights

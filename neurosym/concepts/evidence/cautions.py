@@ -23,9 +23,9 @@ TWINS = 0.9
 COLOUR_EXAMPLES = 16
 
 
-def twins(marks: Floats) -> Bools:
+def twins(labels: Floats) -> Bools:
     """(concepts, concepts): which columns of 1, 0 and NaN nearly always agree, or disagree."""
-    known, values = np.isfinite(marks).astype(float), np.nan_to_num(marks)
+    known, values = np.isfinite(labels).astype(float), np.nan_to_num(labels)
     rows, both, ones = known.T @ known, values.T @ values, values.T @ known
     spread = np.sqrt(ones * (rows - ones) * ones.T * (rows - ones.T))
     alike: Bools = np.abs(rows * both - ones * ones.T) > TWINS * spread
@@ -33,9 +33,9 @@ def twins(marks: Floats) -> Bools:
     return alike
 
 
-def mixed_up(held_out: Floats, marks: Floats) -> Bools:
+def mixed_up(held_out: Floats, labels: Floats) -> Bools:
     """(concepts, concepts): pairs of sets that neither concept's detector can separate."""
-    member = marks.T == 1
+    member = labels.T == 1
     blind = np.zeros((len(member), len(member)), bool)
     for a, b in np.ndindex(blind.shape):
         if a != b:
@@ -44,9 +44,9 @@ def mixed_up(held_out: Floats, marks: Floats) -> Bools:
     return blind & blind.T
 
 
-def learnt_domain(concept: Concept, examples: Floats, marks: Floats, data: Floats) -> bool:
+def learnt_domain(concept: Concept, examples: Floats, labels: Floats, data: Floats) -> bool:
     """Whether the line from the data to the examples does the detector's whole job."""
-    examples, present = examples[np.isfinite(marks)], marks[np.isfinite(marks)] == 1
+    examples, present = examples[np.isfinite(labels)], labels[np.isfinite(labels)] == 1
     axis = examples.mean(0) - data.mean(0)
     along, scores = examples @ axis, examples @ concept.weights
     if present.all() or not (along.std() and scores.std()):
@@ -58,9 +58,9 @@ def learnt_domain(concept: Concept, examples: Floats, marks: Floats, data: Float
 
 
 def learnt_colour(
-    network: Traced, concepts: Sequence[Concept], samples: Sequence[Samples], marks: Floats
+    network: Traced, concepts: Sequence[Concept], samples: Sequence[Samples], labels: Floats
 ) -> list[bool]:
-    """Whether each detector needs colour. `marks` has a row for each sample of the sets in turn.
+    """Whether each detector needs colour. `labels` has a row for each sample of the sets in turn.
 
     Only where the examples' average hue gives them away are they run again, in grey.
     """
@@ -82,8 +82,8 @@ def learnt_colour(
 
     def given_away(column: Floats) -> list[int]:
         yes, no = (
-            sorted(order[column[order] == mark].tolist(), key=lambda row: row not in hues)
-            for mark in (1, 0)
+            sorted(order[column[order] == label].tolist(), key=lambda row: row not in hues)
+            for label in (1, 0)
         )
         rows = yes[:COLOUR_EXAMPLES] + no[:COLOUR_EXAMPLES]
         if min(len(yes), len(no)) < 5:
@@ -94,7 +94,7 @@ def learnt_colour(
         found = stats.auc(hue @ (hue[present].mean(0) - hue[~present].mean(0)), present)
         return rows if found.value >= 0.85 else []
 
-    chosen = [given_away(column) for column in marks.T]
+    chosen = [given_away(column) for column in labels.T]
     if not (rerun := sorted(set().union(*chosen))):
         return [False] * len(concepts)
     inputs = [one if isinstance(one, Path) else grey(one) for one in map(item, rerun)]
@@ -107,5 +107,5 @@ def learnt_colour(
         span = concept.levels[1] - concept.levels[0] if concept.levels else np.ptp(scores)
         return bool(scores[present].mean() - scores[~present].mean() < 0.4 * span)
 
-    each = zip(concepts, marks.T, chosen, strict=True)
+    each = zip(concepts, labels.T, chosen, strict=True)
     return [bool(rows) and by_colour(concept, column, rows) for concept, column, rows in each]

@@ -11,25 +11,25 @@ from scipy.optimize import nnls
 from neurosym.core.arrays import Floats
 
 
-def contrasts(activations: Floats, marks: Floats, labelled: bool) -> Floats:
+def contrasts(activations: Floats, labels: Floats, labelled: bool) -> Floats:
     """(concepts, samples), such that `contrasts @ activations` is each concept's pattern."""
-    return _partial(marks) if labelled else _against_nearest(activations, marks)
+    return _partial(labels) if labelled else _against_nearest(activations, labels)
 
 
-def _partial(marks: Floats) -> Floats:
+def _partial(labels: Floats) -> Floats:
     """Regress on all concepts at once. The ridge shares out what twin concepts have in common."""
-    known = np.isfinite(marks)
-    design = np.where(known, marks - np.nansum(marks, 0) / known.sum(0).clip(1), 0)
-    return np.linalg.solve(design.T @ design + 0.25 * np.eye(marks.shape[1]), design.T)
+    known = np.isfinite(labels)
+    design = np.where(known, labels - np.nansum(labels, 0) / known.sum(0).clip(1), 0)
+    return np.linalg.solve(design.T @ design + 0.25 * np.eye(labels.shape[1]), design.T)
 
 
-def _against_nearest(activations: Floats, marks: Floats) -> Floats:
+def _against_nearest(activations: Floats, labels: Floats) -> Floats:
     """Each set against the blend of the other sets that is most like it.
 
     Rows of zeros are one further set, the negatives, and rows of NaN another.
     """
-    concepts = marks.shape[1]
-    member = np.vstack([marks.T == 1, (marks == 0).all(1), np.isnan(marks).all(1)])
+    concepts = labels.shape[1]
+    member = np.vstack([labels.T == 1, (labels == 0).all(1), np.isnan(labels).all(1)])
     member = member[member.any(1)]
     averaging: Floats = member / member.sum(1, keepdims=True)
     if len(member) == 1:

@@ -41,7 +41,7 @@ class _Tested:
     activations: Floats
     """(samples, channels): its examples, and all that they are set against."""
     member: Bools
-    slopes: dict[int, Floats]
+    gradients: dict[int, Floats]
 
 
 def tcav(
@@ -87,12 +87,12 @@ def tcav(
     names, rows = class_rows(network, samples, target)
     if precision != "float32":
         network = quickened(network, [tap.layer for tap in taps], precision)
-    slopes = class_gradients(network, samples, rows, taps)
+    gradients = class_gradients(network, samples, rows, taps)
     if isinstance(examples, ConceptBank):
-        tested = list(_from_bank(network, examples, samples, negatives, slopes))
+        tested = list(_from_bank(network, examples, samples, negatives, gradients))
     else:
         pooled = 0 if negatives is None else random_sets
-        tested = list(_from_examples(network, examples, slopes, pooled, method, seed))
+        tested = list(_from_examples(network, examples, gradients, pooled, method, seed))
     shuffles = shuffles_for(len(tested) * len(rows), alpha)
     frame = pd.DataFrame(row for one in tested for row in _rows(one, names, shuffles, seed))
     frame["significant"] = stats.holm(frame["p_value"].fillna(1.0).to_numpy()) < alpha
@@ -105,10 +105,10 @@ def tcav(
 def _rows(
     one: _Tested, names: dict[int, Any], shuffles: int, seed: int
 ) -> Iterator[dict[str, Any]]:
-    means = np.stack([table.mean(0) for table in one.slopes.values()], axis=1)
+    means = np.stack([table.mean(0) for table in one.gradients.values()], axis=1)
     test = permutation_test(one.activations @ means, one.member, shuffles, seed)
     testable = min(one.member.sum(), (~one.member).sum()) >= FEWEST_EXAMPLES
-    for at, (target, table) in enumerate(one.slopes.items()):
+    for at, (target, table) in enumerate(one.gradients.items()):
         derivatives, effect = table @ one.cavs.T, test.value[at]
         error, p_value = (test.error[at], test.p_value[at]) if testable else (np.nan, np.nan)
         yield {
@@ -127,21 +127,21 @@ def _rows(
 def _from_examples(
     network: Traced,
     examples: Examples,
-    slopes: dict[Tap, dict[int, Floats]],
+    gradients: dict[Tap, dict[int, Floats]],
     random_sets: int,
     method: str,
     seed: int,
 ) -> Iterator[_Tested]:
     """With no random sets, each concept is set against all the examples that lack it."""
-    parts = capture_sets(network, examples.sets, slopes, "Reading concept examples")
+    parts = capture_sets(network, examples.sets, gradients, "Reading concept examples")
     starts = np.cumsum([0, *map(len, examples.sets)])
-    marks = np.vstack([examples.marks[a + p.kept] for a, p in zip(starts, parts, strict=False)])
-    against = marks == 0
+    labels = np.vstack([examples.labels[a + p.kept] for a, p in zip(starts, parts, strict=False)])
+    against = labels == 0
     if random_sets:
         # The negatives are the last set, or the last before the word lists' plain sentences.
         against[: -sum(map(len, parts[-2 if examples.words else -1 :]))] = False
     problems = []
-    for name, present, others in zip(examples.names, marks.T == 1, against.T, strict=True):
+    for name, present, others in zip(examples.names, labels.T == 1, against.T, strict=True):
         if min(present.sum(), others.sum()) < FEWEST_EXAMPLES:
             raise InputError(
                 f"Concept {name!r} has {present.sum()} examples and {others.sum()} to set them "
@@ -150,13 +150,13 @@ def _from_examples(
         for rows in _random_sets(np.flatnonzero(others), random_sets, present.sum(), seed):
             problems.append(np.where(present, 1.0, np.nan))
             problems[-1][rows] = 0
-    for tap, by_target in slopes.items():
-        table, gradients = _in_span([part.activations[tap] for part in parts], by_target)
+    for tap, by_target in gradients.items():
+        table, inside = _in_span([part.activations[tap] for part in parts], by_target)
         fitted = fitter(method)(table, np.column_stack(problems))[0]
         cavs = np.split(np.stack([unit(cav) for cav in fitted.T]), len(examples.names))
         for at, name in enumerate(examples.names):
-            used = (marks[:, at] == 1) | against[:, at]
-            yield _Tested(name, tap.layer, cavs[at], table[used], marks[used, at] == 1, gradients)
+            used = (labels[:, at] == 1) | against[:, at]
+            yield _Tested(name, tap.layer, cavs[at], table[used], labels[used, at] == 1, inside)
 
 
 def _random_sets(pool: Any, count: int, examples: int, seed: int) -> list[Any]:
@@ -170,13 +170,13 @@ def _random_sets(pool: Any, count: int, examples: int, seed: int) -> list[Any]:
     return [rng.permutation(pool)[:size] for _ in range(count)]
 
 
-def _in_span(parts: list[Floats], slopes: dict[int, Floats]) -> tuple[Floats, dict[int, Floats]]:
+def _in_span(parts: list[Floats], gradients: dict[int, Floats]) -> tuple[Floats, dict[int, Floats]]:
     """Wide activations and gradients in an orthonormal basis of the examples, where CAVs lie.
 
     It comes from the Gram matrix, so the activations are never copied.
     """
     if sum(map(len, parts)) * 4 > parts[0].shape[1]:
-        return np.concatenate(parts), slopes
+        return np.concatenate(parts), gradients
     blocks = [torch.from_numpy(part) for part in parts]
 
     def products(rows: torch.Tensor) -> torch.Tensor:
@@ -185,7 +185,9 @@ def _in_span(parts: list[Floats], slopes: dict[int, Floats]) -> tuple[Floats, di
     sizes, axes = torch.linalg.eigh(torch.cat([products(block) for block in blocks]))
     real = sizes > 1e-7 * sizes[-1]
     roots, axes = sizes[real].sqrt(), axes[:, real]
-    inside = {k: (products(torch.from_numpy(g)) @ axes / roots).numpy() for k, g in slopes.items()}
+    inside = {
+        k: (products(torch.from_numpy(g)) @ axes / roots).numpy() for k, g in gradients.items()
+    }
     return (axes * roots).numpy(), inside
 
 
@@ -194,14 +196,14 @@ def _from_bank(
     bank: ConceptBank,
     samples: Samples,
     negatives: Data | None,
-    slopes: dict[Tap, dict[int, Floats]],
+    gradients: dict[Tap, dict[int, Floats]],
 ) -> Iterator[_Tested]:
     """A concept that kept no examples has an effect along its pattern, and no p-value."""
     pool = None if negatives is None else capture_sets(network, [negatives], bank.taps)[0]
-    located = _located(network, bank, samples, slopes)
+    located = _located(network, bank, samples, gradients)
     for concept in bank:
         tap = concept.tap
-        by_target = located.get(concept.name) or slopes[tap]
+        by_target = located.get(concept.name) or gradients[tap]
         direction = unit(concept.weights if concept.direction is None else concept.direction)
         peers = (c.examples for c in bank if c is not concept and c.tap == tap)
         others = [pool.activations[tap]] if pool else [rows for rows in peers if rows is not None]
@@ -215,12 +217,12 @@ def _from_bank(
 
 
 def _located(
-    network: Traced, bank: ConceptBank, samples: Samples, slopes: dict[Tap, dict[int, Floats]]
+    network: Traced, bank: ConceptBank, samples: Samples, gradients: dict[Tap, dict[int, Floats]]
 ) -> dict[str, dict[int, Floats]]:
     """For each concept whose place matters, the gradients at the positions where it lies."""
     found = {}
     for tap in (tap for tap in bank.taps if gradient_tap(network, tap) != tap):
-        own, flat = [c for c in bank if c.tap == tap], slopes[gradient_tap(network, tap)]
+        own, flat = [c for c in bank if c.tap == tap], gradients[gradient_tap(network, tap)]
         profiles = dict(zip((c.name for c in own), locate(network, samples, own), strict=True))
         if unseen := [name for name, profile in profiles.items() if not profile.any()]:
             raise InputError(

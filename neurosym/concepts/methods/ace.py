@@ -82,27 +82,29 @@ def discover_concepts(
         : max(1, budget // (PATCHES_A_RESOLUTION * len(resolutions)))
     ]
     cut = _read_patches(network, whole.samples, pictures, tap, size, resolutions, rng)
-    marks, typical = _cluster(cut, clusters or np.clip(len(cut.regions) // 150, 25, 50), seed)
+    labels, typical = _cluster(cut, clusters or np.clip(len(cut.regions) // 150, 25, 50), seed)
 
     blank = Concept("", tap, cut.activations[0], 0.0, source="ACE", threshold_from="data")
     blank = replace(blank, model=network.digest(network.layer(tap.layer)))
     table = whole.activations[tap]
-    found = picture_detectors(blank, cut.activations, cut.pictures, marks, table, seed)
-    slopes = class_gradients(network, whole.samples, members, [tap])[tap]
+    found = picture_detectors(blank, cut.activations, cut.pictures, labels, table, seed)
+    gradients = class_gradients(network, whole.samples, members, [tap])[tap]
     concepts = []
     for at in _distinct(found, table):
-        own = cut.activations[marks[:, at] == 1]
-        pattern = own.mean(0) - cut.activations[marks[:, at] == 0].mean(0)
+        own = cut.activations[labels[:, at] == 1]
+        pattern = own.mean(0) - cut.activations[labels[:, at] == 0].mean(0)
         holds = table[cut.pictures[typical[at]]] @ found[at].weights >= found[at].threshold
         shown = [
             {"sample": whole.samples.names[cut.pictures[row]], **cut.regions[row].to_json()}
             for row in typical[at][holds][:SHOWN_PATCHES]
         ]
-        tests = _tcav(cut.activations, marks[:, at], pattern, slopes, marks.shape[1], seed)
+        tests = _tcav(cut.activations, labels[:, at], pattern, gradients, labels.shape[1], seed)
         details = {
             "examples": len(own),
             "patches": shown,
-            "tcav": [{"target": classes[k], **test} for k, test in zip(slopes, tests, strict=True)],
+            "tcav": [
+                {"target": classes[k], **test} for k, test in zip(gradients, tests, strict=True)
+            ],
         }
         concepts.append(replace(found[at], details=details))
     concepts.sort(key=lambda c: -max(test["effect"] for test in c.details["tcav"]))
@@ -217,25 +219,25 @@ def _distinct(concepts: Sequence[Concept], table: Floats) -> list[int]:
 
 def _tcav(
     activations: Floats,
-    marks: Floats,
+    labels: Floats,
     pattern: Floats,
-    slopes: dict[int, Floats],
+    gradients: dict[int, Floats],
     clusters: int,
     seed: int,
 ) -> list[dict[str, float]]:
     """One cluster against a sample of the other patches, for each class."""
     rng = np.random.default_rng(seed)
-    rows = np.concatenate([rng.permutation(np.flatnonzero(marks == m))[:100] for m in (1, 0)])
-    means = np.stack([table.mean(0) for table in slopes.values()], axis=1)
-    shuffles = shuffles_for(clusters * len(slopes), ALPHA)
-    test = permutation_test(activations[rows] @ means, marks[rows] == 1, shuffles, seed)
+    rows = np.concatenate([rng.permutation(np.flatnonzero(labels == m))[:100] for m in (1, 0)])
+    means = np.stack([table.mean(0) for table in gradients.values()], axis=1)
+    shuffles = shuffles_for(clusters * len(gradients), ALPHA)
+    test = permutation_test(activations[rows] @ means, labels[rows] == 1, shuffles, seed)
     return [
         {
             "effect": float(table.mean(0) @ pattern),
             "score": float((table @ unit(pattern) > 0).mean()),
             "p_value": float(p_value),
         }
-        for table, p_value in zip(slopes.values(), test.p_value, strict=True)
+        for table, p_value in zip(gradients.values(), test.p_value, strict=True)
     ]
 
 

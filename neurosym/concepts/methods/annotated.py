@@ -22,21 +22,21 @@ _FALSE_ALARMS = 0.01
 
 
 def annotated_concepts(
-    seen: Observed, marks: pd.DataFrame, fitting: Bools, tap: Tap, seed: int
+    seen: Observed, labels: pd.DataFrame, fitting: Bools, tap: Tap, seed: int
 ) -> ConceptBank:
     """An exact concept for each column of 1, 0 and NaN that has enough of both to be learnt.
 
-    All the samples are read from `marks`. Only those in `fitting` teach the detectors, which serve
+    All the samples are read from `labels`. Only those in `fitting` teach the detectors, which serve
     the samples that have no annotation.
     """
-    rarer = np.minimum((marks[fitting] == 1).sum(), (marks[fitting] == 0).sum())
-    if (marks := marks.loc[:, rarer >= FEWEST_EXAMPLES]).columns.empty:
+    rarer = np.minimum((labels[fitting] == 1).sum(), (labels[fitting] == 0).sum())
+    if (labels := labels.loc[:, rarer >= FEWEST_EXAMPLES]).columns.empty:
         raise InputError(
             f"No annotated thing is both in {FEWEST_EXAMPLES} samples and missing from as many."
         )
-    table, digest = marks.to_numpy(float), seen.network.digest(seen.network.layer(tap.layer))
+    table, digest = labels.to_numpy(float), seen.network.digest(seen.network.layer(tap.layer))
     taught, known = seen.take(fitting), table[fitting]
-    activations, names = taught.captured.activations[tap], list(map(str, marks))
+    activations, names = taught.captured.activations[tap], list(map(str, labels))
     concepts = (
         replace(
             concept,
@@ -60,9 +60,9 @@ def contrasted(seen: Observed, tap: Tap, own: Floats | Bools, others: Floats | B
     rows = evenly(np.flatnonzero(np.isfinite(own)), _MOST_ROWS)
     logits = seen.captured.logits[rows]
     classes = seen.matching.targets[rows] if seen.matching else logits.argmax(1)
-    marks = np.column_stack([own[rows], others[rows], classes[:, None] == np.unique(classes)])
+    labels = np.column_stack([own[rows], others[rows], classes[:, None] == np.unique(classes)])
     activations = seen.captured.activations[tap][rows]
-    weights = contrasts(activations, marks.astype(float), True)[0]
+    weights = contrasts(activations, labels.astype(float), True)[0]
     margins = (logits - logits.mean(1, keepdims=True))[:, np.unique(logits.argmax(1))]
     typical = pd.DataFrame(margins).groupby([classes, own[rows]]).transform("mean").to_numpy()
     error = np.linalg.norm(weights) * (margins - typical).std(0)

@@ -47,8 +47,8 @@ def decompose(
         placed = basis[:, None] * locate(seen.network, samples, bank.concepts).T
         basis = np.stack([unit(vector) for vector in placed.reshape(-1, len(bank)).T], 1)
     found = []
-    for output, slopes in class_gradients(seen.network, samples, few, [flat])[flat].items():
-        whole = slopes.mean(0).astype(float)
+    for output, gradients in class_gradients(seen.network, samples, few, [flat])[flat].items():
+        whole = gradients.mean(0).astype(float)
         chosen, weights = _greedy(basis.astype(float), whole, most)
         parts = [
             (bank.names[at], w, w * basis[:, at]) for at, w in zip(chosen, weights, strict=True)

@@ -53,7 +53,7 @@ def learn_concepts(
     """
     fitter(method or "logistic")
     loaded = load_examples(examples, negatives)
-    small = not loaded.labelled and (loaded.marks == 1).sum(0).mean() < SMALL_SET
+    small = not loaded.labelled and (loaded.labels == 1).sum(0).mean() < SMALL_SET
     method = method or ("ridge" if small else "logistic")
     network = trace(model, loaded.sets[0])
     layer = layer or (sentence_layer(network) if loaded.words else None)
@@ -61,22 +61,22 @@ def learn_concepts(
     tables, loaded = read_examples(network, loaded, [tap])
     table, digest = tables[tap], network.digest(network.layer(tap.layer))
     bank = fit_concepts(
-        table, loaded.marks, loaded.names, tap, loaded.labelled, digest, seed, method=method
+        table, loaded.labels, loaded.names, tap, loaded.labelled, digest, seed, method=method
     )
     bank = with_detail(with_words(bank, loaded.words), UNREADABLE, loaded.unreadable)
     if loaded.labelled:
-        bank = annotated(bank, loaded.sets[0], loaded.marks[: len(loaded.sets[0])])
-    if network.layer(tap.layer) != network.head_layer or (loaded.marks == 1).all():
+        bank = annotated(bank, loaded.sets[0], loaded.labels[: len(loaded.sets[0])])
+    if network.layer(tap.layer) != network.head_layer or (loaded.labels == 1).all():
         return bank
     test, noise = UseTest(network, table, None, seed), contrast_noise(table, seed)
-    weights = contrasts(table, loaded.marks, loaded.labelled)
+    weights = contrasts(table, loaded.labels, loaded.labelled)
     each = zip(bank, (bank.log_odds(tables) >= 0).T, weights, strict=True)
     return ConceptBank(tuple(test(c, holds, Contrast(w, table, noise)) for c, holds, w in each))
 
 
 def fit_concepts(
     activations: Floats,
-    marks: Floats,
+    labels: Floats,
     names: Sequence[str],
     tap: Tap,
     labelled: bool = True,
@@ -89,17 +89,17 @@ def fit_concepts(
 
     Each threshold and AUC comes from scores of examples that the fit left out.
     """
-    _check_counts(marks, names, needs_negatives=method != "positives")
-    coefficients, held_out = cross_fit(fitter(method), activations, marks, seed)
-    weights = np.isfinite(marks).astype(float) if labelled else balanced(marks)
-    thresholds, scales = platt(held_out, marks, weights)
-    patterns = (contrasts(activations, marks, labelled) @ activations).astype(np.float32)
-    alike = cautions.twins(marks) | (not labelled and cautions.mixed_up(held_out, marks))
+    _check_counts(labels, names, needs_negatives=method != "positives")
+    coefficients, held_out = cross_fit(fitter(method), activations, labels, seed)
+    weights = np.isfinite(labels).astype(float) if labelled else balanced(labels)
+    thresholds, scales = platt(held_out, labels, weights)
+    patterns = (contrasts(activations, labels, labelled) @ activations).astype(np.float32)
+    alike = cautions.twins(labels) | (not labelled and cautions.mixed_up(held_out, labels))
 
     concepts = []
     for at, name in enumerate(names):
-        known = np.isfinite(marks[:, at])
-        score, present = held_out[known, at], marks[known, at] == 1
+        known = np.isfinite(labels[:, at])
+        score, present = held_out[known, at], labels[known, at] == 1
         detector = coefficients[:, at].astype(np.float32)
         concept = Concept(
             name,
@@ -108,7 +108,7 @@ def fit_concepts(
             float(thresholds[at]),
             float(scales[at]),
             direction=unit(detector),
-            examples=None if labelled else spaced(activations[marks[:, at] == 1]),
+            examples=None if labelled else spaced(activations[labels[:, at] == 1]),
             source=f"{method} CAV",
             model=model,
             details={"examples": int(present.sum())},
@@ -134,8 +134,10 @@ def spaced(rows: Floats) -> Floats:
     return evenly(rows, KEPT_EXAMPLES)
 
 
-def _check_counts(marks: Floats, names: Sequence[str], needs_negatives: bool) -> None:
-    for name, present, absent in zip(names, (marks == 1).sum(0), (marks == 0).sum(0), strict=True):
+def _check_counts(labels: Floats, names: Sequence[str], needs_negatives: bool) -> None:
+    for name, present, absent in zip(
+        names, (labels == 1).sum(0), (labels == 0).sum(0), strict=True
+    ):
         if present < FEWEST_EXAMPLES:
             raise InputError(
                 f"Concept {name!r} has {present} usable examples. It needs {FEWEST_EXAMPLES} to be "

@@ -78,15 +78,15 @@ def regrounded(seen: Observed, bank: ConceptBank, seed: int) -> ConceptBank:
 def _detectors(seen: Observed, names: Sequence[str], holds: Bools, tap: Tap) -> list[Concept]:
     """Least squares, with the threshold and the AUC from scores that leave each sample out."""
     rows = evenly(np.arange(len(holds)), _MOST_FITTED)
-    activations, marks = seen.captured.activations[tap][rows], holds[rows].astype(np.float32)
+    activations, labels = seen.captured.activations[tap][rows], holds[rows].astype(np.float32)
     # A table's columns may differ in size a millionfold, and a dead channel varies by rounding.
     sizes = activations.std(0, dtype=float) + 1e-4 * np.abs(activations.mean(0))
     sizes += 1e-9 * sizes.max() + 1e-30
     ridge = RidgePath((activations / sizes).astype(np.float32))
-    chosen = ridge.choose(marks)
-    weights, intercepts = ridge.solve(marks, chosen.penalty)
+    chosen = ridge.choose(labels)
+    weights, intercepts = ridge.solve(labels, chosen.penalty)
     scores = chosen.left_out - intercepts
-    thresholds, scales = platt(scores, marks, np.ones_like(marks))
+    thresholds, scales = platt(scores, labels, np.ones_like(labels))
     digest = seen.network.digest(seen.network.layer(tap.layer))
     return [
         Concept(

@@ -183,12 +183,12 @@ def _classify(
     network: Traced,
     layer: Layer,
     x: Floats,
-    marks: Floats,
+    labels: Floats,
     names: list[str],
     test: Bools,
     seed: int,
 ) -> tuple[ConceptBank, pd.DataFrame]:
-    train = marks[~test]
+    train = labels[~test]
     varied = np.flatnonzero(np.minimum((train == 1).sum(0), (train == 0).sum(0)) >= FOLDS)
     bank, rows = ConceptBank(()), []
     if len(varied):
@@ -197,9 +197,9 @@ def _classify(
     ranks = rankdata(x[~test], axis=0)
     for concept, at in zip(bank, varied, strict=True):
         gaps = ranks[train[:, at] == 1].mean(0) - ranks[train[:, at] == 0].mean(0)
-        best, shown = int(gaps.argmax()), test & np.isfinite(marks[:, at])
+        best, shown = int(gaps.argmax()), test & np.isfinite(labels[:, at])
         both = x[shown] @ concept.weights, x[shown, best]
-        together, alone = (stats.auc(scores, marks[shown, at] == 1).value for scores in both)
+        together, alone = (stats.auc(scores, labels[shown, at] == 1).value for scores in both)
         rows.append((concept.name, together, best, alone))
     table = pd.DataFrame(rows, columns=["concept", "auc", "auc_filter", "filter_auc"])
     bank = ConceptBank(tuple(replace(concept, source="Net2Vec") for concept in bank))

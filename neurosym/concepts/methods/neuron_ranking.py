@@ -117,9 +117,9 @@ def _held_out_evidence(
     On the others, even under cross-validation, the best few of many neurons read any labels.
     """
     x, task = probing.activations[:, neurons], probing.tasks[0]
-    marks = task.marks()
-    scores = x[test] @ fitter("logistic")(x[train], marks[train])[0]
-    return dict(zip(task.concepts, map(readability, scores.T, marks[test].T == 1), strict=True))
+    labels = task.labels()
+    scores = x[test] @ fitter("logistic")(x[train], labels[train])[0]
+    return dict(zip(task.concepts, map(readability, scores.T, labels[test].T == 1), strict=True))
 
 
 def _top_neurons(given: Materials) -> ConceptBank:

@@ -17,7 +17,7 @@ from neurosym.core.arrays import Array, Bools, Floats, Ints
 from neurosym.core.bank import ConceptBank, Tap
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.data.arguments import Data, Model
-from neurosym.data.examples import concept_marks
+from neurosym.data.examples import concept_labels
 from neurosym.data.samples import load_inputs
 from neurosym.linear.detectors import FOLDS
 from neurosym.linear.logistic import PENALTY, fit_logistic
@@ -45,7 +45,7 @@ class ProbeTask:
     @classmethod
     def of(cls, name: str, column: pd.Series[Any]) -> ProbeTask:
         try:
-            codes = np.nan_to_num(concept_marks(column.to_frame())[:, 0], nan=-1).astype(int)
+            codes = np.nan_to_num(concept_labels(column.to_frame())[:, 0], nan=-1).astype(int)
             concepts: tuple[str, ...] = (name,)
         except InputError:
             codes, values = pd.factorize(column, sort=True)
@@ -58,7 +58,7 @@ class ProbeTask:
             )
         return cls(name, codes, concepts)
 
-    def marks(self, codes: Ints | None = None) -> Floats:
+    def labels(self, codes: Ints | None = None) -> Floats:
         """(samples, concepts) of 1, 0 and NaN."""
         codes = self.codes if codes is None else codes
         classes = np.arange(len(self.concepts)) if len(self.concepts) > 1 else [1]
@@ -188,9 +188,9 @@ def score_tasks(
         runs += [(task, codes, test, test) for codes in (task.codes, control)]
         if validating is not None:
             runs.append((task, task.codes, test | validating, validating & known))
-    marks = np.hstack([task.marks(np.where(left, -1, codes)) for task, codes, left, _ in runs])
-    fitting = np.isfinite(marks)
-    fitted = fit_logistic(x, marks, fitting / fitting.sum(0).clip(1), penalty)
+    labels = np.hstack([task.labels(np.where(left, -1, codes)) for task, codes, left, _ in runs])
+    fitting = np.isfinite(labels)
+    fitted = fit_logistic(x, labels, fitting / fitting.sum(0).clip(1), penalty)
     edges = np.cumsum([len(task.concepts) for task, *_ in runs])[:-1]
     accuracies = [
         stats.proportion((task.decide(scores[rows]) == codes[rows]).sum(), rows.sum())
@@ -225,11 +225,11 @@ def held_out(task: ProbeTask, seed: int) -> Array:
 
 def task_bank(probing: Probing, activations: Floats, source: str, seed: int) -> ConceptBank:
     """A concept for each class that has enough samples."""
-    marks = np.hstack([task.marks() for task in probing.tasks])
-    enough = (marks == 1).sum(0) >= FOLDS
+    labels = np.hstack([task.labels() for task in probing.tasks])
+    enough = (labels == 1).sum(0) >= FOLDS
     names = np.array([name for task in probing.tasks for name in task.concepts])[enough].tolist()
     bank = fit_concepts(
-        activations, marks[:, enough], names, probing.tap, True, probing.model, seed
+        activations, labels[:, enough], names, probing.tap, True, probing.model, seed
     )
     return ConceptBank(tuple(replace(concept, source=source) for concept in bank))
 

@@ -57,7 +57,7 @@ def sweep_layers(
     tables, loaded = read_examples(network, loaded, [Tap(c.name, pooling) for c in chosen])
     banks = {
         tap.layer: fit_concepts(
-            table, loaded.marks, loaded.names, tap, loaded.labelled, network.digest(layer), seed
+            table, loaded.labels, loaded.names, tap, loaded.labelled, network.digest(layer), seed
         )
         for layer, (tap, table) in zip(chosen, tables.items(), strict=True)
     }

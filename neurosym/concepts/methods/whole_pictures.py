@@ -25,15 +25,15 @@ _PICTURES_A_CHANNEL, _REFITS, _SHARPENING_PENALTY = 4, 10, 0.01
 
 
 def picture_detectors(
-    blank: Concept, patches: Floats, owners: Ints, marks: Floats, pictures: Floats, seed: int
+    blank: Concept, patches: Floats, owners: Ints, labels: Floats, pictures: Floats, seed: int
 ) -> list[Concept]:
-    """`blank` with a detector, threshold and readability for each column of the patches' `marks`.
+    """`blank` with a detector, threshold and readability for each column of the patches' `labels`.
 
     `owners` gives each patch's row in `pictures`. All pictures help to set the thresholds.
     """
     seen, owner = np.unique(owners, return_inverse=True)
-    best = np.zeros((len(seen), marks.shape[1]))
-    np.maximum.at(best, owner, np.nan_to_num(marks, nan=0.5))
+    best = np.zeros((len(seen), labels.shape[1]))
+    np.maximum.at(best, owner, np.nan_to_num(labels, nan=0.5))
     shown = np.where(best == 0.5, np.nan, best)
     fold = np.random.default_rng(seed).permutation(len(seen)) % FOLDS
 
@@ -43,7 +43,7 @@ def picture_detectors(
 
     # The patches count for less once there are enough pictures to pin the detector down.
     share = 1 / (1 + (len(seen) / patches.shape[1]) ** 2)
-    by_patch, by_picture = problems(marks, fold[owner]), problems(shown, fold)
+    by_patch, by_picture = problems(labels, fold[owner]), problems(shown, fold)
     coefficients, intercepts = fit_logistic(
         np.vstack([patches, pictures[seen]]),
         np.vstack([by_patch, by_picture]),
@@ -57,7 +57,7 @@ def picture_detectors(
         weights, known = coefficients[:, at].astype(np.float32), np.isfinite(column)
         evidence = readability(held_out[known, at], column[known] == 1)
         concept = replace(blank, weights=weights, direction=unit(weights), evidence=evidence)
-        own, others = patches[marks[:, at] == 1], patches[marks[:, at] == 0]
+        own, others = patches[labels[:, at] == 1], patches[labels[:, at] == 0]
         concept = replace(concept, examples=spaced(own), pattern=own.mean(0) - others.mean(0))
         concepts.append(with_threshold(concept, pictures @ weights, seen[column == 1]))
     if len(pictures) < _PICTURES_A_CHANNEL * pictures.shape[1]:
@@ -84,7 +84,7 @@ def _sharpened(
             present = fit.posterior
         holds = fit.posterior > 0.5
         inside, outside = (
-            holds[seen[column == mark]].sum() / max((column == mark).sum(), 1) for mark in (1, 0)
+            holds[seen[column == label]].sum() / max((column == label).sum(), 1) for label in (1, 0)
         )
         kept = fit.gain > 5 * fit.overlap and inside >= 0.6 and inside - outside >= 0.25
         return holds if kept and min(holds.sum(), (~holds).sum()) >= FOLDS else None
@@ -99,9 +99,9 @@ def _sharpened(
                 break
     if not sharp:
         return concepts
-    marks = np.column_stack(list(sharp.values())).astype(float)
+    labels = np.column_stack(list(sharp.values())).astype(float)
     names = list(map(str, sharp))
-    for at, new in zip(sharp, fit_concepts(pictures, marks, names, concepts[0].tap), strict=True):
+    for at, new in zip(sharp, fit_concepts(pictures, labels, names, concepts[0].tap), strict=True):
         known = np.isfinite(shown[:, at])
         concepts[at] = replace(
             new,
