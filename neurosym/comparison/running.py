@@ -12,7 +12,7 @@ import pandas as pd
 from neurosym.comparison.methods import METHODS
 from neurosym.comparison.result import MERGED, Comparison
 from neurosym.comparison.scoring import Entry, merge, score
-from neurosym.comparison.trial import CHOOSE, FIT, TEST, Trial, prepare, read_truth
+from neurosym.comparison.trial import CHOOSE, FIT, TEST, ComparisonSplit, prepare, read_truth
 from neurosym.concepts.method import Materials
 from neurosym.core import progress
 from neurosym.core.bank import ConceptBank
@@ -111,7 +111,11 @@ def _enter(name: str, fittings: Sequence[Materials], notes: list[str]) -> Entry:
 
 
 def _judge(
-    trial: Trial, entries: dict[str, Entry], left_out: dict[str, str], notes: list[str], seed: int
+    trial: ComparisonSplit,
+    entries: dict[str, Entry],
+    left_out: dict[str, str],
+    notes: list[str],
+    seed: int,
 ) -> Comparison:
     trial = trial.reading(tap for entry in entries.values() for tap in entry.bank.taps)
     scored = {}

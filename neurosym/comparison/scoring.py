@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import f1_score
 
-from neurosym.comparison.trial import CHOOSE, FIT, TEST, KnownConcepts, Trial
+from neurosym.comparison.trial import CHOOSE, FIT, TEST, ComparisonSplit, KnownConcepts
 from neurosym.concepts.calibration import settled
 from neurosym.concepts.detection import facts_of
 from neurosym.concepts.evidence.assessment import assess
@@ -43,7 +43,7 @@ class Entry:
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class MethodScore:
     """A method's figures, and what they were measured on."""
 
     row: dict[str, Any]
@@ -55,7 +55,7 @@ class Scored:
     """By the name of the concept that each stands for."""
 
 
-def score(trial: Trial, entry: Entry, seed: int) -> Scored:
+def score(trial: ComparisonSplit, entry: Entry, seed: int) -> MethodScore:
     """Every figure is from the test part. The fitting part sets thresholds and teaches rules."""
     network, bank, tested = trial.seen.network, entry.bank, trial.part == TEST
     bank = settled(network, bank, trial.seen.take(trial.part == FIT))
@@ -93,10 +93,10 @@ def score(trial: Trial, entry: Entry, seed: int) -> Scored:
         row["truth_auc"] = over(trial.truth, "truth_auc", 0.5)
         row["truth_f1"] = over(trial.truth, "truth_f1", 0.0)
         row["recovered"] = int((concepts["truth_auc"] >= RECOVERED_AUC).sum())
-    return Scored(row, concepts, bank, theory, detectors)
+    return MethodScore(row, concepts, bank, theory, detectors)
 
 
-def _concept_row(trial: Trial, concept: Concept, name: str | None) -> dict[str, Any]:
+def _concept_row(trial: ComparisonSplit, concept: Concept, name: str | None) -> dict[str, Any]:
     examples, truth, measures = trial.examples, trial.truth, concept.evidence.measures
     row = {
         "concept": concept.name,
@@ -118,7 +118,7 @@ def _concept_row(trial: Trial, concept: Concept, name: str | None) -> dict[str, 
     return row
 
 
-def _matched(trial: Trial, bank: ConceptBank) -> dict[str, Concept]:
+def _matched(trial: ComparisonSplit, bank: ConceptBank) -> dict[str, Concept]:
     """Nameless detectors, paired one to one with the named concepts on the choosing part."""
     if not (known := trial.known):
         return {}
@@ -153,7 +153,10 @@ def _stability(entry: Entry, activations: Mapping[Any, Floats]) -> Floats:
 
 
 def merge(
-    trial: Trial, entries: Mapping[str, Entry], scored: Mapping[str, Scored], seed: int
+    trial: ComparisonSplit,
+    entries: Mapping[str, Entry],
+    scored: Mapping[str, MethodScore],
+    seed: int,
 ) -> ConceptBank:
     """The best detector for each concept, by AUC on the choosing part.
 
@@ -182,7 +185,7 @@ def merge(
 
 
 def _best(
-    trial: Trial,
+    trial: ComparisonSplit,
     judged: KnownConcepts,
     name: str,
     rivals: Sequence[tuple[str, Concept]],

@@ -60,7 +60,7 @@ class KnownConcepts:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class ComparisonSplit:
     """The data, the concepts' examples and the truth, each cut into the three parts."""
 
     seen: Observed
@@ -95,7 +95,7 @@ class Trial:
         shared = self.seen.network, self.tap, data.samples.take(rows), examples, masks
         return Materials(*shared, count=len(self.known), seed=seed, **given)
 
-    def reading(self, taps: Iterable[Tap]) -> Trial:
+    def reading(self, taps: Iterable[Tap]) -> ComparisonSplit:
         """With the activations of further taps, for the methods that need a layer with a map."""
         network, taps = self.seen.network, list(dict.fromkeys([self.tap, *taps]))
         if taps == [self.tap]:
@@ -119,7 +119,7 @@ def prepare(
     truth: pd.DataFrame | None,
     keep_together: str | None,
     seed: int,
-) -> Trial:
+) -> ComparisonSplit:
     """Read and split everything. With no examples, the truth stands in for them."""
     true_labels = None if truth is None else concept_labels(truth)
     seen = _observed(network, samples, [tap])
@@ -147,7 +147,7 @@ def prepare(
         own = np.where(same, part[twin], own)
         judged = KnownConcepts(examples.names, labels, own, captured, examples.labelled)
         shown = _usable(judged, "examples", notes)
-    return Trial(seen, tap, part, shown or known, known, tuple(notes))
+    return ComparisonSplit(seen, tap, part, shown or known, known, tuple(notes))
 
 
 def read_truth(truth: Any, samples: Samples, by_position: bool) -> pd.DataFrame:
