@@ -65,7 +65,7 @@ def show(title: str, model: nn.Module, data: object, **options: object) -> ns.Au
     start = time.process_time()
     result = ns.audit(model, data, discover=False, show_progress=False, **options)
     print(f"{title}: fidelity {result.theory.fidelity:.1%}, {time.process_time() - start:.1f} s")
-    print(*(f"    {rule}" for rule in result.theory.rules[:6]), sep="\n", flush=True)
+    print(*(f"    {rule}" for rule in result.theory.parts[:6]), sep="\n", flush=True)
     return result
 
 

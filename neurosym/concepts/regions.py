@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,9 +12,12 @@ from neurosym.concepts.detection import Observed, detect
 from neurosym.concepts.localisation import heat_grids
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import Concept, ConceptBank
+from neurosym.core.errors import InputError
 from neurosym.core.objects import Box, Objects
 from neurosym.core.progress import step
 from neurosym.data.objects import regions
+from neurosym.data.photos import as_photo, is_photo
+from neurosym.network.cropping import box_finder
 from neurosym.network.traced import to_numpy
 
 MOST_REGIONS = 12
@@ -42,7 +46,23 @@ def concept_regions(seen: Observed, bank: ConceptBank, fitting: Bools) -> Object
                 inside = maps[at] >= min((low + high) / 2, peaks[at])
                 found[at] += ((clarity, concept.name, box) for box in regions(inside))
     clearest = (sorted(some, reverse=True)[:MOST_REGIONS] for some in found)
-    return Objects.of([[(name, box) for _, name, box in some] for some in clearest])
+    objects = Objects.of([[(name, box) for _, name, box in some] for some in clearest])
+    return _in_whole_photos(objects, seen)
+
+
+def _in_whole_photos(objects: Objects, seen: Observed) -> Objects:
+    """Maps cover what the network sees, which its preprocessing may have cropped or padded."""
+    samples = seen.captured.samples
+    if seen.network.transform is None or not is_photo(samples[0]):
+        return objects
+    try:
+        find = box_finder(seen.network)
+        views = np.array([find(as_photo(samples[at]).size) for at in range(len(samples))])
+    except InputError:
+        return objects  # Only their outlines in the report are off.
+    start, end = (np.tile(corner[objects.rows], 2) for corner in np.hsplit(views, 2))
+    edges = (start + objects.boxes * (end - start)).reshape(-1, 2, 2)
+    return replace(objects, boxes=np.sort(edges, axis=1).reshape(-1, 4))
 
 
 def _maps(seen: Observed, concepts: Sequence[Concept]) -> list[Floats]:

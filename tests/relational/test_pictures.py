@@ -11,9 +11,16 @@ import clingo
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from PIL import Image
+from torchvision.transforms import CenterCrop, Compose, ToTensor
 
 import neurosym as ns
+from neurosym.concepts.detection import observe
+from neurosym.concepts.regions import concept_regions
+from neurosym.core.bank import Tap
 from neurosym.data.scenes import draw_trains
+from neurosym.network.model import Network
 
 BENCH = SimpleNamespace(
     **runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "relational_pictures.py"))
@@ -47,6 +54,26 @@ def test_the_order_of_wagons_comes_back(run, trains):
     assert run.theory.fidelity >= 0.95
     assert run.facts.column(name).tolist() == list(map(BENCH.HIDDEN["order"], trains.wagons))
     assert run.bank[name].evidence.used
+
+
+def test_the_debugger_finds_the_reliance_and_the_report_outlines_the_objects(run):
+    assert run.theory.concepts[0] in run.tables()["reliances"]["concept"].tolist()
+    assert "tanker #" in (run.path / "report.html").read_text(encoding="utf-8")
+
+
+def test_regions_are_placed_in_the_whole_photo():
+    photos = []
+    for at in range(24):
+        pixels = np.zeros((32, 96, 3), np.uint8)
+        pixels[8:16, 40:48, 0] = 255 * (at % 2)
+        photos.append(Image.fromarray(pixels))
+    layers = torch.nn.AvgPool2d(4), torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten()
+    module = torch.nn.Sequential(*layers, torch.nn.Linear(3, 2))
+    network = Network(module, Compose([CenterCrop(32), ToTensor()]))
+    bank = ns.ConceptBank((ns.Concept("red", Tap("0"), np.array([1, 0, 0], np.float32), 0.01),))
+    objects = concept_regions(observe(network, bank, photos), bank, np.ones(24, bool))
+    assert objects.rows.tolist() == list(range(1, 24, 2))
+    assert objects.boxes[0] * [96, 32, 96, 32] == pytest.approx([40, 8, 48, 16], abs=0.5)
 
 
 def test_stock_clingo_derives_the_classes_from_the_objects(run):

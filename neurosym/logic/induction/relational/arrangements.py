@@ -44,6 +44,20 @@ def find_arrangements(
 
     With `both_sides` there are two targets, and the second is just the first's opposite.
     """
+    space = space_of(objects, flat)
+    found: dict[str, Arrangement] = {}
+    for target in targets:
+        covering = Covering(space, target)
+        rules = covering.fit(np.ones_like(target))
+        for rule in rules:
+            found |= {one.name: one for one in parts_of(rule.body)}
+        if both_sides and (covering.covered(rules) == target).mean() >= _NEARLY_ALL:
+            break
+    return list(found.values())[:MOST_ARRANGEMENTS]
+
+
+def space_of(objects: Objects, flat: Sequence[Bools]) -> Space:
+    """The rules that can be written over some objects and flat concepts."""
     objects = objects.largest(_MOST_SEARCHED)
     samples = [f"s{at}" for at in range(len(objects.known))]
     facts = {
@@ -55,24 +69,15 @@ def find_arrangements(
     facts["category", 2] = list(chain(*pairs))
     for at, column in enumerate(flat):
         facts[f"concept{at}", 1] = [samples[row] for row in np.flatnonzero(column)]
-    space = Space(Node(Database(facts, [[sample] for sample in samples])))
-    found: dict[str, Arrangement] = {}
-    for target in targets:
-        covering = Covering(space, target)
-        rules = covering.fit(np.ones_like(target))
-        for rule in rules:
-            found |= {one.name: one for one in map(_arrangement, _parts(rule.body))}
-        if both_sides and (covering.covered(rules) == target).mean() >= _NEARLY_ALL:
-            break
-    return list(found.values())[:MOST_ARRANGEMENTS]
+    return Space(Node(Database(facts, [[sample] for sample in samples])))
 
 
-def _parts(body: Body) -> Iterator[Body]:
+def parts_of(body: Body) -> Iterator[Arrangement]:
     """The groups of literals that share objects, but for those that a flat concept could say."""
     groups: list[tuple[set[Variable], list[int]]] = []
     for at, literal in enumerate(body):
         if isinstance(literal, Unless):
-            yield from _parts(literal.body)
+            yield from parts_of(literal.body)
         elif own := set(variables([literal])) - {_SAMPLE}:
             met = [group for group in groups if group[0] & own]
             groups = [group for group in groups if group not in met]
@@ -87,7 +92,7 @@ def _parts(body: Body) -> Iterator[Body]:
         part = simplified(part, frozenset({_SAMPLE}))
         plain = all(isinstance(p, Atom) and p.predicate in ("object", "category") for p in part)
         if 2 * plain < size(part) <= MOST_LITERALS:
-            yield part
+            yield _arrangement(part)
 
 
 def _arrangement(body: Body) -> Arrangement:

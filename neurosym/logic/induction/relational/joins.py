@@ -162,9 +162,9 @@ class Join:
             shared = [key for at in path if at in self.things[a].path for key in bindings[at]]
             yield from between(bindings[a], bindings[b], [s for s in shared if not s.needs])
 
-    def offering(self, further: Sequence[Test]) -> Table:
+    def offering(self, further: Sequence[Test]) -> JoinTable:
         """The join's own tests and further ones, ready for a search."""
-        return Table(self, *self._own).extended(further)
+        return JoinTable(self, *self._own).extended(further)
 
     def columns(self, tests: Sequence[Test]) -> Words:
         """(words, tests), for tests that are all about one thing."""
@@ -223,7 +223,7 @@ def _shape(things: Sequence[Thing], at: int = 0) -> tuple[object, ...]:
     return id(things[at].node), *sorted(below)
 
 
-class Table(NamedTuple):
+class JoinTable(NamedTuple):
     """A join with the tests that a search may use."""
 
     join: Join
@@ -232,8 +232,8 @@ class Table(NamedTuple):
     """(words, tests)."""
     bits: Floats
 
-    def extended(self, further: Sequence[Test]) -> Table:
-        return Table(
+    def extended(self, further: Sequence[Test]) -> JoinTable:
+        return JoinTable(
             self.join,
             [*self.tests, *further],
             np.concatenate([self.columns, self.join.columns(further)], 1),

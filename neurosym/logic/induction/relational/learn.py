@@ -16,7 +16,7 @@ from neurosym.logic.induction.relational.covering import Covering, Rules
 from neurosym.logic.induction.relational.database import Database, Tuples
 from neurosym.logic.induction.relational.nodes import MOST_ROWS, Node
 from neurosym.logic.induction.relational.reading import (
-    Examples,
+    LabelledAtoms,
     Program,
     read_background,
     read_examples,
@@ -53,7 +53,7 @@ def induce_relational(
     if (total := len(given.labels)) > MOST_EXAMPLES:
         rows = np.random.default_rng(seed).choice(total, MOST_EXAMPLES, replace=False).tolist()
         arguments, signs = zip(*((given.arguments[r], given.labels[r]) for r in rows), strict=True)
-        given = Examples(given.predicate, arguments, signs)
+        given = LabelledAtoms(given.predicate, arguments, signs)
         notes.append(f"The search used {MOST_EXAMPLES:,} of the {total:,} examples, at random.")
     labels = np.array(given.labels)
     space = Space(Node(Database(facts, given.arguments)))
@@ -68,7 +68,7 @@ def induce_relational(
     return replace(theory, fidelity=fidelity, held_out=len(testing.labels))
 
 
-def _check(facts: Tuples, examples: Examples) -> None:
+def _check(facts: Tuples, examples: LabelledAtoms) -> None:
     signature = examples.predicate, len(examples.arguments[0])
     if signature in facts:
         raise InputError(

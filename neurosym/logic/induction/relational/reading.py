@@ -33,7 +33,7 @@ _EXAMPLES = re.compile(rf"(pos|neg)\({_ATOM}\)\.(?!\.){_OTHER}", re.ASCII)
 _CONSTANTS = re.compile(_CONSTANT, re.ASCII)
 
 
-class Examples(NamedTuple):
+class LabelledAtoms(NamedTuple):
     """Atoms of one predicate, and whether each should be derived."""
 
     predicate: str
@@ -101,7 +101,7 @@ def read_background(program: Program, limits: Limits) -> Tuples:
     return found
 
 
-def read_examples(program: Program, limits: Limits) -> Examples:
+def read_examples(program: Program, limits: Limits) -> LabelledAtoms:
     """The atoms inside `pos` and `neg`, in an order that does not depend on the file's."""
     _check_integers(texts := load(program))
     flat = _flat(_EXAMPLES, texts)
@@ -118,4 +118,4 @@ def read_examples(program: Program, limits: Limits) -> Examples:
             else f"{texts[0].name} has no example. Write them as pos(f(t1)). and neg(f(t2))."
         )
     ordered = sorted({(tuple(arguments), sign == "pos") for sign, _, arguments in found})
-    return Examples(found[0][1], *zip(*ordered, strict=True))
+    return LabelledAtoms(found[0][1], *zip(*ordered, strict=True))

@@ -17,7 +17,7 @@ from neurosym.logic.induction.relational.conditions import (
     distinct,
     literal_bits,
 )
-from neurosym.logic.induction.relational.joins import Join, Table, Test
+from neurosym.logic.induction.relational.joins import Join, JoinTable, Test
 from neurosym.logic.induction.relational.nodes import Node
 
 BEAM = 12
@@ -91,7 +91,7 @@ class Candidate:
         return self.join.body(self.tests)
 
 
-class Found(NamedTuple):
+class Scored(NamedTuple):
     gain: float
     candidate: Candidate
 
@@ -115,6 +115,10 @@ class Space:
                 new.append(Test(one, (0,), 0))
         self._top = self._top.extended(new)
 
+    @property
+    def example_tests(self) -> Sequence[Test]:
+        return self._top.tests
+
     def below(self, joins: Sequence[Join], rows: float) -> Iterator[Join]:
         """Joins of one more thing, from the first of `joins` on, until `rows` are used up."""
         seen: set[object] = set()
@@ -134,13 +138,13 @@ class Space:
         """The number of joins that were left out for their size."""
         return list(self._joins.values()).count(None)
 
-    def search(self, goal: Goal, floor: float = 0.0, things: int = len(ROWS)) -> list[Found]:
+    def search(self, goal: Goal, floor: float = 0.0, things: int = len(ROWS)) -> list[Scored]:
         """Good rules, best first. Nothing is followed up that cannot gain more than `floor`."""
         found = _Beam(self._top, goal, self.price, floor).run()
         sides = self.start.by_example(np.stack([goal.positive, goal.negative], 1))
         p, n = np.bitwise_count(self._top.columns & sides[:, :, None]).sum(1, np.int32)
         worth = goal.promise(p, n) - self._top.bits
-        offered = [self._top.tests[at] for at in np.argsort(-worth)[:_EXAMPLE_TESTS]]
+        offered = [self.example_tests[at] for at in np.argsort(-worth)[:_EXAMPLE_TESTS]]
         level = [self.start]
         for depth, rows in enumerate(ROWS[:things], 1):
             best = max(found, key=lambda one: one.gain, default=None)
@@ -163,17 +167,17 @@ class Space:
 class _Beam:
     """One search for conjunctions of a table's tests."""
 
-    def __init__(self, table: Table, goal: Goal, price: float, floor: float) -> None:
+    def __init__(self, table: JoinTable, goal: Goal, price: float, floor: float) -> None:
         self.table, self.goal, self.price, self.floor = table, goal, price, floor
         sides = table.join.by_example(np.stack([goal.positive, goal.negative], 1))
         self._sides = sides[:, :, None, None]
         self._seen: set[tuple[int, int, int]] = set()
-        self._found: list[Found] = []
+        self._found: list[Scored] = []
         self._best: tuple[int, ...] | None = None
         self._most = floor - 2 * price
         self.most_told = -np.inf
 
-    def run(self) -> list[Found]:
+    def run(self) -> list[Scored]:
         if not self.table.tests:
             return []
         beam = self.table.openings()[:BEAM]
@@ -225,7 +229,7 @@ class _Beam:
                 rule = Candidate(
                     table.join, tuple(table.tests[c] for c in chosen), bits[at], covers
                 )
-                self._found.append(Found(gains[at], rule))
+                self._found.append(Scored(gains[at], rule))
                 self.floor = max(self.floor, gains[at])
                 if gains[at] > self._most + 1e-6:
                     self._most, self._best = gains[at], chosen

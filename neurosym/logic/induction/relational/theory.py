@@ -12,7 +12,7 @@ from neurosym.core.files import PathLike, write_text
 from neurosym.core.stats import Interval, proportion
 from neurosym.display.relational import relational_text, rule_figures
 from neurosym.logic.induction.relational import reading
-from neurosym.logic.induction.relational.reading import Examples, Program
+from neurosym.logic.induction.relational.reading import LabelledAtoms, Program
 from neurosym.logic.knowledge.sandbox import LIMITS, Limits
 from neurosym.logic.knowledge.sources import Source
 
@@ -29,7 +29,7 @@ class RelationalRule:
     """The share of those that are positive."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class RelationalTheory:
     """Rules for one predicate. An atom that no rule derives is false."""
 
@@ -55,6 +55,8 @@ class RelationalTheory:
     def __str__(self) -> str:
         return relational_text(self.summary())
 
+    __repr__ = __str__
+
     def summary(self) -> dict[str, Any]:
         """Everything, as JSON values."""
         return asdict(self)
@@ -77,11 +79,13 @@ class RelationalTheory:
         return frozenset(reading.in_child("derived", limits, texts, self.predicate, self.arity))
 
     def score(
-        self, background: Program, examples: Program | Examples, limits: Limits = LIMITS
+        self, background: Program, examples: Program | LabelledAtoms, limits: Limits = LIMITS
     ) -> Interval:
         """The share of `pos` and `neg` examples that the rules get right."""
         given = (
-            examples if isinstance(examples, Examples) else reading.read_examples(examples, limits)
+            examples
+            if isinstance(examples, LabelledAtoms)
+            else reading.read_examples(examples, limits)
         )
         if (given.predicate, len(given.arguments[0])) != (self.predicate, self.arity):
             raise InputError(
