@@ -12,7 +12,8 @@ default_role = "code"
 myst_heading_anchors = 3
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
-suppress_warnings = ["misc.highlighting_failure"]
+# Shapes such as "(samples, concepts):" are no references, and nor are scikit-learn's own labels.
+suppress_warnings = ["misc.highlighting_failure", "ref.python", "ref.term", "ref.ref"]
 
 
 def add_commands(app, page, source):

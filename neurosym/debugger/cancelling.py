@@ -29,7 +29,7 @@ FALSE_ALARMS = 0.025
 SMALLEST_GAIN = 0.01
 """In class-balanced accuracy."""
 _MOST_FITTED = 4000
-_PARTS = np.array([1, 0.75, 0.5])
+PARTS = np.array([1, 0.75, 0.5])
 """Of what follows a concept, how much is cancelled. A detector may read some of the class too."""
 
 
@@ -80,7 +80,7 @@ class Trial:
                 if groups is None:
                     margin, concept = within(fitting, targets).T
                     whole = (weights * concept) @ margin / max((weights * concept) @ concept, 1e-12)
-                    slopes = max(0.0, whole) * _PARTS
+                    slopes = max(0.0, whole) * PARTS
                 else:
                     solver = slope_solver(fitting[:, 1:], groups[rows, None], targets)
                     slopes = solver @ fitting[:, 0]

@@ -41,6 +41,14 @@ def test_unbiased_data_proves_it_and_the_repair_costs_nothing(make_world):
     assert world.worst_group(diagnosis.repair.apply(model)) > 0.85
 
 
+def test_on_mildly_biased_data_only_as_much_is_cancelled_as_costs_nothing(make_world):
+    world = make_world(seed=1, signal=0.9)
+    model = world.model()
+    diagnosis = diagnose(world, model, world.data(3000, bias=0.72))
+    assert diagnosis.repair.verification.outcome.balanced.change.value > 0
+    assert world.worst_group(diagnosis.repair.apply(model)) > world.worst_group(model) + 0.2
+
+
 def test_with_no_answer_a_rare_class_is_not_bought_with_overall_accuracy(make_world):
     world = make_world(seed=2, signal=1.2)
     model, (x, labels) = world.model(bias=0.75), world.data(5000, bias=0.5)

@@ -19,8 +19,8 @@ import numpy as np
 from scipy.special import softmax
 
 from neurosym.core.arrays import Floats
-from neurosym.debugger.cancelling import margins
-from neurosym.debugger.estimates import class_weights
+from neurosym.debugger.cancelling import PARTS, margins
+from neurosym.debugger.estimates import class_weights, mean_and_error
 from neurosym.debugger.groups import balancing, best_blend, gap, slope_solver, within
 from neurosym.debugger.reliance import Pair
 from neurosym.debugger.repair.additions import Additions
@@ -63,6 +63,8 @@ class _Candidate:
     biases: Floats
     losses: Floats
     """Each sample's chance of a wrong class, scored as if the refit had left it out."""
+    gains: bool
+    """It raises overall and class-balanced accuracy, each by a standard error or more."""
 
 
 def fit_repair(scored: Scored, plan: Plan, groups: Floats) -> dict[str, Additions]:
@@ -95,8 +97,11 @@ class _Fitter:
         shared = any(pair.concept in plan.concepts for pair in plan.kept)
         if shared or (directions := class_directions(head, self.targets)) is None:
             return {ADDITION: self._for_targets_alone(head.weight)}
-        candidates = list(self._candidates(head.weight.T - head.weight.mean(0)[:, None]))
-        chosen = self._choose(candidates)
+        # With no answer, as much is cancelled as costs no accuracy on data like this.
+        for part in PARTS:
+            candidates = list(self._candidates(head.weight.T - head.weight.mean(0)[:, None], part))
+            if (chosen := self._choose(candidates)).gains or plan.may_trade:
+                break
         path = {c.stages: c for c in candidates if c.stages == chosen.stages[: len(c.stages)]}
         path[chosen.stages] = chosen
         return {
@@ -104,7 +109,7 @@ class _Fitter:
             for stages in sorted(path, key=len)
         }
 
-    def _candidates(self, own: Floats) -> Iterator[_Candidate]:
+    def _candidates(self, own: Floats, part: float) -> Iterator[_Candidate]:
         """The most thorough first: erasure guards against looks that the data does not show."""
         erasures = (False,) if self._erasure is None else (True, False)
         truth = np.eye(own.shape[1])[self.targets]
@@ -113,8 +118,8 @@ class _Fitter:
             stages = (ADDITION, ERASURE) if erased else (ADDITION,)
             kept = damped(damped(own.T)).T
             refit, left_out = regress(self.scored, damped(self.x), self.weights, truth)
-            first = self._levelled(kept, self.x @ kept)
-            second = self._levelled(damped(refit.T).T, left_out)
+            first = self._levelled(kept, self.x @ kept, part)
+            second = self._levelled(damped(refit.T).T, left_out, part)
             joint = ((a + b) / 2 for a, b in zip(first, second, strict=True))
             if not self.plan.memorised:
                 yield self._finished((*stages, REFIT), *joint)
@@ -134,9 +139,11 @@ class _Fitter:
 
         return next(filter(close, eligible))
 
-    def _levelled(self, weight: Floats, logits: Floats) -> tuple[Floats, Floats, Floats]:
+    def _levelled(
+        self, weight: Floats, logits: Floats, part: float
+    ) -> tuple[Floats, Floats, Floats]:
         """The weight, its slopes, and its logits without them, in units of their own noise."""
-        slopes = self.slopes @ logits
+        slopes = part * self.slopes @ logits
         level = logits - self.readings @ slopes
         noise = within(level, self.targets).std() + 1e-12
         return weight / noise, slopes / noise, level / noise
@@ -146,19 +153,23 @@ class _Fitter:
     ) -> _Candidate:
         fit = recalibrate(logits, self.targets, class_weights(self.targets))
         chances = softmax(fit(logits), axis=1)[np.arange(len(logits)), self.targets]
-        biases = fit.biases if self.plan.may_trade else fit.biases + self._priors(fit(logits))
-        return _Candidate(stages, fit.scale * weight, fit.scale * slopes, biases, 1 - chances)
-
-    def _priors(self, logits: Floats) -> Floats:
-        """As little favour for the common classes as keeps the overall accuracy."""
+        # With no answer, the common classes get as much favour as keeps the overall accuracy.
         priors = np.log(np.bincount(self.targets) / len(self.targets))
-        for part in np.linspace(0, 1, 5):
-            right = (logits + part * priors).argmax(1) == self.targets
-            gain = right * 1.0 - self.scored.right
-            if gain.mean() > gain.std() / len(gain) ** 0.5:
+        for favour in np.linspace(0, 1, 5):
+            change = (
+                1.0 * ((fit(logits) + favour * priors).argmax(1) == self.targets)
+                - self.scored.right
+            )
+            overall, balanced = (
+                np.subtract(*mean_and_error(change, strata, self.scored.clusters))
+                for strata in (np.zeros_like(self.targets), self.targets)
+            )
+            if overall > 0 or self.plan.may_trade:
                 break
-        favour: Floats = part * priors
-        return favour
+        biases, gains = fit.biases + favour * priors, bool(min(overall, balanced) > 0)
+        return _Candidate(
+            stages, fit.scale * weight, fit.scale * slopes, biases, 1 - chances, gains
+        )
 
     @cached_property
     def _erasure(self) -> tuple[Floats, Floats] | None:
