@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -19,9 +20,10 @@ from neurosym.data.word_lists import folded, mentions, text_sides
 def read_concepts(bank: ConceptBank, samples: Samples) -> Floats:
     """(samples, concepts): 1 or 0 where the samples say so, and NaN where a detector has to."""
     labels = read_definitions([concept.definition for concept in bank], samples)
+    known = cache(lambda: fingerprints(samples))
     for at, concept in enumerate(bank):
         if concept.annotations:
-            stated = concept.annotations.labels(fingerprints(samples))
+            stated = concept.annotations.labels(known())
             labels[:, at] = np.where(np.isnan(stated), labels[:, at], stated)
     return labels
 

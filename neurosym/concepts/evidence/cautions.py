@@ -25,10 +25,13 @@ COLOUR_EXAMPLES = 16
 
 def twins(labels: Floats) -> Bools:
     """(concepts, concepts): which columns of 1, 0 and NaN nearly always agree, or disagree."""
-    known, values = np.isfinite(labels).astype(float), np.nan_to_num(labels)
-    rows, both, ones = known.T @ known, values.T @ values, values.T @ known
-    spread = np.sqrt(ones * (rows - ones) * ones.T * (rows - ones.T))
-    alike: Bools = np.abs(rows * both - ones * ones.T) > TWINS * spread
+    # Counts are exact in float32, in which the products take half the time.
+    known, values = (a.astype(np.float32) for a in (np.isfinite(labels), np.nan_to_num(labels)))
+    rows, ones = np.float64(len(labels)), values.sum(0, float)[:, None]
+    if not known.all():
+        rows, ones = (known.T @ known).astype(float), (values.T @ known).astype(float)
+    spread = np.sqrt(ones * (rows - ones))
+    alike: Bools = np.abs(rows * (values.T @ values) - ones * ones.T) > TWINS * spread * spread.T
     np.fill_diagonal(alike, False)
     return alike
 

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from neurosym.core.arrays import Floats
+from neurosym.core.arrays import Array, Floats, Ints
 from neurosym.core.bank import Concept
 from neurosym.network.response import ReplayedResponse, Response, log_odds
 from neurosym.network.shifts import NoGradientError, Shift, as_tensor, gradient
-from neurosym.network.traced import to_numpy
+from neurosym.network.traced import Head, to_numpy
 
 
 class _Part(NamedTuple):
@@ -54,6 +54,46 @@ class Odds:
             amounts = torch.einsum("nk,n...->nk...", amounts, part.shares)
         logits = part.respond(Shift(self._layer, amounts, vectors))
         return log_odds(logits.flatten(1), part.respond.logits.flatten(1).argmax(1))
+
+
+class HeadOdds:
+    """As `Odds`, in closed form under a linear head, for some rows of a table of activations."""
+
+    def __init__(self, table: HeadTable, rows: Ints) -> None:
+        self._weight = table.weight
+        self._own, self.before, self._rivals, self.gradients = table.at(rows)
+        if not self.gradients.any():
+            raise NoGradientError
+
+    def after(self, amounts: Floats, vector: Floats) -> Floats:
+        """(samples,): the real log-odds once `amounts[i] * vector` is taken from sample i."""
+        effect = self._weight @ torch.tensor(vector, dtype=torch.float32)
+        taken = torch.tensor(amounts, dtype=torch.float32)
+        rivals = torch.addr(torch.from_numpy(self._rivals), taken, effect, alpha=-1).logsumexp(1)
+        odds: Floats = self.before - to_numpy(taken * effect[self._own] + rivals)
+        return odds
+
+
+class HeadTable:
+    """What `HeadOdds` needs of each sample. It is worked out once, for all concepts."""
+
+    def __init__(self, head: Head, activations: Floats) -> None:
+        self.weight, self._bias = torch.tensor(head.weight), torch.tensor(head.bias)
+        self._activations = activations
+        self._known: dict[int, tuple[Array, ...]] = {}
+
+    def at(self, rows: Ints) -> list[Array]:
+        """The predicted class, its log-odds, the others' log-shares, and the odds' gradient."""
+        if new := [row for row in rows.tolist() if row not in self._known]:
+            activations = torch.tensor(self._activations[new], dtype=torch.float32)
+            logits = torch.addmm(self._bias, activations, self.weight.T)
+            own = logits.argmax(1)
+            rivals = logits.scatter(1, own[:, None], -torch.inf).log_softmax(1)
+            parts = own, log_odds(logits), rivals, self.weight[own] - rivals.exp() @ self.weight
+            each = zip(*(part.numpy() for part in parts), strict=True)
+            self._known.update(zip(new, each, strict=True))
+        found = (self._known[row] for row in rows.tolist())
+        return [np.array(part) for part in zip(*found, strict=True)]
 
 
 def _shares(response: Response, concept: Concept, absent: float) -> Tensor | None:

@@ -8,17 +8,16 @@ from functools import partial
 
 import numpy as np
 import torch
-from scipy.special import expit
 
 from neurosym.concepts.evidence.notes import with_cautions
-from neurosym.concepts.evidence.odds import Odds
+from neurosym.concepts.evidence.odds import HeadOdds, HeadTable, Odds
 from neurosym.concepts.evidence.patterns import spread
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.asp import Atom
 from neurosym.core.bank import Concept
 from neurosym.data.samples import Samples
-from neurosym.network.response import LinearResponse, Response, linear_weight, responses
+from neurosym.network.response import linear_weight, responses
 from neurosym.network.tasks import is_classifier
 from neurosym.network.traced import Traced
 
@@ -56,6 +55,7 @@ class UseTest:
     ) -> None:
         self.network, self.activations, self.samples = network, activations, samples
         self.head, self.seed = network.head(), seed
+        self.table = self.head and HeadTable(self.head, activations)
         self.deviations = spread(activations[:: -(-len(activations) // 5000)]).clip(1e-12)
         shape = RANDOM_DIRECTIONS, activations.shape[1]
         self.draws = np.random.default_rng(seed).standard_normal(shape)
@@ -119,20 +119,17 @@ class UseTest:
         kinds = "rare", "few_examples", "unstable"
         return with_cautions(replace(concept, evidence=evidence), kinds, cautions)
 
-    def _odds(self, concept: Concept, rows: Ints, absent: float) -> tuple[Ints, Odds]:
+    def _odds(self, concept: Concept, rows: Ints, absent: float) -> tuple[Ints, Odds | HeadOdds]:
         """As many of the rows as are affordable, and their response."""
         layer, head = self.network.layer(concept.layer), self.head
         means = head and (head.layer == layer or concept.tap.pooling == "mean")
-        batches: list[tuple[list[int], Response]]
-        if head and means and linear_weight(self.network, layer) is not None:
+        if self.table and means and linear_weight(self.network, layer) is not None:
             rows = np.sort(rows[:_MOST_UNDER_HEAD])
-            logits = self.activations[rows] @ head.weight.T + head.bias
-            batches = [(list(range(len(rows))), LinearResponse(head.weight, logits))]
-        elif self.samples is None:
+            return rows, HeadOdds(self.table, rows)
+        if self.samples is None:
             raise ValueError("Away from a linear head, the samples themselves are needed.")
-        else:
-            rows = np.sort(rows[:_MOST_THROUGH_NETWORK])
-            batches = list(responses(self.network, self.samples.take(rows), [concept.layer]))
+        rows = np.sort(rows[:_MOST_THROUGH_NETWORK])
+        batches = list(responses(self.network, self.samples.take(rows), [concept.layer]))
         return rows, Odds(batches, concept, absent)
 
     def _matched(self, vector: Floats) -> Floats:
@@ -145,7 +142,7 @@ class UseTest:
         return matched
 
     def _variants(
-        self, contrast: Contrast, odds: Odds, rng: np.random.Generator
+        self, contrast: Contrast, odds: Odds | HeadOdds, rng: np.random.Generator
     ) -> dict[str, Floats]:
         """The patterns that slightly different examples would have given."""
         weights, activations = contrast.weights, contrast.activations
@@ -173,11 +170,12 @@ def _vector(concept: Concept, contrast: Contrast | None) -> Floats:
 
 def _moved(before: Floats, after: Floats) -> Floats:
     """The change in probability, taken from the small side so that confidence hides nothing."""
-    change: Floats = np.abs(expit(-after.astype(float)) - expit(-before.astype(float)))
+    later, earlier = (torch.from_numpy(-odds.astype(float)).sigmoid() for odds in (after, before))
+    change: Floats = (later - earlier).abs().numpy()
     return change
 
 
-def _first_order(odds: Odds, amounts: Floats, vectors: Floats) -> Floats:
+def _first_order(odds: Odds | HeadOdds, amounts: Floats, vectors: Floats) -> Floats:
     """(vectors,): the mean effect of taking out each, were the log-odds linear."""
     after = odds.before - amounts * (vectors.astype(np.float32) @ odds.gradients.T)
     effects: Floats = _moved(odds.before, after).mean(1)
