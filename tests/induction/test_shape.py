@@ -47,6 +47,12 @@ def test_part_of_a_rule_is_found_where_the_whole_does_not_fit(flags):
     assert theory.size == 2 and set(theory.concepts) < {"c0", "c1", "c2"}
 
 
+def test_a_short_list_may_need_another_default_than_the_whole(real_data):
+    table = ns.read_table(real_data / "uci/tic-tac-toe.arff")
+    theory = ns.induce(table, table.columns[-1], forms="dnf", max_size=9, held_out=table)
+    assert theory.default == "positive" and theory.fidelity > 0.75
+
+
 def test_clingo_fills_the_room_that_raising_prices_leaves_empty(monkeypatch):
     """Four rules are worth the same, so at any one price nearly all stay or all go."""
     table = pd.DataFrame(np.arange(4096)[:, None] >> np.arange(12) & 1)

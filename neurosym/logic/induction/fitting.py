@@ -6,6 +6,8 @@ from functools import cache
 from math import log2
 from typing import NamedTuple
 
+import numpy as np
+
 from neurosym.core.arrays import Words
 from neurosym.core.theory import Provenance, Theory
 from neurosym.logic.induction.cuts import with_fitted_cuts
@@ -68,7 +70,8 @@ class Fit(NamedTuple):
             settled(problem, self.mined) or not problem.errors(self.mined)
         ):
             return self
-        return self._replace(solution=shaped(problem, self.mined, resample=True))
+        chosen = shaped(problem, self.mined, resample=True)
+        return self._replace(solution=chosen._replace(limited=chosen.limited or solution.limited))
 
 
 def fit(task: LearningTask, forms: Collection[str]) -> Fit:
@@ -85,13 +88,25 @@ def fit(task: LearningTask, forms: Collection[str]) -> Fit:
         task, draft = finer, revise(finer.problem, draft)
         if draft.is_short:
             draft = shortest_list(task.problem, {draft.form, "dnf"} & set(forms), draft)
-    listed = shaped(task.problem, draft)
+    draft, listed = _shaped_list(task.problem, draft, forms)
     cited = [literal >> 1 for literal in draft.literals]
     repeats = len(cited) > 2 * len(set(cited))
     if not weighable or (not repeats and settled(task.problem, listed.draft)):
         return Fit(task, listed, draft)
     points = rival() if task is coarse else _points(task)
     return Fit(task, points if _weights_win(task.problem, points, listed) else listed, draft)
+
+
+def _shaped_list(problem: Problem, draft: Draft, forms: Collection[str]) -> tuple[Draft, Selection]:
+    """A list that is cut short leaves many rows to its default. So where that is not the commonest
+    class, a list with the commonest as its default is tried too."""
+    options, commonest = [(draft, shaped(problem, draft))], problem.default_for(problem.rows)
+    if options[0][1].limited and draft.default != commonest:
+        only = np.where(np.arange(len(problem.members)) == commonest, problem.default_price, np.inf)
+        other = shortest_list(replace(problem, default_price=only), set(forms) - {"exceptions"})
+        options.append((other, shaped(problem, other)._replace(limited=True)))
+    mined, listed = min(options, key=lambda option: problem.length(option[1].draft))
+    return mined, listed
 
 
 def _points(task: LearningTask) -> Points:

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from itertools import groupby
 
+import numpy as np
+
 from neurosym.logic.induction.mining import description, revise, rivals
 from neurosym.logic.induction.problem import Draft, Problem
 from neurosym.logic.induction.selection import MOST_RULES, Selection, select
 
-_MARKUP = 1.5
-"""By which the price of a literal rises at each step, until a list is short enough."""
+_MARKUP = 1.2, 1.5
+"""The least and most by which the price of a literal rises at a step, until a list fits."""
 
 
 def shaped(problem: Problem, draft: Draft, resample: bool = False) -> Selection:
@@ -32,7 +34,8 @@ def _within(problem: Problem, draft: Draft, room: int, resample: bool) -> Select
     """Literals grow dearer until the list fits. Then clingo fills the room from the rules met."""
     dear, limited = problem, len(draft.literals) > room
     while len(draft.literals) > room:
-        dear = replace(dear, price=dear.price * _MARKUP, max_size=room)
+        markup = np.clip((len(draft.literals) / max(room, 0.5)) ** 0.5, *_MARKUP)
+        dear = replace(dear, price=dear.price * markup, max_size=room)
         draft = revise(dear, dear.repriced(draft._replace(spares=draft.spares + draft.clauses)))
     if not (resample or limited) or len(draft.clauses) > MOST_RULES:
         return Selection(problem.repriced(draft), limited=limited)
