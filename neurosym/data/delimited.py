@@ -16,7 +16,7 @@ from neurosym.core.arrays import Ints
 from neurosym.core.columns import INDEX_NAME, MISSING, PATH_COLUMNS, TRUTH, composed, match_name
 from neurosym.core.errors import InputError, listing
 from neurosym.data.cells import DASHES, AmbiguousNumbersError, Mark, shown_mark, strings, typed
-from neurosym.data.layout import Layout, Text, find_layout
+from neurosym.data.layout import Text, TextLayout, find_layout
 
 _BLOCK_BYTES = 1 << 23
 _CODED = pa.dictionary(pa.int32(), pa.string())
@@ -86,7 +86,7 @@ def read_delimited(source: Text, text: Collection[str], strict: bool) -> pd.Data
     return pd.DataFrame(frame, copy=False)
 
 
-def _columns(layout: Layout, text: Collection[str], strict: bool) -> tuple[list[_Cells], Ints]:
+def _columns(layout: TextLayout, text: Collection[str], strict: bool) -> tuple[list[_Cells], Ints]:
     """The columns, and the rows that are neither empty nor the header over again."""
     verbatim = {name for wanted in text for name in match_name(layout.header, wanted)}
     paths = {name for wanted in PATH_COLUMNS for name in match_name(layout.header, wanted)}
@@ -156,7 +156,7 @@ def _code(distinct: Any) -> Any:
     return np.int8 if len(distinct) < 128 else np.int32
 
 
-def _read_chunks(layout: Layout) -> dict[int, list[Any]]:
+def _read_chunks(layout: TextLayout) -> dict[int, list[Any]]:
     """Each column's cells, as dictionary arrays."""
     file, ragged = layout.text.file, []
 

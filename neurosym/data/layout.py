@@ -41,7 +41,7 @@ class Text(NamedTuple):
         return io.TextIOWrapper(self.stream(), encoding=ENCODING, newline="")
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     text: Text
     separator: str
     quoted: bool
@@ -51,7 +51,7 @@ class Layout(NamedTuple):
     """The lines above the first row of data."""
 
 
-def find_layout(text: Text) -> Layout:
+def find_layout(text: Text) -> TextLayout:
     """The separator that gives most rows one width, and the header below any title."""
     with text.lines() as lines:
         sample = list(islice(lines, _SAMPLE_LINES))
@@ -79,9 +79,9 @@ def find_layout(text: Text) -> Layout:
                     f"The header of {text.file} has fewer names than its rows have cells."
                 )
             if _is_data(row, [r for *_, r in rows[place:] if len(r) == len(row) and r != row]):
-                return Layout(text, separator, quoted, [""] * width, above)
+                return TextLayout(text, separator, quoted, [""] * width, above)
             header = [" ".join(composed(cell).split()) for cell in row]
-            return Layout(text, separator, quoted, [*header, *[""] * width][:width], through)
+            return TextLayout(text, separator, quoted, [*header, *[""] * width][:width], through)
         short = len(used) / 2 < len(named) == len(row)
     raise InputError(f"{text.file} has no header row that names its columns.")
 

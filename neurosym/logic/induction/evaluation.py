@@ -27,7 +27,7 @@ class HeldOut(NamedTuple):
     keep_together: Together
 
 
-class Outcome(NamedTuple):
+class Evaluation(NamedTuple):
     fit: Fit
     theory: Theory
     hits: Bools
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
 
 def evaluated(
     task: LearningTask, forms: Collection[str], held_out: HeldOut | None, seed: int
-) -> Outcome:
+) -> Evaluation:
     """A theory for the task. Without `held_out`, some of its own rows are set aside."""
     if held_out is None:
         return _on_own_rows(task, forms, seed)
@@ -55,10 +55,10 @@ def evaluated(
     hits = (given[theory.deciding(held_out.table)] == truth)[truth >= 0]
     groups = groups_of(held_out.table, held_out.keep_together)
     interval = None if groups is None else _interval(hits, groups[truth >= 0])
-    return Outcome(final, theory, hits, interval)
+    return Evaluation(final, theory, hits, interval)
 
 
-def _on_own_rows(task: LearningTask, forms: Collection[str], seed: int) -> Outcome:
+def _on_own_rows(task: LearningTask, forms: Collection[str], seed: int) -> Evaluation:
     codes, groups, rows = task.training.codes, task.training.groups, task.problem.rows
     right, tested = np.zeros((2, len(codes)), bool)
     tried: list[tuple[Fit, Theory]] = []
@@ -71,11 +71,11 @@ def _on_own_rows(task: LearningTask, forms: Collection[str], seed: int) -> Outco
     hits = right[tested]
     interval = None if groups is None else _interval(hits, groups[tested])
     if len(tried) == 1 and len(codes) >= MANY_ROWS:
-        return Outcome(last, theory, hits, interval)
+        return Evaluation(last, theory, hits, interval)
     final = (last.resumed(rows) if len(tried) == 1 else fit(task, forms)).selected()
     theory = final.theory()
     if all(_same_rules(theory, earlier) for _, earlier in tried):
-        return Outcome(final, theory, hits, interval)
+        return Evaluation(final, theory, hits, interval)
     # The final rules may have found what the tested ones missed, or the reverse. So the interval
     # takes in their own accuracy, less what fitting may hide. Among few rows, that may be nothing.
     low, high = _interval(hits, None if groups is None else groups[tested])
@@ -86,7 +86,7 @@ def _on_own_rows(task: LearningTask, forms: Collection[str], seed: int) -> Outco
         min(low, proportion(least * size, size).low),
         max(high, proportion(most * size, size).high),
     )
-    return Outcome(final, theory, hits, ends, refitted=True)
+    return Evaluation(final, theory, hits, ends, refitted=True)
 
 
 def held_out_rows(codes: Ints, groups: Ints | None, seed: int) -> Iterator[Bools]:

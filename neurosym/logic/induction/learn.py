@@ -12,7 +12,7 @@ import numpy as np
 from neurosym.core.arrays import Bools
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.theory import CurvePoint, Provenance, Rule, Score, Theory
-from neurosym.logic.induction.evaluation import HeldOut, Outcome, evaluated
+from neurosym.logic.induction.evaluation import Evaluation, HeldOut, evaluated
 from neurosym.logic.induction.fitting import FORMS
 from neurosym.logic.induction.preparation import prepare
 from neurosym.logic.induction.task import LearningTask
@@ -99,7 +99,7 @@ def check_size(max_size: object) -> None:
         raise InputError(f'`max_size` is a count of literals, "short" or None, not {max_size!r}.')
 
 
-def _within(run: Callable[[LearningTask], Outcome], task: LearningTask, size: int) -> Outcome:
+def _within(run: Callable[[LearningTask], Evaluation], task: LearningTask, size: int) -> Evaluation:
     """The user's rules, definitions and guards count too, so they leave less room to learn in."""
     room = size
     while (outcome := run(task.changed(max_size=room))).theory.size > size:
@@ -110,7 +110,7 @@ def _within(run: Callable[[LearningTask], Outcome], task: LearningTask, size: in
 
 
 def _curve(
-    run: Callable[[LearningTask], Outcome], task: LearningTask, chosen: Outcome
+    run: Callable[[LearningTask], Evaluation], task: LearningTask, chosen: Evaluation
 ) -> tuple[CurvePoint, ...]:
     rooms = sorted({int(1.6**step) - 1 for step in range(24)})
     smaller = [run(task.changed(max_size=room)) for room in rooms if room < chosen.theory.size]
@@ -124,7 +124,7 @@ def _curve(
     return tuple(sorted(points.values()))
 
 
-def _remarks(outcome: Outcome) -> Iterator[str]:
+def _remarks(outcome: Evaluation) -> Iterator[str]:
     if outcome.refitted:
         yield "Fidelity is that of the same search without the held-out rows; these rules saw all."
     if outcome.fit.solution.limited and outcome.theory.size:
