@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.linalg import orth
-from scipy.stats import chi2
+from scipy.special import chdtri
 
 from neurosym.concepts.detection import detect
 from neurosym.core.arrays import Floats
@@ -31,16 +31,15 @@ def fill_gaps(given: Floats, candidates: Floats, logits: Floats) -> list[int]:
     predicts. So a candidate that restates a given concept, or that the model ignores, stays out.
     """
     counts = np.bincount(logits.argmax(1), minlength=logits.shape[1])
-    classes = np.argsort(-counts, kind="stable")[
-        : np.clip(np.count_nonzero(counts), 2, _MOST_CLASSES)
-    ]
-    margins = logits[:, classes] - logits[:, classes].mean(1, keepdims=True)
+    count = np.clip(np.count_nonzero(counts), 2, _MOST_CLASSES)
+    margins = logits[:, np.argsort(-counts, kind="stable")[:count]]
+    if margins.shape[1] > 1:
+        margins = margins - margins.mean(1, keepdims=True)
     basis = orth(_standard(given), 1e-6)
     targets, rest = (x - basis @ (basis.T @ x) for x in map(_standard, (margins, candidates)))
     # What the best of these pairs would gain if none of them were related, at the 5% level.
-    chance = chi2.isf(0.05 / (rest.shape[1] * len(classes) or 1), 1) / max(
-        len(rest) - basis.shape[1], 1
-    )
+    pairs, freedom = rest.shape[1] * targets.shape[1], max(len(rest) - basis.shape[1], 1)
+    chance = chdtri(1, 0.05 / max(pairs, 1)) / freedom
     chosen: list[int] = []
     for _ in range(rest.shape[1]):
         own = np.square(rest).sum(0)

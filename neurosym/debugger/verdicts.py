@@ -22,7 +22,7 @@ from neurosym.logic.verdicts import derive_verdicts
 MOST_RELIANCES = 100
 TWIN = 0.8
 """Concepts that correlate this much, over all samples and within classes, are one question."""
-CONTEXT = frozenset({"place", "lighting", "marking", "quality"})
+CONTEXT = frozenset({"place", "lighting", "marking", "style"})
 """Kinds of concept that are seldom part of what a class is. They are asked about first."""
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import log_softmax, softmax
 
 from neurosym.concepts.detection import observe
-from neurosym.concepts.naming.matching import Trial, passing, try_term
+from neurosym.concepts.naming.matching import NameTest, passing, try_term
 from neurosym.concepts.naming.vocabulary import PROMPT, embed_words
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import ConceptBank, Tap
@@ -126,7 +126,7 @@ def _information(weights: Floats, seen: Floats, texts: Floats) -> Floats:
     return information
 
 
-def _trials(words: Ints, ranked: Ints, active: Ints, seen: Floats, texts: Floats) -> list[Trial]:
+def _trials(words: Ints, ranked: Ints, active: Ints, seen: Floats, texts: Floats) -> list[NameTest]:
     """Each unit's word on the best of its (photos, units) `ranked`, against the lower half."""
     ordinary = seen @ texts.mean(1)
     trials = []

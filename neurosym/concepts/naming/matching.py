@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import false_discovery_control, mannwhitneyu
 
 from neurosym.core.arrays import Floats, Ints
 
@@ -18,7 +17,7 @@ would win by being less absurd here than elsewhere."""
 
 
 @dataclass(frozen=True)
-class Trial:
+class NameTest:
     """How a term fared on a concept's crops."""
 
     auc: float
@@ -32,25 +31,29 @@ def ranked_terms(own: Floats, others: Floats) -> Ints:
     return np.argsort(_DISCOUNT * others.mean(0) - own.mean(0), kind="stable")
 
 
-def try_term(term: int, own: Floats, others: Floats, rivals: Floats) -> Trial:
+def try_term(term: int, own: Floats, others: Floats, rivals: Floats) -> NameTest:
     """Whether a term picks out a concept's crops, which must not have chosen it.
 
     `own` and `others` are its fit to those and to crops without the concept. `rivals` is every
     term's mean fit to the former.
     """
+    from scipy.stats import mannwhitneyu  # Slow to import, and many audits name nothing.
+
     if not (len(own) and len(others)):
-        return Trial(np.nan, 1.0, False)
+        return NameTest(np.nan, 1.0, False)
     test = mannwhitneyu(own, others, alternative="greater", method="asymptotic")
     plausible = bool((rivals >= rivals[term]).sum() - 1 < PLAUSIBLE * len(rivals))
-    return Trial(
+    return NameTest(
         float(test.statistic) / (len(own) * len(others)),
         float(np.nan_to_num(test.pvalue, nan=1)),
         plausible,
     )
 
 
-def passing(trials: Sequence[Trial]) -> list[bool]:
+def passing(trials: Sequence[NameTest]) -> list[bool]:
     """Which names are kept. At most `ALPHA` of them are expected to be chance."""
+    from scipy.stats import false_discovery_control
+
     adjusted = false_discovery_control([trial.p_value for trial in trials]) if trials else ()
     return [
         bool(trial.auc >= SMALLEST_AUC and trial.plausible and p_value <= ALPHA)

@@ -12,7 +12,7 @@ from typing import Any
 
 from neurosym.concepts.detection import Observed, observe
 from neurosym.concepts.naming.crops import located, read_crops
-from neurosym.concepts.naming.matching import Trial, passing, ranked_terms, try_term
+from neurosym.concepts.naming.matching import NameTest, passing, ranked_terms, try_term
 from neurosym.concepts.naming.vocabulary import PROMPT, Terms, Vocabulary, load_vocabulary
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept, ConceptBank
@@ -129,7 +129,7 @@ def naming_notes(bank: ConceptBank) -> list[str]:
     ]
 
 
-def _tried(term: int, own: Floats, others: Floats) -> Trial:
+def _tried(term: int, own: Floats, others: Floats) -> NameTest:
     return try_term(term, own[:, term], others[:, term], own.mean(0))
 
 
