@@ -133,6 +133,7 @@ from .network.gradients import intervene as intervene
 from .network.loading import load_model as load_model
 from .network.model import Network as Network
 from .network.tracing import list_layers as list_layers
+from .pipeline.arrays import audit_arrays as audit_arrays
 from .pipeline.comparing import diff as diff
 from .pipeline.difference import Diff as Diff
 from .pipeline.loop import audit as audit

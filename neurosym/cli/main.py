@@ -17,7 +17,15 @@ from neurosym.core import progress
 from neurosym.core.errors import NeurosymError
 
 PANELS = {
-    "Explain a model": ("audit", "explain", "prove", "query", "hypothesize", "suspects"),
+    "Explain a model": (
+        "audit",
+        "audit-arrays",
+        "explain",
+        "prove",
+        "query",
+        "hypothesize",
+        "suspects",
+    ),
     "Induce rules": ("induce", "predict", "implications", "commonsense"),
     "Debug and repair": ("demo", "debug", "export", "check"),
     "Carry on from a run": ("update", "tables", "diff"),

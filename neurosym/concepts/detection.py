@@ -135,14 +135,16 @@ def check_bank(network: Traced, bank: ConceptBank) -> None:
             )
 
 
-def check_labels(network: Traced, samples: Samples) -> None:
-    """Refuse, before any pass, labels that could not be matched with the network's outputs."""
+def check_labels(network: Traced, samples: Samples) -> list[str]:
+    """The labels' classes. Refuses, before any pass, labels that match none of the outputs."""
     network, samples = with_task(network, samples)
-    if samples.labels is not None and is_classifier(network):
-        values, count = np.unique(samples.labels), network.class_count()
-        match_classes(
-            values, np.zeros(len(values), int), count, network.classes, samples.class_order
-        )
+    if samples.labels is None or not is_classifier(network):
+        return []
+    values, count = np.unique(samples.labels), network.class_count()
+    unseen = np.zeros(len(values), int)
+    return [
+        *match_classes(values, unseen, count, network.classes, samples.class_order).names.values()
+    ]
 
 
 def extract_facts(

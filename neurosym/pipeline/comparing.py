@@ -26,8 +26,8 @@ from neurosym.network.loading import as_audited
 from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
 from neurosym.pipeline.difference import Diff
-from neurosym.pipeline.loop import assessed, conclude, prepare
 from neurosym.pipeline.result import Audit
+from neurosym.pipeline.steps import assessed, conclude, prepare
 from neurosym.pipeline.updating import same_samples
 
 

@@ -15,9 +15,11 @@ from neurosym.concepts.methods.columns import column_concepts, describing_column
 from neurosym.concepts.methods.defined import regrounded
 from neurosym.concepts.methods.dictionary import observe_and_factorise, takes_pictures
 from neurosym.concepts.methods.factors import numbered
+from neurosym.concepts.methods.from_words import concepts_from_words
 from neurosym.concepts.methods.phrases import text_concepts
 from neurosym.concepts.naming.names import with_named
 from neurosym.concepts.naming.vocabulary import Terms
+from neurosym.concepts.sources import learnt, load_concepts
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
 from neurosym.core.columns import ColumnTest, find_column
@@ -25,26 +27,97 @@ from neurosym.core.definitions import WordTest
 from neurosym.core.errors import InputError
 from neurosym.core.objects import Objects
 from neurosym.data.annotations import load_annotations
+from neurosym.data.arguments import Concepts
+from neurosym.data.examples import Examples
 from neurosym.data.masks import Masks
 from neurosym.data.objects import presence
 from neurosym.data.samples import Samples
 from neurosym.data.word_lists import text_sides
+from neurosym.data.words import Words
 from neurosym.logic.induction.features import table_features
 from neurosym.network.capture import resolve
 from neurosym.network.traced import Traced
+from neurosym.pipeline.arrangements import ObjectSource, given_objects
 from neurosym.pipeline.rules import as_discovered
 
 
 @dataclass(frozen=True, eq=False)
-class Wanted:
-    """What to make concepts of once the network has read the data. It has all been checked."""
+class Sources:
+    """Where concepts are to come from: these arguments of `audit`."""
 
-    columns: Sequence[Hashable] = ()
-    annotations: pd.DataFrame | None = None
-    discover: bool = False
+    examples: Concepts | list[Concepts] | None
+    words: Words | None
+    bank: ConceptBank | None
+    masks: Masks | None
+    objects: ObjectSource
+    columns: str | Sequence[str] | None
+    discover: bool
+    layer: str | None
+    terms: Terms | None
+    """To name what is found in pictures."""
 
 
-def stated_things(
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The sources, read and checked, before the network has seen the data."""
+
+    sources: Sources
+    bank: ConceptBank
+    """The concepts that need no pass over the data."""
+    examples: Examples | None
+    columns: Sequence[Hashable]
+    annotations: pd.DataFrame | None
+    objects: Objects | None
+    discover: bool
+
+
+def plan_concepts(
+    network: Traced,
+    samples: Samples,
+    held_out: Bools,
+    sources: Sources,
+    keep_together: str | None,
+    seed: int,
+) -> Plan:
+    """Discovery takes in a table's inputs, and a manifest's columns if nothing else is given."""
+    objects = given_objects(sources.objects, sources.masks, network, samples)
+    annotations = _stated_things(sources.masks, objects, samples)
+    table = pd.DataFrame() if samples.columns is None else samples.columns
+    named = [sources.columns] if isinstance(sources.columns, str) else sources.columns or ()
+    columns = [find_column(table, name) for name in named]
+    discover = sources.discover and not sources.bank
+    given = sources.examples, sources.words, sources.bank, annotations
+    if not named and all(source is None for source in given):
+        discover, columns = True, describing_columns(samples, keep_together)
+    if discover and not named:
+        columns = input_columns(samples) or columns
+    if columns:
+        table_features(table[columns], range(len(columns)), "")  # Refuses what it cannot read.
+
+    rest, layer, loaded = samples.take(~held_out), sources.layer, None
+    if sources.examples is not None:
+        loaded = load_concepts(network, sources.examples, rest, layer, seed)
+    bank = sources.bank or find_concepts(network, rest, loaded, sources.words, layer, seed)
+    examples = loaded if isinstance(loaded, Examples) else None
+    return Plan(sources, bank, examples, columns, annotations, objects, discover)
+
+
+def find_concepts(
+    network: Traced,
+    fitting: Samples,
+    given: ConceptBank | Examples | None,
+    words: Words | None,
+    layer: str | None,
+    seed: int,
+) -> ConceptBank:
+    """The concepts that the user gave as examples, as a bank or as words."""
+    bank = learnt(network, given, layer, seed)
+    if words is not None:
+        bank += concepts_from_words(network, fitting, words, layer, seed=seed)
+    return bank
+
+
+def _stated_things(
     masks: Masks | None, objects: Objects | None, samples: Samples
 ) -> pd.DataFrame | None:
     """What each photo is known to show, by its masks or else by its boxes."""
@@ -59,42 +132,14 @@ def stated_things(
     )
 
 
-def wanted(
-    samples: Samples,
-    columns: str | Sequence[str] | None,
-    annotations: pd.DataFrame | None,
-    discover: bool,
-    has_concepts: bool,
-    keep_together: str | None,
-) -> Wanted:
-    """Discovery takes in a table's inputs, and a manifest's columns if nothing else is given."""
-    table = pd.DataFrame() if samples.columns is None else samples.columns
-    named = [columns] if isinstance(columns, str) else columns or ()
-    chosen = [find_column(table, name) for name in named]
-    if not (has_concepts or chosen or annotations is not None):
-        discover, chosen = True, describing_columns(samples, keep_together)
-    if discover and not named and (inputs := input_columns(samples)):
-        chosen = inputs
-    if chosen:
-        table_features(table[chosen], range(len(chosen)), "")  # Refuses what it cannot read.
-    return Wanted(chosen, annotations, discover)
-
-
 def observe_concepts(
-    network: Traced,
-    bank: ConceptBank,
-    samples: Samples,
-    held_out: Bools,
-    more: Wanted,
-    layer: str | None,
-    knowledge: str,
-    seed: int,
-    terms: Terms | None = None,
+    network: Traced, samples: Samples, held_out: Bools, plan: Plan, knowledge: str, seed: int
 ) -> tuple[Observed, ConceptBank]:
     """The audit's one pass over the data, and the bank with the concepts that the data adds."""
+    bank, layer, terms = plan.bank, plan.sources.layer, plan.sources.terms
     tap, is_text = resolve(network, layer), bool(text_sides(samples.take([0])))
-    nothing_else = not (len(bank) or is_text or more.columns or more.annotations is not None)
-    if more.discover and (takes_pictures(network) or nothing_else):
+    nothing_else = not (len(bank) or is_text or plan.columns or plan.annotations is not None)
+    if plan.discover and (takes_pictures(network) or nothing_else):
         seen, factors = observe_and_factorise(network, bank, samples, ~held_out, layer, seed)
     else:
         seen, factors = observe_at(network, bank, samples, [tap]), ConceptBank(())
@@ -102,13 +147,13 @@ def observe_concepts(
     fitting = seen.take(fits)
 
     bank = regrounded(fitting, bank, seed)
-    if more.annotations is not None:
-        marks = more.annotations.iloc[seen.captured.kept]
+    if plan.annotations is not None:
+        marks = plan.annotations.iloc[seen.captured.kept]
         bank += annotated_concepts(seen, marks, fits, tap, seed)
     read = {c.definition.column for c in bank if isinstance(c.definition, ColumnTest)}
-    columns = [column for column in more.columns if str(column) not in read]
+    columns = [column for column in plan.columns if str(column) not in read]
     bank = _with_new(bank, column_concepts(fitting, columns, tap, seed, knowledge))
-    if more.discover and is_text:
+    if plan.discover and is_text:
         names = samples.origin.options.get("text_column", ())
         given = [
             word for c in bank if isinstance(c.definition, WordTest) for word in c.definition.words

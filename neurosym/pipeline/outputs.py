@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
@@ -112,6 +112,20 @@ class Outputs:
         for at, view in self.views.items():
             samples = labelled(whole.samples, self.targets[at][whole.kept], view)
             yield self._name(at), observed(view, replace(whole.viewed(view), samples=samples))
+
+    def audits(
+        self,
+        seen: Observed,
+        settings: dict[str, Any],
+        finish: Callable[[Observed, Mapping[str, Any]], Audit],
+    ) -> Audits:
+        """`finish` for each output, with its own answers."""
+        answers = self.answers(settings["corrections"])
+        each = {
+            name: finish(one, settings | {"corrections": answers[name]})
+            for name, one in self.apart(seen)
+        }
+        return Audits(each, self.notes())
 
     def answers(self, corrections: Sequence[str]) -> dict[str, list[str]]:
         """Each answer goes to the output whose class it names."""

@@ -35,8 +35,9 @@ from neurosym.logic.theory_file import load_theory
 from neurosym.network.loading import as_audited
 from neurosym.network.traced import Traced
 from neurosym.pipeline import renaming
-from neurosym.pipeline.loop import assessed, conclude, find_concepts, located, prepare
+from neurosym.pipeline.concepts import find_concepts
 from neurosym.pipeline.result import Audit
+from neurosym.pipeline.steps import assessed, conclude, located, prepare
 
 
 @torch.inference_mode(False)

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import neurosym as ns
-from neurosym.pipeline import loop
+from neurosym.pipeline import rules, steps
 
 ANSWER = "wolf must not depend on snow"
 
@@ -15,7 +15,7 @@ ANSWER = "wolf must not depend on snow"
 @pytest.fixture
 def work(monkeypatch):
     """The concepts that get assessed, and how often rules are induced."""
-    done, assess, induce = {"assessed": [], "induced": 0}, loop.assess, loop.induce
+    done, assess, induce = {"assessed": [], "induced": 0}, steps.assess, rules.induce
 
     def assessing(network, bank, *rest, **options):
         done["assessed"] += bank.names
@@ -25,8 +25,8 @@ def work(monkeypatch):
         done["induced"] += 1
         return induce(*arguments, **options)
 
-    monkeypatch.setattr(loop, "assess", assessing)
-    monkeypatch.setattr(loop, "induce", inducing)
+    monkeypatch.setattr(steps, "assess", assessing)
+    monkeypatch.setattr(rules, "induce", inducing)
     return done
 
 

@@ -108,3 +108,36 @@ def audit(
         options.emit(json, summary := result.summary(), outputs_text(summary, out))
     else:
         finish(json, out)
+
+
+@app.command()
+def audit_arrays(
+    arrays: Annotated[
+        Path, typer.Argument(help="An .npz file with `activations`, `logits` and `labels`.")
+    ],
+    out: Out,
+    concepts: Annotated[
+        Path | None, typer.Option(help="A table with a row a sample, whose columns are concepts.")
+    ] = None,
+    classes: options.Classes = None,
+    kb: options.Knowledge = None,
+    keep_together: Annotated[
+        str | None, typer.Option(help="A column of --concepts that no split may cut across.")
+    ] = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """With no model at hand, find concepts, rules and slices of errors in its saved outputs."""
+    import neurosym as ns
+    from neurosym.pipeline.arrays import read_arrays
+
+    ns.audit_arrays(
+        **read_arrays(arrays),
+        out=out,
+        classes=classes,
+        concepts=None if concepts is None else ns.read_table(concepts),
+        kb=kb,
+        keep_together=keep_together,
+        seed=seed,
+    )
+    finish(json, out)
