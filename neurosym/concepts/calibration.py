@@ -9,13 +9,13 @@ upper group looks like the concept's own examples.
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from neurosym.concepts.detection import detect, observe
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import Concept, ConceptBank
+from neurosym.data.arguments import Model, ObservedData
 from neurosym.linear.detectors import platt
 from neurosym.linear.mixture import Mixture, fit_mixture
 
@@ -27,7 +27,7 @@ _FIRST_CUTS = (0.1, 0.35, 0.6, 0.85)
 _MOST_SAMPLES = 20_000
 
 
-def calibrate(model: Any, bank: ConceptBank, data: Any) -> ConceptBank:
+def calibrate(model: Model, bank: ConceptBank, data: ObservedData) -> ConceptBank:
     """A bank with thresholds set on `data`. Its labels, if any, take no part."""
     captured = observe(model, bank, data).captured
     found = detect(bank, captured)
@@ -45,7 +45,7 @@ def _on_truth(concept: Concept, scores: Floats, present: Bools) -> Concept:
     return replace(concept, threshold=float(threshold), scale=float(scale))
 
 
-def settled(model: Any, bank: ConceptBank, data: Any) -> ConceptBank:
+def settled(model: Model, bank: ConceptBank, data: ObservedData) -> ConceptBank:
     """The bank with those thresholds calibrated that never were. The others stay frozen."""
     if bank.calibrated:
         return bank

@@ -230,7 +230,7 @@ class ConceptBank:
         chances: Floats = (1 + np.tanh(self.log_odds(activations) / 2)) / 2
         return chances
 
-    def calibrate(self, model: Any, data: Any) -> ConceptBank:
+    def calibrate(self, model: neurosym.Model, data: neurosym.Data) -> ConceptBank:
         """A bank whose thresholds are set on `data`, and frozen from then on."""
         return neurosym.calibrate(model, self, data)  # The package loads it on first use.
 

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from neurosym.core.errors import InputError, listing
+from neurosym.core.files import PathLike
 from neurosym.data.encoding import read_text
 from neurosym.data.sample_set import Samples
 from neurosym.data.tables import find_column, read_table
@@ -58,7 +59,7 @@ def joined_text(pieces: Iterable[str]) -> str:
     return reduce(lambda text, piece: text + space_between(text, piece) + piece, pieces, "")
 
 
-def load_sentences(source: Any) -> list[Sentence]:
+def load_sentences(source: PathLike | pd.DataFrame | Iterable[str | Sentence]) -> list[Sentence]:
     """Sentences from a list of texts, a DataFrame, a file, or a folder of files.
 
     A `.txt` file has one text a line. A table has a `text` or `sentence` column.

@@ -18,7 +18,7 @@ from neurosym.logic.abduction.abducer import Abducer
 from neurosym.logic.abduction.circuit import NO_GAP, Circuit, Found
 from neurosym.logic.abduction.linear import LinearHead
 from neurosym.logic.abduction.objects import Picture
-from neurosym.logic.abduction.rows import Row, cells, own_keys, read_row
+from neurosym.logic.abduction.rows import Row, RowLike, cells, own_keys, read_row
 from neurosym.logic.knowledge.base import Kb, load_knowledge
 
 SECONDS = 10.0
@@ -33,7 +33,7 @@ class UnreachableError(InputError):
 
 def explain(
     model: Theory | LinearHead,
-    row: Any,
+    row: RowLike,
     sample: str | int | None = None,
     *,
     why_not: Hashable | None = None,
@@ -66,7 +66,7 @@ def explain(
 
 def explain_all(
     model: Theory | LinearHead,
-    row: Any,
+    row: RowLike,
     sample: str | int | None = None,
     *,
     why_not: Hashable | None = None,

@@ -23,7 +23,7 @@ from neurosym.display.words import joined, phrase
 from neurosym.logic.abduction.abducer import Abducer
 from neurosym.logic.abduction.circuit import Circuit, Found
 from neurosym.logic.abduction.explain import SECONDS
-from neurosym.logic.abduction.rows import Row, read_row
+from neurosym.logic.abduction.rows import Row, RowLike, read_row
 from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
 from neurosym.logic.knowledge.statements import strings
 
@@ -67,7 +67,7 @@ class Misreading:
 
 
 def hypotheses(
-    row: Any,
+    row: RowLike,
     sample: str | int | None = None,
     *,
     observation: object,
@@ -119,7 +119,7 @@ def hypotheses(
 
 
 def misreadings(
-    row: Any, sample: str | int | None = None, *, kb: Kb, label: object = None, most: int = 3
+    row: RowLike, sample: str | int | None = None, *, kb: Kb, label: object = None, most: int = 3
 ) -> tuple[Misreading, ...]:
     """Which detectors most likely erred, likeliest first. Empty if the sample fits the knowledge.
 

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from neurosym.core.arrays import Floats, Ints
+from neurosym.core.arrays import Array, Floats, Ints
 from neurosym.core.asp import Atom
 from neurosym.core.columns import ColumnTest, as_frame, quoted_tests, table_facts
 from neurosym.core.errors import InputError, listing
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Theory
 from neurosym.logic.knowledge.base import Knowledge
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RowLike: TypeAlias = (
+    "Facts | Mapping[Any, Any] | pd.Series[Any] | pd.DataFrame | Sequence[float] | Array"
+)
+"""Facts from which a sample is named; one row of a table; or, for a linear head, its values."""
 
 _BOOLEAN = bool | int | float | np.bool_ | np.number
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from neurosym.core.errors import InputError, unknown
 from neurosym.core.theory import Rule, Theory
 from neurosym.logic.abduction.explain import explain
-from neurosym.logic.abduction.rows import Row, read_row
+from neurosym.logic.abduction.rows import Row, RowLike, read_row
 from neurosym.logic.knowledge.base import Kb, load_knowledge
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ class Proof:
 
 
 def justify(
-    row: Any,
+    row: RowLike,
     sample: str | int | None = None,
     *,
     goal: object = None,
