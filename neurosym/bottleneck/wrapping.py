@@ -23,6 +23,7 @@ from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.capture import capture
 from neurosym.network.layers import Layer
 from neurosym.network.replay import Replay
+from neurosym.network.tasks import check_classifier
 from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
 
@@ -103,6 +104,7 @@ def wrap_bottleneck(
         raise unknown("task", task, TASKS)
     samples, names = load_inputs(inputs), tuple(map(str, concepts))
     network = trace(model, samples)
+    check_classifier(network)
     network = replace(network, module=copy.deepcopy(network.module).eval())
     named = network.layer(layer)
     if named.shape != (len(set(names)),) or len(set(names)) < len(names):

@@ -25,6 +25,7 @@ from neurosym.data.samples import load_inputs
 from neurosym.data.words import Words, load_words
 from neurosym.network.capture import resolve
 from neurosym.network.image_text import as_image_text
+from neurosym.network.tasks import check_classifier
 from neurosym.network.tracing import trace
 
 
@@ -68,6 +69,7 @@ def compare(
             truth = read_truth(truth, samples, by_position=not folder)
         loaded = None if examples is None else load_examples(examples, negatives, samples)
         network = trace(model, samples)
+        check_classifier(network)
         trial = prepare(
             network, samples, resolve(network, layer), loaded, truth, keep_together, seed
         )

@@ -16,6 +16,7 @@ from neurosym.core.errors import InputError
 from neurosym.data.samples import NO_LABELS, Samples
 from neurosym.debugger.duplicates import related
 from neurosym.network.capture import Captured
+from neurosym.network.tasks import check_classifier
 from neurosym.network.traced import Head, Traced
 
 FOLDS = 5
@@ -44,6 +45,7 @@ class Scored:
     def of(
         cls, seen: Observed, bank: ConceptBank, keep_together: str | None = None, seed: int = 0
     ) -> Scored:
+        check_classifier(seen.network)
         if seen.matching is None:
             raise InputError(NO_LABELS)
         captured, matching = seen.captured, seen.matching

@@ -23,6 +23,7 @@ AnyNetwork = TypeVar("AnyNetwork", bound=Network)
 NONE = "none"
 """What a multi-label model predicts where no output is above one half."""
 _UNLABELLED = "-1"
+_GENERIC = "label", "labels", "target", "class", "y", "1"
 
 
 def with_task(network: Traced, samples: Samples) -> tuple[Traced, Samples]:
@@ -31,8 +32,8 @@ def with_task(network: Traced, samples: Samples) -> tuple[Traced, Samples]:
     Where neither the user nor the model states the task, the labels show it. Labels become one
     class for each sample, unless several outputs are still read together.
     """
-    network.class_count()
-    labels = samples.labels
+    if (labels := samples.labels) is not None:
+        network.class_count()
     task = network.task or ("multiclass" if labels is None else _shown_by(labels, network))
     if task == "multilabel" and prod(network.scores_shape) == 1 and network.output is None:
         task = "multiclass"
@@ -93,7 +94,10 @@ def output_names(network: Traced, samples: Samples) -> tuple[str, ...]:
     for names in samples.label_names, samples.class_order if network.output is None else None:
         if names is not None and len(names) == count:
             return names
-    return tuple(f"output {at}" for at in range(count)) if count > 1 else ("output",)
+    if count > 1:
+        return tuple(f"output {at}" for at in range(count))
+    columns = samples.origin.options.get("label_column", ())
+    return next(((str(c),) for c in columns if str(c).casefold() not in _GENERIC), ("output",))
 
 
 def one_output(

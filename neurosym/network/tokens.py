@@ -45,9 +45,9 @@ def _tokenised(module: nn.Module, tokenizer: Any, texts: Sequence[Text], **optio
     filler = tokenizer.bos_token or tokenizer.eos_token or " "
     if len({isinstance(text, str) for text in texts}) > 1:
         raise InputError("Some inputs are single texts, and some are pairs.")
-    sides = zip(*((text,) if isinstance(text, str) else text for text in texts), strict=True)
+    filled = [t if str(t).strip() or tokenizer.cls_token else filler for t in texts]
     return tokenizer(
-        *([t if t.strip() or tokenizer.cls_token else filler for t in side] for side in sides),
+        filled,
         truncation=True,
         max_length=token_limit(module, tokenizer),
         return_attention_mask=True,

@@ -15,6 +15,7 @@ from neurosym.network.response import (
     log_odds,
 )
 from neurosym.network.shifts import NoGradientError, Shift, gradient
+from neurosym.network.tasks import is_classifier
 from neurosym.network.traced import Traced
 
 HEAD, RERUN, GRADIENT, NONE = "head", "rerun", "gradient", "none"
@@ -31,7 +32,7 @@ def choose_ablation(network: Traced, layer: Layer, passes: int, asked: str = "au
     """
     if asked not in CHOICES:
         raise unknown("kind of ablation", asked, CHOICES)
-    if asked == NONE or network.forward(network.example).ndim != 2:
+    if asked == NONE or not is_classifier(network):
         return NONE
     later = (c for c in network.layers.values() if c.order >= layer.order and not c.before)
     cheap = passes * sum(torch.Size(c.shape).numel() for c in later) <= _CHEAP_VALUES

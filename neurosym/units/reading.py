@@ -18,6 +18,7 @@ from neurosym.network.grids import as_grid, has_grid
 from neurosym.network.layers import Layer, pool
 from neurosym.network.mapping import map_batches
 from neurosym.network.model import Batch
+from neurosym.network.tasks import is_classifier
 from neurosym.network.traced import Traced
 from neurosym.units.ablation import ablate, choose_ablation
 
@@ -66,7 +67,7 @@ def _read(
     grid = as_grid(network, layer, maps, batch) if spatial else means[:, :, None, None]
     parts = grid.transpose(0, 1), means, pool(maps, "max") if spatial else means, changes
     arrays = [part.cpu().numpy() for part in parts]
-    return _Read._make([*arrays, logits.argmax(1).tolist() if logits.ndim == 2 else []])
+    return _Read._make([*arrays, logits.argmax(1).tolist() if is_classifier(network) else []])
 
 
 def read_units(

@@ -72,8 +72,9 @@ def test_independent_outputs_are_never_one_choice(world):
     bank = ns.learn_concepts(model, examples)
     expected = [" + ".join(np.array(NAMES)[row]) or "none" for row in marks[:, :3]]
     assert ns.extract_facts(model, bank, x).predicted.tolist() == expected
-    with pytest.raises(InputError, match=r"multi-label.*--output"):
-        ns.debug(model, bank, (x, marks[:, :3]))
+    for call in ns.debug, ns.completeness, ns.counterfactuals:
+        with pytest.raises(InputError, match=r"multi-label.*--output"):
+            call(model, bank, (x, marks[:, :3]))
 
 
 @pytest.mark.parametrize("form", ["by name", "names", "minus one for no", "minus one for unknown"])
@@ -166,7 +167,7 @@ def test_the_commands_carry_on_from_one_output(world, tmp_path, cli, monkeypatch
     save_file(network([[20, 5, 0, 6]], [30]).state_dict(), "one.safetensors")
     inputs = pd.DataFrame(marks.astype(int), columns=CONCEPTS)
     inputs.assign(**dict(zip(NAMES, 1 * marks.T, strict=False))).to_csv("scans.csv", index=False)
-    inputs.assign(label=heights(marks)).to_csv("ages.csv", index=False)
+    inputs.assign(age=heights(marks)).to_csv("ages.csv", index=False)
 
     labels = [part for name in NAMES for part in ("--label-column", name)]
     model = "--model", "net.py:build", "--weights", "w.safetensors"
@@ -180,7 +181,8 @@ def test_the_commands_carry_on_from_one_output(world, tmp_path, cli, monkeypatch
     assert change[:2].abs().max() < 1e-4 < change[2].abs().max()
 
     model = "--model", "net.py:one", "--weights", "one.safetensors", "--data", "ages.csv"
-    assert "up to 33" in cli("audit", *model, "--cut", 33, "--cut", 45, "--out", "ages").out
+    ranges = "--label-column", "age", "--cut", 33, "--cut", 45
+    assert "age up to 33" in cli("audit", *model, *ranges, "--out", "ages").out
     assert cli("explain", "ages", "0").code == 0
     updated = cli("update", "ages", "--drop", "lump", "--json")
     assert updated.code == 0, updated.err

@@ -20,6 +20,7 @@ from neurosym.core.progress import step
 from neurosym.data.arguments import Model, ObservedData
 from neurosym.display.concepts import completeness_text
 from neurosym.linear.ridge import RidgePath
+from neurosym.network.tasks import check_classifier
 
 EXACT_SHAPLEY = 8
 """Up to this many concepts, every subset is tried."""
@@ -84,6 +85,7 @@ def completeness(
     The score is NaN where the network gives every sample the same class.
     """
     seen = observe(model, bank, data)
+    check_classifier(seen.network)
     decoder, activations = _Decoder(seen, seed), seen.captured.activations
     agrees = decoder.agrees(detect(bank, seen.captured).values)
     agreement = stats.proportion(agrees.sum(), len(agrees))
@@ -112,6 +114,7 @@ def concept_shap(
     reverses, and `low` and `high` bound the error of that estimate.
     """
     seen = observe(model, bank, data)
+    check_classifier(seen.network)
     decoder, count = _Decoder(seen, seed), len(bank)
     if decoder.majority == 1:
         raise InputError("The network gives all of this data one class: there is nothing to share.")

@@ -28,6 +28,7 @@ from neurosym.data.arguments import Data, Model
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.capture import Captured, capture, pooled, resolve
 from neurosym.network.classes import match_classes, name_outputs
+from neurosym.network.tasks import check_classifier
 from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
 
@@ -69,6 +70,7 @@ def discover_concepts(
         raise InputError("Discovery needs 2 or more clusters, and resolutions of 2 or more.")
     samples = data.captured.samples if isinstance(data, Observed) else load_inputs(data)
     network = trace(data.network if isinstance(data, Observed) else model, samples)
+    check_classifier(network)
     example, rng = network.example, np.random.default_rng(seed)
     if not isinstance(example, Tensor) or example.ndim != 4 or example.shape[1] not in (1, 3):
         raise InputError("Concepts are discovered in pictures only. For this data, give examples.")

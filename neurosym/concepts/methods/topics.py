@@ -17,6 +17,7 @@ from neurosym.core.progress import step
 from neurosym.data.arguments import Data, Model
 from neurosym.data.samples import load_inputs
 from neurosym.network.capture import capture, resolve
+from neurosym.network.tasks import check_classifier
 from neurosym.network.tracing import trace
 
 COHERENCE, DIVERSITY = 1.0, 1.0
@@ -41,6 +42,7 @@ def complete_concepts(
             f"{len(samples)} samples allow 1 to {len(samples) // 4} concepts, not {count}."
         )
     network = trace(model, samples)
+    check_classifier(network)
     tap = resolve(network, layer)
     rows = np.sort(np.random.default_rng(seed).permutation(len(samples))[:_MOST_SAMPLES])
     captured = capture(network, samples.take(rows), [tap], "Reading the data")
