@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import runpy
 import sys
 from collections.abc import Mapping, Sequence
@@ -26,6 +27,7 @@ from neurosym.network.preprocessing import described
 from neurosym.network.tasks import one_output
 
 _HUBS = {"timm": from_timm, "hf": from_hugging_face, "torchvision": from_torchvision}
+logger = logging.getLogger(__name__)
 
 
 def load_model(
@@ -118,6 +120,8 @@ def _built(spec: str, weights: PathLike | None, entry: str | None, device: str |
             f"{spec!r} names no model. Write timm:NAME, hf:NAME, torchvision:NAME or "
             "file.py:function."
         )
+    for note in network.notes:
+        logger.warning("%s", note)
     network.module.eval()
     own, _ = network.placement()
     if (chosen := chosen_device(device, own)) != own:

@@ -114,7 +114,11 @@ def one_output(
         names = names[-1:]
     known = names if isinstance(output, str) else None
     if (at := find_outputs([str(output)], known, len(names) if names else 10**9)[0]) < 0:
-        raise unknown("output", output, map(short_name, names or ()))
+        if not names:
+            raise InputError(
+                "The outputs have no names. Give a number, or name them with --classes."
+            )
+        raise unknown("output", output, map(short_name, names))
     name = short_name(names[at]) if names else f"output {at}" if at or not cuts else "output"
     task = network.task or ("regression" if cuts else "multilabel")
     if task == "multiclass" or (cuts and task != "regression"):
