@@ -29,7 +29,8 @@ def proportion(hits: float, total: float) -> Interval:
     share, prior = hits / total, Z95**2 / total
     centre = (share + prior / 2) / (1 + prior)
     half = Z95 * (share * (1 - share) / total + prior / (4 * total)) ** 0.5 / (1 + prior)
-    return Interval(float(share), float(max(0.0, centre - half)), float(min(1.0, centre + half)))
+    low, high = centre - half if hits > 0 else 0, centre + half if hits < total else 1
+    return Interval(float(share), float(max(0.0, low)), float(min(1.0, high)))
 
 
 def mean(values: Floats) -> Interval:

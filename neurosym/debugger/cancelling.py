@@ -34,7 +34,7 @@ PARTS = np.array([1, 0.75, 0.5])
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class HeldOutLogits:
     """Cross-fitted logits of the labelled classes, on which concepts can be cancelled."""
 
     scored: Scored
@@ -44,7 +44,7 @@ class Trial:
     """(samples, outputs)."""
 
     @classmethod
-    def recalibrated(cls, scored: Scored, seed: int) -> Trial:
+    def recalibrated(cls, scored: Scored, seed: int) -> HeldOutLogits:
         """Each fold's logits get the scale and biases that suit the other folds."""
         outputs, labels = np.unique(scored.targets, return_inverse=True)
         fold, plain = scored.folds(seed), scored.logits[:, outputs].astype(float)
@@ -56,7 +56,7 @@ class Trial:
         return cls(scored, fold, outputs, logits)
 
     @classmethod
-    def plain(cls, scored: Scored, seed: int) -> Trial:
+    def plain(cls, scored: Scored, seed: int) -> HeldOutLogits:
         """The logits as they are, of the labelled classes and of those that are predicted."""
         outputs = np.union1d(scored.targets, scored.predicted)
         return cls(scored, scored.folds(seed), outputs, scored.logits[:, outputs].astype(float))
@@ -66,7 +66,7 @@ class Trial:
         right: Bools = self.outputs[self.logits.argmax(1)] == self.scored.targets
         return right
 
-    def cancelled(self, pair: Pair, values: Floats, groups: Floats | None = None) -> Trial:
+    def cancelled(self, pair: Pair, values: Floats, groups: Floats | None = None) -> HeldOutLogits:
         """With a concept's `values` cancelled. Given its `groups`, their margins are made level."""
         scored, column = self.scored, int(np.searchsorted(self.outputs, pair.target))
         table = np.column_stack([margins(self.logits, column), values])
@@ -89,7 +89,7 @@ class Trial:
                 tried = [_threshold(fitting[:, 0] + change[rows], worth) for change in changes]
                 best = int(np.argmax([gain for gain, _ in tried]))
                 logits[held, column] += changes[best, held] - tried[best][1]
-        return Trial(scored, self.fold, self.outputs, logits)
+        return HeldOutLogits(scored, self.fold, self.outputs, logits)
 
 
 def _threshold(margin: Floats, worth: Floats) -> tuple[float, float]:
@@ -112,7 +112,7 @@ def margins(logits: Floats, column: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Proof:
+class ShortcutProof:
     """A pair whose cancelling helps, among the rivals that it was chosen from."""
 
     pair: Pair
@@ -127,14 +127,16 @@ class Proof:
         return self.rivals[int(np.argmax(scores))]
 
 
-def prove(trial: Trial, pairs: Sequence[Pair], twins: Mapping[Pair, Sequence[Pair]]) -> list[Proof]:
+def prove(
+    trial: HeldOutLogits, pairs: Sequence[Pair], twins: Mapping[Pair, Sequence[Pair]]
+) -> list[ShortcutProof]:
     """The pairs that the data proves to be shortcuts: each helps beyond those before it.
 
     Of twins that pass, the first in `pairs` is taken, and it settles the others.
     """
     scored, rivals = trial.scored, list(pairs)
     values = dict(zip(pairs, _readings(scored, [pair.concept for pair in pairs]).T, strict=True))
-    proofs: list[Proof] = []
+    proofs: list[ShortcutProof] = []
     while rivals and len(trial.outputs) > 1:
         bar = NormalDist().inv_cdf(1 - FALSE_ALARMS / len(pairs))
         after = np.column_stack(
@@ -154,7 +156,7 @@ def prove(trial: Trial, pairs: Sequence[Pair], twins: Mapping[Pair, Sequence[Pai
             break
         best = rivals[int(np.where(passing, scores, 0).argmax())]
         best = next(p for p in compress(rivals, passing) if p == best or p in twins[best])
-        proofs.append(Proof(best, tuple(rivals), gains))
+        proofs.append(ShortcutProof(best, tuple(rivals), gains))
         trial = trial.cancelled(best, values[best])
         rivals = [pair for pair in rivals if pair != best and pair not in twins[best]]
     return proofs

@@ -74,7 +74,7 @@ class Diagnosis:
 
     def summary(self) -> dict[str, Any]:
         """The diagnosis as JSON values."""
-        reliances = list(map(_reliance, self.reliances))
+        reliances = [_reliance(one, self.training_set) for one in self.reliances]
         return {
             "finding": self.finding,
             "samples": self.samples,
@@ -116,12 +116,12 @@ def _described(value: Any) -> dict[str, Any] | None:
     return None if value is None else {**asdict(value), "sentence": str(value)}
 
 
-def _reliance(reliance: Reliance) -> dict[str, Any]:
+def _reliance(reliance: Reliance, training_set: bool) -> dict[str, Any]:
     values = asdict(reliance) | {"verdict": reliance.verdict.value}
     return values | {
         "sentence": str(reliance),
         "reason": findings.reason_sentence(values),
-        "preview_sentence": findings.preview_sentence(values),
+        "preview_sentence": findings.preview_sentence(values, training_set),
         "answers": reliance.answers,
     }
 

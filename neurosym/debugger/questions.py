@@ -10,14 +10,14 @@ import numpy as np
 from neurosym.core.answers import Answer, Verdict
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.stats import Interval
-from neurosym.debugger.cancelling import Trial
+from neurosym.debugger.cancelling import HeldOutLogits
 from neurosym.debugger.estimates import class_weights
 from neurosym.debugger.groups import FEWEST_AGAINST, estimate_groups, is_parted, pull
 from neurosym.debugger.reliance import Effects, Pair
 from neurosym.debugger.repair.additions import Additions
 from neurosym.debugger.repair.fitting import Plan, fit_repair
 from neurosym.debugger.repair.offers import kept_by
-from neurosym.debugger.repair.verification import Judge, Outcome, cross_fit
+from neurosym.debugger.repair.verification import Judge, Tradeoff, cross_fit
 from neurosym.debugger.scored import Scored
 from neurosym.debugger.verdicts import Rulings
 from neurosym.display.findings import confound_sentence, reliance_sentence
@@ -48,7 +48,7 @@ class Reliance:
     """The samples on which the concept, as the facts have it, points away from the label."""
     errors: int
     """How many of those the network gets wrong."""
-    preview: Outcome | None
+    preview: Tradeoff | None
     """For an open question, an estimate of what an answer would do: the whole repair for the
     first two, and its CAV addition alone for the others."""
     repaired: bool
@@ -102,7 +102,7 @@ def describe_reliances(
     estimates = *estimate_groups(part, first).T, *estimate_groups(part, rest, refine=False).T
     guesses = dict(zip(concepts, estimates, strict=True))
     complete = len(np.unique(part.targets)) == part.logits.shape[1]
-    trial = (Trial.recalibrated if complete and asked else Trial.plain)(part, seed)
+    trial = (HeldOutLogits.recalibrated if complete and asked else HeldOutLogits.plain)(part, seed)
 
     tried = _tried(part, rulings, guesses, memorised, seed)
 

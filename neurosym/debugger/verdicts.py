@@ -11,7 +11,7 @@ from neurosym.core.answers import Answer, Verdict
 from neurosym.core.asp import Atom
 from neurosym.core.columns import ColumnTest
 from neurosym.debugger.answers import read_knowledge
-from neurosym.debugger.cancelling import Proof, Trial, prove
+from neurosym.debugger.cancelling import HeldOutLogits, ShortcutProof, prove
 from neurosym.debugger.groups import pull, within
 from neurosym.debugger.reliance import SMALLEST_EFFECT, Effects, Pair
 from neurosym.debugger.scored import Scored
@@ -43,7 +43,7 @@ class Rulings:
     """Every reliance, most suspicious first."""
 
     of: Mapping[Pair, Ruling]
-    proofs: Sequence[Proof]
+    proofs: Sequence[ShortcutProof]
     idle: tuple[Pair, ...]
     """Forbidden by the user, though the network is not seen to rely on them."""
     atoms: tuple[Atom, ...]
@@ -112,7 +112,7 @@ def rule(
     (atoms, rulings), proofs = derived(), []
     labelled = set(scored.targets.tolist())
     unsettled = [p for p in pairs if rulings[p].verdict == Verdict.OPEN and p.target in labelled]
-    if unsettled and (proofs := prove(Trial.recalibrated(scored, seed), unsettled, twins)):
+    if unsettled and (proofs := prove(HeldOutLogits.recalibrated(scored, seed), unsettled, twins)):
         facts += [("proved", *named(proof.pair)) for proof in proofs]
         atoms, rulings = derived()
 

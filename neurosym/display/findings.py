@@ -8,6 +8,9 @@ from neurosym.display.words import joined, phrase
 WANTED = 20
 """About this many samples of each missing kind let a repair be checked."""
 _MOST_NAMED = 3
+_FLATTERED = (
+    " The model seems to have been trained on these samples, so its own figures are too high."
+)
 
 
 def _pairs(reliances: Sequence[Summary]) -> str:
@@ -78,10 +81,11 @@ def _trade(outcome: Summary) -> str:
     )
 
 
-def preview_sentence(reliance: Summary) -> str | None:
+def preview_sentence(reliance: Summary, training_set: bool) -> str | None:
     """What an answer would gain and cost."""
     if reliance["preview"]:
-        return f"Cancelling it would take, by an estimate, {_trade(reliance['preview'])}."
+        said = f"Cancelling it would take, by an estimate, {_trade(reliance['preview'])}."
+        return said + _FLATTERED * training_set
     if reliance["verdict"] == "open":
         return "This data does not part it from the class, so it cannot show what cancelling does."
     return None
@@ -92,9 +96,7 @@ def repair_sentence(repair: Summary, training_set: bool) -> str:
     said = f"On held-out samples it takes {_trade(repair)}."
     if repair["estimated"]:
         said += " The groups are estimates."
-    if training_set:
-        said += " The model was trained on these samples, it seems, which flatters its own figures."
-    return said
+    return said + _FLATTERED * training_set
 
 
 def repair_notes(

@@ -44,7 +44,8 @@ def test_unbiased_data_proves_it_and_the_repair_costs_nothing(make_world):
 def test_on_mildly_biased_data_only_as_much_is_cancelled_as_costs_nothing(make_world):
     world = make_world(seed=1, signal=0.9)
     model = world.model()
-    diagnosis = diagnose(world, model, world.data(3000, bias=0.72))
+    bank = ns.learn_concepts(model, world.examples())
+    diagnosis = ns.debug(model, bank, world.data(3000, bias=0.72))
     assert diagnosis.repair.verification.outcome.balanced.change.value > 0
     assert world.worst_group(diagnosis.repair.apply(model)) > world.worst_group(model) + 0.2
 

@@ -232,7 +232,9 @@ class _Fitter:
         )
         centred = (weight - np.average(weight, 0, care**2)) * care[:, None]
         wanted = (slopes - np.average(slopes, 1, care**2)[:, None]) * care
-        return self._cancelling(np.linalg.lstsq(centred, wanted.T, 1e-6)[0].T)
+        gram = centred.T @ centred
+        gram[np.diag_indices_from(gram)] += 1e-12 * np.trace(gram)
+        return self._cancelling(np.linalg.solve(gram, centred.T @ wanted.T).T)
 
     def _cancelling(self, patterns: Floats) -> Additions:
         """Take (concepts, channels) from the site for each unit of a concept's reading."""

@@ -22,7 +22,7 @@ from neurosym.debugger.repair.unchecked import levelling
 from neurosym.debugger.repair.verification import (
     MOST_FITTED,
     Judge,
-    Outcome,
+    Tradeoff,
     Verification,
     cross_fit,
 )
@@ -135,7 +135,7 @@ def _repair(
     return Repair.of(scored.network, additions, names, checked)
 
 
-def _is_acceptable(outcome: Outcome, plan: Plan) -> bool:
+def _is_acceptable(outcome: Tradeoff, plan: Plan) -> bool:
     """With no answer, a repair may cost nothing. With one, it must not harm the worst group.
 
     On its own training set, the original model's figures show nothing that a repair could beat.

@@ -42,7 +42,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Tradeoff:
     """What a change to the model gains and what it costs."""
 
     accuracy: Change
@@ -75,7 +75,7 @@ class Verification:
     before: Interval
     """Accuracy on all the data, which is as biased as it came."""
     after: Interval
-    outcome: Outcome | None = None
+    outcome: Tradeoff | None = None
     """None in a repair of release 0.1, which has `probability_gain` in its place."""
     stages: tuple[Stage, ...] = ()
     baselines: tuple[Stage, ...] = ()
@@ -95,7 +95,7 @@ def _restored(stored: Mapping[str, Any]) -> dict[str, Any]:
     def one(value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        kind = Interval if "low" in value else Change if "change" in value else Outcome
+        kind = Interval if "low" in value else Change if "change" in value else Tradeoff
         return kind(**_restored(value))
 
     return {name: one(value) for name, value in stored.items()}
@@ -130,11 +130,11 @@ class Judge:
             if rows.any()
         )
 
-    def outcome(self, right: Bools) -> Outcome:
+    def outcome(self, right: Bools) -> Tradeoff:
         """From whether each sample is right after the change."""
         scored, groups = self.scored, self.groups(right)
         before = estimates.lowest([group.before for group in groups])
-        return Outcome(
+        return Tradeoff(
             _widened(estimates.accuracy_change(scored.right, right, scored.clusters)),
             _widened(
                 estimates.balanced_change(scored.right, right, scored.targets, scored.clusters)
