@@ -44,24 +44,27 @@ def fit_sparse_logistic(
         closing = sweep >= _BUDGET_SWEEPS or (sweep >= _SWEEPS and markup == 1)
         for k in range(classes == 2, classes):
             rest = np.maximum(total - odds[k], 1e-12 * total)
-            chance = (odds[k] / (odds[k] + rest)).astype(np.float32) + 1e-12
-            residual = (labels == k) - chance
-            # The floor on the curvature keeps a step short where the model is still far off.
-            curvature = np.maximum(chance * (1 - chance), np.abs(residual) / 4)
             own, spare = np.count_nonzero(weights[k, 1:]), budget - np.count_nonzero(weights[:, 1:])
             most = int(own) + max(int(spare), 0) if closing else len(table)
             most = min(most, budget) if classes == 2 else most
-            weights[k] = _newton_step(
-                table, residual, curvature, weights[k], price * markup, damping, (least, most)
+            weights[k], odds[k] = _improved(
+                table,
+                labels == k,
+                weights[k],
+                odds[k],
+                rest,
+                price * markup,
+                damping,
+                (least, most),
             )
-            used = np.flatnonzero(weights[k])
-            odds[k] = np.exp(np.clip(weights[k, used].astype(np.float32) @ table[used], -80, 80))
             total = rest + odds[k]
         if sweep == _SWEEPS // 2 and classes > 20:
             sure = np.mean(odds[labels, np.arange(len(labels))] / total) > 0.8
             price = price * (1 + sure)  # More weights would only widen clear margins.
         excess = np.count_nonzero(weights[:, 1:]) / max(budget, 0.5)
         still = damping == ridge and np.abs(weights - before).max() < 0.05
+        if sweep >= _SWEEPS and 0.99 < excess <= 1 and budget > 1000:
+            break
         if excess > 1:
             markup *= min(excess, 2) + (0.15 if closing else 0.03)
         elif ((excess == 1 or markup == 1) and (still or closing)) or sweep > 2 * _BUDGET_SWEEPS:
@@ -69,6 +72,39 @@ def fit_sparse_logistic(
         else:
             markup = max(1.0, markup * (excess if closing else excess**0.5) * (1 - 0.1 * closing))
     return weights
+
+
+def _improved(
+    table: Floats,
+    own: Bools,
+    weights: Floats,
+    odds: Floats,
+    rest: Floats,
+    price: Floats,
+    ridge: float,
+    bounds: tuple[int, int],
+) -> tuple[Floats, Floats]:
+    """One class's weights and odds against the `rest`, after a step that truly lowers the loss.
+
+    Where classes are far apart, the quadratic model takes needed weights for spare ones.
+    """
+
+    def loss(weights: Floats, odds: Floats) -> float:
+        penalty = price @ (weights != 0) + ridge * weights[1:] @ weights[1:] / 2
+        return float(np.log(rest + odds).sum() - np.log(odds[own]).sum() + penalty)
+
+    chance = (odds / (odds + rest)).astype(np.float32) + 1e-12
+    residual, before = own - chance, loss(weights, odds)
+    # The floor on the curvature keeps a step short where the model is still far off.
+    curvature = np.maximum(chance * (1 - chance), np.abs(residual) / 4)
+    for caution in 1, 3, 9:
+        stepped = _newton_step(table, residual, caution * curvature, weights, price, ridge, bounds)
+        used = np.flatnonzero(stepped)
+        logits = (stepped[used].astype(np.float32) @ table[used]).astype(float)
+        after = np.exp(np.clip(logits, -80, 80))
+        if loss(stepped, after) <= before + 1e-2 or np.count_nonzero(weights[1:]) < bounds[0]:
+            return stepped, after
+    return weights, odds
 
 
 def _newton_step(

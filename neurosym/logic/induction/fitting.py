@@ -22,8 +22,6 @@ from neurosym.logic.induction.weights import Points, fit_points
 FORMS = ("dnf", "exceptions", "counts", "weights")
 _OPTIMISM = 1.5
 """Errors that fitting hides, for each error that would cost as many bits as the theory does."""
-_OPTIMISM_OF_WEIGHTS = 1.2
-"""The same for weights, or for each weight where that is less: none is fitted to single rows."""
 _READING = 0.0025
 """The share of rows that a theory must win to be twice as long, or to be a sum and not a list."""
 _HOPELESS = 1.5
@@ -119,7 +117,9 @@ def _errors(problem: Problem, solution: Selection | Points) -> tuple[float, floa
     """The errors on the rows that were fitted, and how many more to expect on fresh ones."""
     if isinstance(solution, Points):
         worth = solution.rule_bits / problem.row_bits(round(solution.errors))
-        return solution.errors, _OPTIMISM_OF_WEIGHTS * min(worth, solution.size * problem.copies)
+        # Weights are not fitted to single rows, so they hide less, unless many lie near the border.
+        rate = min(_OPTIMISM / 3 + 6 * solution.errors / problem.size, _OPTIMISM)
+        return solution.errors, rate * min(worth, solution.size * problem.copies)
     errors = problem.errors(solution.draft)
     return errors, _OPTIMISM * problem.rule_bits(solution.draft) / problem.row_bits(errors)
 
@@ -133,6 +133,10 @@ def _weights_win(problem: Problem, points: Points, listed: Selection) -> bool:
     if draft.clauses and draft.clauses[-1].head == draft.default:  # It only describes its class.
         listed = Selection(draft._replace(clauses=draft.clauses[:-1]))
     literals = len(listed.draft.literals)
+    cited = {literal >> 1 for literal in draft.literals}
+    nothing_new = cited.issuperset(points.weights.nonzero()[1].tolist())
+    if nothing_new and points.size >= literals and points.errors >= problem.errors(draft):
+        return False
     margin = _READING * problem.size * (1 + log2((points.size + 1) / (literals + 1)))
     lead = sum(_errors(problem, listed)) - sum(_errors(problem, points))
     return lead > max(margin, problem.copies * (points.size >= literals))
