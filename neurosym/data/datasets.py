@@ -20,7 +20,7 @@ from torch.utils.data import DataLoader, IterableDataset, Subset, default_collat
 from neurosym.core.errors import InputError, listing
 from neurosym.core.progress import step
 from neurosym.data.dataset_inputs import DatasetInputs
-from neurosym.data.items import Layout, is_identifier, label_among, parts_of, unbatched
+from neurosym.data.items import ItemLayout, is_identifier, label_among, parts_of, unbatched
 from neurosym.data.sample_set import Origin, Samples, as_labels, named_labels
 from neurosym.data.workers import TASK_SIZE, read_ahead
 
@@ -59,7 +59,7 @@ def from_dataset(data: Any, inputs: Sequence[str] = (), labels: Sequence[str] = 
     found = (read(batch if read.collate else batch[:1]) for batch in batches)
     if not (first := next(filter(None, found), None)):
         return Samples.of([])
-    layout = Layout.of(first[0], inputs, labels)
+    layout = ItemLayout.of(first[0], inputs, labels)
     source, noted = _source(read, batches, layout), [*layout.labels, *layout.others]
     if not (noted or read.collate):
         return Samples.of(source)
@@ -92,10 +92,10 @@ def inputs_of(dataset: Any) -> Samples:
     read, batches = _plan(dataset)
     if read.collate or not batches:
         return from_dataset(dataset)
-    return Samples.of(_source(read, batches, Layout.of(read(batches[0][:1])[0], (), ())))
+    return Samples.of(_source(read, batches, ItemLayout.of(read(batches[0][:1])[0], (), ())))
 
 
-def _source(read: _Items, batches: list[Sequence[Any]], layout: Layout) -> DatasetInputs:
+def _source(read: _Items, batches: list[Sequence[Any]], layout: ItemLayout) -> DatasetInputs:
     source = DatasetInputs(read, layout.input, list(chain(*batches)))
     whole = _whole(read.dataset)
     if read.collate or _library(whole) != "torchvision" or not getattr(whole, "transform", None):
@@ -106,7 +106,7 @@ def _source(read: _Items, batches: list[Sequence[Any]], layout: Layout) -> Datas
 
 
 def _labelled(
-    samples: Samples, table: pd.DataFrame, layout: Layout, item: Any, classes: Any, stated: bool
+    samples: Samples, table: pd.DataFrame, layout: ItemLayout, item: Any, classes: Any, stated: bool
 ) -> Samples:
     keys = list(layout.labels)
     if not keys and layout.others and not isinstance(item, Mapping):
@@ -189,7 +189,7 @@ def shapes(value: Any) -> tuple[Any, ...]:
     return tuple(getattr(leaf, "shape", None) for leaf in tree_leaves(value))
 
 
-def _acts_on_each_alone(read: _Items, keys: Sequence[Any], layout: Layout) -> bool:
+def _acts_on_each_alone(read: _Items, keys: Sequence[Any], layout: ItemLayout) -> bool:
     """Whether a `collate_fn` makes the same of an item in any company, and keeps the order."""
 
     def same(a: Any, b: Any) -> bool:
@@ -226,7 +226,7 @@ def _library(dataset: Any) -> str:
     return str(getattr(type(dataset).__getitem__, "__module__", "")).partition(".")[0]
 
 
-def _without_inputs(dataset: Any, layout: Layout) -> Any:
+def _without_inputs(dataset: Any, layout: ItemLayout) -> Any:
     """The same labels from the library's own code, without the cost of decoding or transforming."""
     whole = _whole(dataset)
     if _library(whole) == "torchvision":
@@ -236,7 +236,7 @@ def _without_inputs(dataset: Any, layout: Layout) -> Any:
     return dataset
 
 
-def _class_names(dataset: Any, layout: Layout) -> Any:
+def _class_names(dataset: Any, layout: ItemLayout) -> Any:
     whole = _whole(dataset)
     if _library(whole) == "datasets" and layout.labels:
         return getattr(whole.features.get(layout.labels[0]), "names", None)

@@ -35,7 +35,7 @@ def parts_of(item: Any) -> Mapping[Key, Any]:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ItemLayout:
     """Where an item has its inputs, and which of its other parts may be its label."""
 
     inputs: tuple[Key, ...]
@@ -45,7 +45,7 @@ class Layout:
     """Single numbers and texts."""
 
     @classmethod
-    def of(cls, item: Any, inputs: Sequence[str], labels: Sequence[str]) -> Layout:
+    def of(cls, item: Any, inputs: Sequence[str], labels: Sequence[str]) -> ItemLayout:
         """From one item, and the keys or positions that the user stated."""
         parts = parts_of(item)
         taken, label = (tuple(_key(parts, name) for name in names) for names in (inputs, labels))

@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Selection:
+class ManifestOptions:
     """Which columns and rows of a manifest are taken. See `load_data`."""
 
     path_column: str | None = None
@@ -52,7 +52,7 @@ class Selection:
         return {name: value for name, value in asdict(self).items() if value}
 
 
-def read_manifest(file: Path, selection: Selection) -> Samples:
+def read_manifest(file: Path, selection: ManifestOptions) -> Samples:
     """The samples that a table's file lists."""
     # Ids and labels keep their spelling: 007 is not 7.
     text = [*PATH_COLUMNS, *_ID_COLUMNS, *TEXT_COLUMNS, *sum(_TEXT_PAIRS, ())]
@@ -68,7 +68,9 @@ def read_manifest(file: Path, selection: Selection) -> Samples:
     return replace(samples, **named_labels(samples.labels, classes))
 
 
-def from_table(table: pd.DataFrame, selection: Selection, file: Path | None = None) -> Samples:
+def from_table(
+    table: pd.DataFrame, selection: ManifestOptions, file: Path | None = None
+) -> Samples:
     """The samples that a table lists. Paths start from its file's folder, or the current one."""
     if table.empty:
         raise InputError(f"There are no samples in {file or 'the table'}.")
@@ -169,7 +171,7 @@ def _cells(table: pd.DataFrame, column: Any) -> list[str]:
 
 
 def _photos(
-    table: pd.DataFrame, selection: Selection, index: PhotoIndex, file: Path | None
+    table: pd.DataFrame, selection: ManifestOptions, index: PhotoIndex, file: Path | None
 ) -> tuple[Any, Samples] | None:
     """The column that has the photos, and them. Failing a known name, its cells show which."""
     stated = selection.path_column
@@ -254,7 +256,9 @@ def _class_names(file: Path, column: str) -> list[str] | None:
     return feature.get("names") if isinstance(feature, dict) else None
 
 
-def _say_what_was_guessed(given: Selection, taken: Selection, file: Path | None) -> None:
+def _say_what_was_guessed(
+    given: ManifestOptions, taken: ManifestOptions, file: Path | None
+) -> None:
     plain = {*PATH_COLUMNS, *TEXT_COLUMNS, *LABEL_COLUMNS}
     guesses = [
         f"{kind} from {listing(columns)} (--{option}-column)"

@@ -21,7 +21,7 @@ from neurosym.data.datasets import from_dataset, inputs_of, is_dataset
 from neurosym.data.filters import matching_rows
 from neurosym.data.images import find_photos, is_hidden, is_photo_name, printable
 from neurosym.data.items import parts_of
-from neurosym.data.manifests import Selection, applicable, from_table, read_manifest
+from neurosym.data.manifests import ManifestOptions, applicable, from_table, read_manifest
 from neurosym.data.sample_set import Origin, Samples, as_labels
 from neurosym.data.text import load_texts
 
@@ -59,7 +59,7 @@ def load_data(
     For a Dataset or a DataLoader, `input_column` and `label_column` are the keys or the positions
     of those parts in an item.
     """
-    selection = Selection(
+    selection = ManifestOptions(
         path_column,
         _several(text_column),
         _several(label_column),
@@ -117,7 +117,7 @@ def _several(values: Any) -> tuple[str, ...]:
     return tuple(map(str, values if several else [] if values is None else [values]))
 
 
-def _load(data: Any, selection: Selection, parts: tuple[str, ...]) -> Samples:
+def _load(data: Any, selection: ManifestOptions, parts: tuple[str, ...]) -> Samples:
     """`parts` are the keys or positions of the inputs in a Dataset's items."""
     if is_dataset(data) or _has_items(data, bool(parts or selection.label_column)):
         _refuse(replace(selection, label_column=(), where=(), ignore_columns=()), "a manifest")
@@ -163,7 +163,7 @@ def _from_items(data: Any, inputs: Sequence[str], labels: Sequence[str]) -> Samp
     return replace(samples, source=_listed(samples[at] for at in range(len(samples))))
 
 
-def _narrowed(samples: Samples, selection: Selection) -> Samples:
+def _narrowed(samples: Samples, selection: ManifestOptions) -> Samples:
     """A Dataset's further parts are columns too."""
     table = pd.DataFrame() if samples.columns is None else samples.columns
     if selection.ignore_columns:
@@ -172,7 +172,7 @@ def _narrowed(samples: Samples, selection: Selection) -> Samples:
     return samples.take(matching_rows(table, selection.where)) if selection.where else samples
 
 
-def _refuse(selection: Selection, needed: str) -> None:
+def _refuse(selection: ManifestOptions, needed: str) -> None:
     if stated := selection.stated():
         raise InputError(f"{listing(stated)} can only be given with {needed}.")
 
@@ -201,7 +201,9 @@ def _bare(inputs: Any) -> Samples:
     """Inputs whose labels are given apart. All of a list's item is then input."""
     if is_dataset(inputs):
         return inputs_of(inputs)
-    return _from_memory(inputs) if isinstance(inputs, list) else _load(inputs, Selection(), ())
+    return (
+        _from_memory(inputs) if isinstance(inputs, list) else _load(inputs, ManifestOptions(), ())
+    )
 
 
 def _listed(inputs: Iterable[Any]) -> list[Any]:
