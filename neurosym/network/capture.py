@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -149,7 +150,9 @@ def capture_sets(
                 table.unreadable |= {int(rows[at]): reason for at, reason in reasons.items()}
 
         run(list(map(_running_order, loaded)), entries.known())
-        if stale := not all(table.hits_are_right(network, work) for table in _with_hits(tables)):
+        if stale := not all(
+            table.agrees(network, work, rows) for table, rows in _rechecked(tables)
+        ):
             logger.warning("The model or its preprocessing has changed, so the cache is renewed.")
             entries.forget()
         again = [np.array(table.lost + table.hits * stale, int) for table in tables]
@@ -180,9 +183,12 @@ def _rounding(network: Traced) -> float:
     return 1e-3 if device.type == "cpu" else 5e-3
 
 
-def _with_hits(tables: Sequence[_Tables]) -> list[_Tables]:
-    """The sets that took the most from the cache."""
-    return sorted((table for table in tables if table.hits), key=lambda t: -len(t.hits))[:2]
+def _rechecked(tables: Sequence[_Tables]) -> list[tuple[_Tables, list[int]]]:
+    """A few of the samples that came from the cache, spread over all the sets."""
+    hits = [(table, row) for table in tables for row in table.hits]
+    places = np.unique(np.linspace(0, len(hits) - 1, _RECHECKED if hits else 0, dtype=int))
+    by_table = groupby((hits[at] for at in places), lambda hit: hit[0])
+    return [(table, [row for _, row in some]) for table, some in by_table]
 
 
 def _token_wise(network: Traced) -> list[str]:
@@ -234,15 +240,12 @@ class _Tables:
             stacked = [self._stacked(part) for part in zip(*found.values(), strict=True)]
             self._fill(np.array(list(found)), stacked)
 
-    def hits_are_right(self, network: Traced, work: Work[list[Floats]]) -> bool:
-        """Whether a few samples, run again, give what the cache had."""
-        rows = np.array(self.hits)[
-            np.unique(np.linspace(0, len(self.hits) - 1, _RECHECKED, dtype=int))
-        ]
+    def agrees(self, network: Traced, work: Work[list[Floats]], rows: list[int]) -> bool:
+        """Whether some samples, run again, give what the cache had."""
         rounding = _rounding(network)
         for at, parts in map_batches(network, self.samples.take(rows), work, {}):
             for table, part in zip(self.tables, parts, strict=True):
-                had = table[rows[at]]
+                had = table[np.array(rows)[at]]
                 if had.shape != part.shape or abs(had - part).max() > rounding * abs(part).max():
                     return False
         return True

@@ -57,6 +57,8 @@ def default_layer(
             after = forward(spoilt, [*edits, (layer, lambda _: held[layer].clone())])
         except (RuntimeError, IndexError, ValueError, AssertionError):
             return True  # The model cannot be tried on NaN.
+        if not logits.isfinite().all():
+            return True  # The pass will say where the NaN is.
         return torch.allclose(after, logits, rtol=1e-3, atol=1e-3 * float(logits.abs().max()))
 
     # The logits themselves feed all of the logits, but hold no features.

@@ -18,9 +18,11 @@ from neurosym.core.errors import InputError
 from neurosym.core.run import RunFolder
 
 PROBES = 40
-"""A bound on the samples that go to tracing the model and to its fingerprint."""
+"""A bound on the samples that go to tracing the model, its fingerprint and rechecking the cache."""
 GREY = 16
 """The examples of a concept that are run again without colour."""
+MARKED = 10
+"""The photos on which the report shows where a new concept is."""
 
 
 def summary(project, out="run"):
@@ -59,7 +61,7 @@ def test_with_a_warm_cache_a_new_concept_costs_only_its_examples(project, cli):
     assert sum(project.work().values()) <= PROBES
     project.paint("concepts/grass", "green", 25)
     assert cli(*project.audit()).code == 0
-    assert 25 <= sum(project.work().values()) <= 25 + GREY + PROBES
+    assert 25 <= sum(project.work().values()) <= 25 + GREY + MARKED + PROBES
 
 
 def test_when_no_file_can_grow_the_earlier_run_stays(project, cli):
