@@ -20,7 +20,7 @@ from torch.nn.utils.rnn import PackedSequence, pack_sequence
 from neurosym.core.errors import InputError
 from neurosym.data.frames import Row, collate_rows
 from neurosym.data.images import is_deep, open_photo, to_mode
-from neurosym.network.layers import map_tensors
+from neurosym.network.layers import WRAPPED, map_tensors
 from neurosym.network.tokens import encode, is_text, padding_known
 from neurosym.network.torch_internals import is_compiled
 
@@ -142,11 +142,18 @@ class Network:
             batch |= part if isinstance(part, Mapping) else {name: part}
         return batch
 
+    def takes(self) -> Mapping[str, inspect.Parameter]:
+        """The parameters of the model's own `forward`, under a repair or `torch.compile` too."""
+        module = self.module
+        while inner := [m for name, m in module.named_children() if name in (WRAPPED, "_orig_mod")]:
+            (module,) = inner
+        return inspect.signature(module.forward).parameters
+
     def arguments(self, batch: Batch) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """A batch as the module's `forward` takes it: by position, by name, or whole."""
         if isinstance(batch, Tensor):
             return (batch,), {}
-        takes = inspect.signature(self.module.forward).parameters
+        takes = self.takes()
         open_ended = any(p.kind in (p.VAR_KEYWORD, p.VAR_POSITIONAL) for p in takes.values())
         args = tuple(part for name, part in batch.items() if name.isdigit())
         named = {name: part for name, part in batch.items() if not name.isdigit()}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -65,7 +64,7 @@ class MisfitError(InputError):
 def _check_nothing_withheld(network: Network, samples: Samples) -> None:
     """A single number in a Dataset's item is kept as a column, yet the model may take it."""
     if (taken := samples.origin.options.get("input_column")) and samples.columns is not None:
-        takes = inspect.signature(network.module.forward).parameters
+        takes = network.takes()
         if withheld := [name for name in samples.columns if name in takes and name not in taken]:
             raise InputError(
                 f"The model takes {listing(withheld)}, which the items have too. To pass that on, "

@@ -80,6 +80,8 @@ def test_several_inputs_by_position_by_name_and_as_one_dict(pictures):
     placed = [((one["image"], one["age"]), 0) for one in named]
     assert close(capture(model, named).logits, model(pictures, ages))
     assert close(capture(model, placed).logits, model(pictures, ages))
+    compiled = torch.compile(whole, backend="eager")
+    assert np.allclose(capture(compiled, named).logits, capture(whole, named).logits)
     assert close(capture(whole, named).logits, whole({"image": pictures, "age": ages}))
 
 
