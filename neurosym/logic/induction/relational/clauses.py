@@ -29,8 +29,8 @@ class Atom:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """`left operator right + offset`."""
+class BuiltIn:
+    """A comparison: `left operator right + offset`."""
 
     left: Term
     operator: str
@@ -55,7 +55,7 @@ class Unless:
     body: tuple[Literal, ...]
 
 
-Literal = Atom | Comparison | Count | Unless
+Literal = Atom | BuiltIn | Count | Unless
 Body = tuple[Literal, ...]
 
 
@@ -66,7 +66,7 @@ def mapped(body: Iterable[Literal], new: Callable[[Term], Term]) -> Body:
         match literal:
             case Atom(_, terms):
                 return replace(literal, terms=tuple(map(new, terms)))
-            case Comparison(left, _, right):
+            case BuiltIn(left, _, right):
                 return replace(literal, left=new(left), right=new(right))
             case Count(counted, inner, operator, bound):
                 return Count(tuple(map(new, counted)), mapped(inner, new), operator, new(bound))
@@ -87,7 +87,7 @@ def variables(body: Iterable[Literal], inner: bool = True) -> Iterator[Variable]
         match literal:
             case Atom():
                 terms = literal.terms
-            case Comparison():
+            case BuiltIn():
                 terms = literal.left, literal.right
             case Count():
                 inside = (*literal.counted, *variables(literal.body)) if inner else ()
@@ -103,7 +103,7 @@ def size(body: Iterable[Literal]) -> int:
 def simplified(body: Body, kept: frozenset[Variable]) -> Body:
     """Write `colour(B,C), C = red` as `colour(B,red)`, and a count of none as `not`."""
     for literal in body:
-        if isinstance(literal, Comparison) and (literal.operator, literal.offset) == ("=", 0):
+        if isinstance(literal, BuiltIn) and (literal.operator, literal.offset) == ("=", 0):
             for old, new in (literal.left, literal.right), (literal.right, literal.left):
                 if isinstance(old, Variable) and old not in kept:
                     rest = [other for other in body if other is not literal]
@@ -182,7 +182,7 @@ def rule_text(head: Atom, body: Body, first: str = "A") -> str:
         return term if isinstance(term, str) else names.get(term, ANY)
 
     def text(literal: Literal) -> str:
-        if isinstance(literal, Comparison):
+        if isinstance(literal, BuiltIn):
             offset = f"{literal.offset:+}" if literal.offset else ""
             return f"{name(literal.left)} {literal.operator} {name(literal.right)}{offset}"
         if isinstance(literal, Count):

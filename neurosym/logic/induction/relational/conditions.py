@@ -16,7 +16,7 @@ from neurosym.logic.induction.relational.clauses import (
     ANY,
     Atom,
     Body,
-    Comparison,
+    BuiltIn,
     Literal,
     Term,
     Variable,
@@ -70,16 +70,16 @@ class Binding:
         return replace(self, variable=variable, needs=moved(self.needs, things.__getitem__))
 
 
-class Condition(NamedTuple):
+class Refinement(NamedTuple):
     """A few literals that a search adds in one step, and the rows in which they hold."""
 
     body: Body
     bits: float
     holds: Bools
-    finer: Callable[[], list[Condition]] | None = None
+    finer: Callable[[], list[Refinement]] | None = None
     """For a cut point, the same condition at those between its neighbours."""
 
-    def take(self, rows: Ints) -> Condition:
+    def take(self, rows: Ints) -> Refinement:
         """The same condition over other rows."""
         finer = self.finer
         return self._replace(
@@ -87,28 +87,30 @@ class Condition(NamedTuple):
         )
 
 
-def condition(literal: Literal, about: Iterable[Binding], holds: Bools, bits: float) -> Condition:
+def condition(literal: Literal, about: Iterable[Binding], holds: Bools, bits: float) -> Refinement:
     """A literal after the atoms that its variables need, each of which adds to its price."""
     about = list(about)
     needs = tuple(dict.fromkeys(atom for binding in about for atom in binding.needs))
-    return Condition((*needs, literal), bits + len(needs) * literal_bits(about[0].database), holds)
+    return Refinement((*needs, literal), bits + len(needs) * literal_bits(about[0].database), holds)
 
 
-def distinct(conditions: Iterable[Condition]) -> list[Condition]:
+def distinct(conditions: Iterable[Refinement]) -> list[Refinement]:
     """The cheapest of those that hold in the same rows, but for those that hold in all or none."""
-    kept: dict[bytes, Condition] = {}
+    kept: dict[bytes, Refinement] = {}
     for one in sorted(conditions, key=lambda one: one.bits):
         if 0 < np.count_nonzero(one.holds) < len(one.holds):
             kept.setdefault(np.packbits(one.holds).tobytes(), one)
     return list(kept.values())
 
 
-def cuts(values: Array, make: Callable[[str, str, Bools, float], Condition]) -> Iterator[Condition]:
+def cuts(
+    values: Array, make: Callable[[str, str, Bools, float], Refinement]
+) -> Iterator[Refinement]:
     """`<=` and `>=` at a number's values. `make` takes the operator, bound, rows and price."""
     levels = np.unique(values[~np.isnan(values)])
     bits = log2(2 * max(len(levels), 1)) + OPERATOR_BITS
 
-    def at(operator: str, places: Ints, end: int) -> list[Condition]:
+    def at(operator: str, places: Ints, end: int) -> list[Refinement]:
         found = []
         for index, place in enumerate(places.tolist()):
             level = levels[place + (operator == ">=")]
@@ -127,12 +129,12 @@ def cuts(values: Array, make: Callable[[str, str, Bools, float], Condition]) -> 
         yield from at(operator, places, len(levels) - 1)
 
 
-def of_value(binding: Binding, examples: Ints) -> Iterator[Condition]:
+def of_value(binding: Binding, examples: Ints) -> Iterator[Refinement]:
     """Constants and cut points. A constant that only one example has would merely name it."""
     price, variable = literal_bits(binding.database), binding.variable
 
-    def compared(operator: str, bound: str, holds: Bools, bits: float) -> Condition:
-        return condition(Comparison(variable, operator, bound), [binding], holds, bits)
+    def compared(operator: str, bound: str, holds: Bools, bits: float) -> Refinement:
+        return condition(BuiltIn(variable, operator, bound), [binding], holds, bits)
 
     one_example = np.zeros(binding.codes.max(initial=0) + 1, examples.dtype)
     one_example[binding.codes] = examples
@@ -152,15 +154,15 @@ def of_value(binding: Binding, examples: Ints) -> Iterator[Condition]:
         yield from cuts(binding.numbers, compared)
 
 
-def comparisons(left: Binding, right: Binding) -> Iterator[Condition]:
+def comparisons(left: Binding, right: Binding) -> Iterator[Refinement]:
     """Equality, order and succession of two variables of one type."""
     if not (left.argument.fits(right.argument) and right.argument.fits(left.argument)):
         return
     alike = left.argument is right.argument
     price = literal_bits(left.database) * (1 if alike else 1.5)
 
-    def compared(operator: str, holds: Bools, bits: float, offset: int = 0) -> Condition:
-        literal = Comparison(left.variable, operator, right.variable, offset)
+    def compared(operator: str, holds: Bools, bits: float, offset: int = 0) -> Refinement:
+        literal = BuiltIn(left.variable, operator, right.variable, offset)
         return condition(literal, [left, right], holds, bits)
 
     same, known = left.codes == right.codes, left.known & right.known
@@ -199,7 +201,7 @@ class Mode(NamedTuple):
     def lookup(self) -> tuple[Ints, Ints, Ints]:
         return self.relation.lookup(tuple(self.inputs), [b.codes for b in self.inputs.values()])
 
-    def conditions(self, counts: Ints) -> Iterator[Condition]:
+    def conditions(self, counts: Ints) -> Iterator[Refinement]:
         """That some fact fits, and that none does."""
         about = list(self.inputs.values())
         price, none = literal_bits(about[0].database), counts == 0
@@ -232,7 +234,7 @@ def modes(required: Sequence[Sequence[Binding]], others: Sequence[Binding]) -> I
 
 def between(
     left: Sequence[Binding], right: Sequence[Binding], shared: Sequence[Binding]
-) -> Iterator[Condition]:
+) -> Iterator[Refinement]:
     """What can be asked of two groups of variables together."""
     for pair in product(left, right):
         yield from comparisons(*pair)
@@ -241,8 +243,8 @@ def between(
             yield from mode.conditions(counts)
 
 
-def is_simple(one: Condition) -> bool:
+def is_simple(one: Refinement) -> bool:
     """Whether it can stand inside a count: a named property or a constant, and nothing local."""
     last = one.body[-1]
-    named = isinstance(last, Atom) or (isinstance(last, Comparison) and last.operator == "=")
+    named = isinstance(last, Atom) or (isinstance(last, BuiltIn) and last.operator == "=")
     return named and len({variable.thing for variable in variables(one.body)}) == 1

@@ -17,12 +17,12 @@ from neurosym.core.arrays import Bools, Floats, Ints, Words, pack, spread, unpac
 from neurosym.logic.induction.relational.clauses import (
     Atom,
     Body,
-    Comparison,
+    BuiltIn,
     Variable,
     moved,
     variables,
 )
-from neurosym.logic.induction.relational.conditions import Binding, Condition, between, distinct
+from neurosym.logic.induction.relational.conditions import Binding, Refinement, between, distinct
 from neurosym.logic.induction.relational.nodes import MOST_CONDITIONS, MOST_ROWS, Node
 
 MOST_WORDS = 40_000
@@ -41,7 +41,7 @@ class Thing(NamedTuple):
 class Test(NamedTuple):
     """A condition, with the things of a join that its own stand for."""
 
-    condition: Condition
+    condition: Refinement
     path: tuple[int, ...]
     about: int | None
     """The thing whose rows the condition is over. None if it is over the join's."""
@@ -117,7 +117,7 @@ class Join:
     def everything(self) -> Words:
         return self._layout[1]
 
-    def _packed(self, conditions: Sequence[Condition], about: int | None) -> Words:
+    def _packed(self, conditions: Sequence[Refinement], about: int | None) -> Words:
         """(words, conditions)."""
         if not conditions:
             return np.empty((self.n_words, 0), np.uint64)
@@ -149,7 +149,7 @@ class Join:
             tests += (Test(one._replace(holds=one.holds[:0]), path, None) for one in across)
         return tests, np.concatenate(columns, 1), np.array([t.condition.bits for t in tests])
 
-    def _across(self) -> Iterator[Condition]:
+    def _across(self) -> Iterator[Refinement]:
         """Conditions between things of which neither leads to the other."""
         pairs = [
             (a, b, path)
@@ -251,7 +251,7 @@ class JoinTable(NamedTuple):
         apart, related = [], []
         for at, (one, _, about) in enumerate(self.tests):
             match one.body if about is None else ():
-                case [Comparison(Variable(_, 0), "!=", Variable(_, 0))]:
+                case [BuiltIn(Variable(_, 0), "!=", Variable(_, 0))]:
                     apart.append(at)
                 case [Atom(negated=False)]:
                     related.append((at,))

@@ -12,7 +12,7 @@ from neurosym.logic.induction.relational.clauses import (
     ANY,
     Atom,
     Body,
-    Comparison,
+    BuiltIn,
     Count,
     Term,
     Variable,
@@ -51,7 +51,7 @@ def object_variables(body: Body) -> list[Variable]:
 def name_of(body: Body, outer: Mapping[Term, str] | None = None) -> str:
     """`outer` has the nouns of the objects around a count."""
     atoms = [literal for literal in body if isinstance(literal, Atom)]
-    tests = [literal for literal in body if isinstance(literal, Comparison)]
+    tests = [literal for literal in body if isinstance(literal, BuiltIn)]
     counts = [literal for literal in body if isinstance(literal, Count)]
     kinds = {atom.terms[0]: atom.terms[1] for atom in atoms if atom.predicate == "category"}
     own = [variable for variable in object_variables(body) if variable not in (outer or ())]

@@ -20,8 +20,8 @@ from neurosym.logic.induction.relational.conditions import (
     NEGATION_BITS,
     OPERATOR_BITS,
     Binding,
-    Condition,
     Mode,
+    Refinement,
     comparisons,
     cuts,
     distinct,
@@ -107,9 +107,9 @@ class Node:
         return self._add(link.relation.arguments[at], codes, ())
 
     @cached_property
-    def _explored(self) -> tuple[list[Condition], list[Mode]]:
+    def _explored(self) -> tuple[list[Refinement], list[Mode]]:
         """Find the attributes. Gives the conditions on facts, and the links."""
-        conditions: list[Condition] = []
+        conditions: list[Refinement] = []
         links, done = [], 0
         while fresh := self.bindings[done:]:
             earlier, done = [*self.bindings[:done], *self.inherited], len(self.bindings)
@@ -138,7 +138,7 @@ class Node:
             self._add(mode.relation.arguments[at], columns[:, at], (*needs, mode.atom(terms)))
 
     @cached_property
-    def plain(self) -> list[Condition]:
+    def plain(self) -> list[Refinement]:
         """The conditions that count nothing."""
         on_facts, _ = self._explored
         pairs = chain(
@@ -189,17 +189,17 @@ class Node:
         return bool(np.isin(mine, peers.owner * radix + peers.keys[0].codes).all())
 
     @cached_property
-    def conditions(self) -> list[Condition]:
+    def conditions(self) -> list[Refinement]:
         """The plain conditions and, near the example, counts of the things that it links to."""
         if self.depth > 1:
             return self.plain
         return self._cheapest(distinct(chain(self.plain, *map(self._counts, self.children))))
 
-    def _cheapest(self, found: list[Condition]) -> list[Condition]:
+    def _cheapest(self, found: list[Refinement]) -> list[Refinement]:
         return found[: MOST_CONDITIONS + 2 * len(self.database.relations)] if self.parent else found
 
-    def _counts(self, child: Node) -> Iterator[Condition]:
-        inner = [Condition((), 0.0, np.ones(len(child), bool))]
+    def _counts(self, child: Node) -> Iterator[Refinement]:
+        inner = [Refinement((), 0.0, np.ones(len(child), bool))]
         inner += filter(is_simple, child.plain) if self.parent else child.plain
         counts = totals(np.stack([one.holds for one in inner], 1), child.owner, len(self))
         keys = tuple(binding.variable for binding in child.keys)
@@ -214,7 +214,7 @@ class Node:
             bits = 2 * child.bits + inner[a].bits + inner[b].bits + price
             for operator, signs in _ORDERS.items():
                 body = Count(keys, bodies[b], "=", total), Count(keys, bodies[a], operator, total)
-                yield Condition(body, bits, signs(counts[:, a], counts[:, b]))
+                yield Refinement(body, bits, signs(counts[:, a], counts[:, b]))
 
 
 _ORDERS = {
@@ -236,16 +236,16 @@ def totals(holds: Bools, owner: Ints, n_owners: int) -> Ints:
 
 def counting(
     counted: Sequence[Variable], body: Body, bits: float, counts: Array, node: Node
-) -> Iterator[Condition]:
+) -> Iterator[Refinement]:
     """Conditions on how often a body holds: at all, never, at least, at most or just so often."""
     price, most = literal_bits(node.database), int(counts.max())
 
-    def count(operator: str, bound: str, holds: Bools, more: float) -> Condition:
-        return Condition((Count(tuple(counted), body, operator, bound),), bits + more, holds)
+    def count(operator: str, bound: str, holds: Bools, more: float) -> Refinement:
+        return Refinement((Count(tuple(counted), body, operator, bound),), bits + more, holds)
 
     if not most:
         return
-    yield Condition(body, bits, counts > 0)
+    yield Refinement(body, bits, counts > 0)
     yield count("=", "0", counts == 0, NEGATION_BITS)
     if most > MOST_CUTS:
         yield from cuts(counts, count)

@@ -11,20 +11,20 @@ import numpy as np
 
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.logic.induction.relational.clauses import Body, Unless
-from neurosym.logic.induction.relational.conditions import MOST_CUTS, NEGATION_BITS, Condition
+from neurosym.logic.induction.relational.conditions import MOST_CUTS, NEGATION_BITS, Refinement
 from neurosym.logic.induction.relational.nodes import Node, counting, totals
 from neurosym.logic.induction.relational.search import Goal, Space
 
 _BEAM, _MOST_TESTS, _MOST_NODES, _KEPT = 3, 3, 8, 4
-Conjunction = tuple[Condition, ...]
+Conjunction = tuple[Refinement, ...]
 
 
-def exceptions(space: Space, goal: Goal) -> list[Condition]:
+def exceptions(space: Space, goal: Goal) -> list[Refinement]:
     """That the best rules for the negative examples do not hold."""
     opposite = Goal(goal.negative, goal.positive, lambda p, n: goal.information(*_rest(goal, p, n)))
     found = (one.candidate for one in space.search(opposite, things=2))
     return [
-        Condition((Unless(rule.body),), rule.bits + NEGATION_BITS, ~rule.covers)
+        Refinement((Unless(rule.body),), rule.bits + NEGATION_BITS, ~rule.covers)
         for rule in [rule for rule in found if len(rule.join.things) > 1][:_KEPT]
     ]
 
@@ -33,7 +33,7 @@ def _rest(goal: Goal, negatives: Ints, positives: Ints) -> tuple[Ints, Ints]:
     return goal.totals[0] - positives, goal.totals[1] - negatives
 
 
-def counts(space: Space, goal: Goal) -> Iterator[Condition]:
+def counts(space: Space, goal: Goal) -> Iterator[Refinement]:
     """Counts of the things that pass several tests, one or two links from the example."""
     near = space.root.children
     far = (child for node in near for child in node.children if not child.is_local)
@@ -42,7 +42,7 @@ def counts(space: Space, goal: Goal) -> Iterator[Condition]:
             yield from _counts(space.root, node, goal)
 
 
-def _counts(root: Node, node: Node, goal: Goal) -> Iterator[Condition]:
+def _counts(root: Node, node: Node, goal: Goal) -> Iterator[Refinement]:
     chain, tests = [node], list(node.plain)
     if node.parent and node.parent is not root:
         chain.insert(0, node.parent)
@@ -51,10 +51,10 @@ def _counts(root: Node, node: Node, goal: Goal) -> Iterator[Condition]:
     counted = [binding.variable for step in chain for binding in step.keys]
     in_use = (goal.positive | goal.negative)[node.examples]
 
-    def rows(chosen: Sequence[Condition]) -> Bools:
+    def rows(chosen: Sequence[Refinement]) -> Bools:
         return reduce(and_, (one.holds for one in chosen), np.ones(len(node), bool))
 
-    def best(beam: Sequence[Conjunction], further: Sequence[Condition]) -> list[Conjunction]:
+    def best(beam: Sequence[Conjunction], further: Sequence[Refinement]) -> list[Conjunction]:
         holds, worth = np.stack([one.holds for one in further], 1), []
         for chosen in beam:
             among = rows(chosen) & in_use

@@ -13,7 +13,7 @@ from neurosym.core.arrays import Array, Bools, Floats, Words
 from neurosym.logic.induction.relational.clauses import Body
 from neurosym.logic.induction.relational.conditions import (
     OPERATOR_BITS,
-    Condition,
+    Refinement,
     distinct,
     literal_bits,
 )
@@ -106,7 +106,7 @@ class Space:
         self._top = self.start.offering([])
         self.add(root.conditions)
 
-    def add(self, conditions: Iterable[Condition]) -> None:
+    def add(self, conditions: Iterable[Refinement]) -> None:
         """Offer further conditions on the example, but for those that say nothing new."""
         new = []
         for one in distinct(conditions):
