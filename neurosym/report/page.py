@@ -104,7 +104,7 @@ def _about(subject: Subject, run: Path) -> View:
             "slices": sum(one["significant"] for one in diagnosis["slices"]),
         },
         **{name: diagnosis[name] for name in ("finding", "accuracy", "shortcuts", "intervened")},
-        **{name: diagnosis[name] for name in ("repair", "unverified", "baseline")},
+        **{name: diagnosis[name] for name in ("repair", "unverified", "baseline", "training_set")},
         **{name: summary[name] for name in ("completeness", "corrections", "seed")},
         **{name: summary.get(name) for name in ("demo", "output")},
         "notes": notes,

@@ -125,6 +125,8 @@ def test_the_demo_finds_what_it_planted(cli, tmp_path):
     assert truth["worst_group_after"] >= truth["worst_group_before"] + 0.25
     assert truth["rule_agreement"] >= 0.95
     moved = (tmp_path / "a").rename(tmp_path / "b")
+    assert cli("update", moved, "--rename", f"{truth['planted_shortcut']}=scenery").code == 0
+    assert "scenery" in ns.load_run(moved).repair.concepts
     assert cli("export", moved, "--out", tmp_path / "fixed.pt").code == 0
 
 

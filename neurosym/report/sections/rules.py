@@ -58,7 +58,7 @@ def _in_words(part: Rule | Score, theory: Theory) -> View:
     weighted = isinstance(part, Score) or any(term.weight != 1 for term in part.terms)
     joint = ","
     if isinstance(part, Score) and theory.default is None:
-        lead = f"when its score is the highest: {part.bias}{', plus' * bool(part.terms)}"
+        lead = f"when its score is the highest: {part.bias}{', plus points for' * bool(part.terms)}"
     elif isinstance(part, Score) or not part.terms:
         lead = "in every other case" if theory.rules else "in every case"
     elif part.is_conjunction:
