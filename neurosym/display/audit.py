@@ -25,6 +25,7 @@ def _first(lines: Sequence[str], most: int = _MOST_OTHERS) -> list[str]:
 def _rules(title: str, theory: Summary) -> list[str]:
     fidelity = theory["fidelity"]
     agreement = "" if fidelity is None else f" ({fidelity:.1%} of held-out predictions)"
+    agreement += "; the highest score decides" * (theory["default"] is None)
     rules = [rule["text"] for rule in (*theory["rules"], *theory["scores"])]
     return [f"{title}{agreement}:", *_first([*rules, *theory["definitions"]], _MOST_RULES)]
 
@@ -39,6 +40,11 @@ def _repair(repair: Summary) -> str:
     return "It takes the worst group from {:.0%} to {:.0%}, and all from {:.0%} to {:.0%}.".format(
         *worst, *whole
     )
+
+
+def _question(reliance: Summary) -> str:
+    effect = share_text(reliance["effect"], "+.0%")
+    return f"Should {reliance['target']} depend on {reliance['concept']}? {effect}"
 
 
 def _finding(audit: Summary) -> Iterator[str]:
@@ -69,8 +75,8 @@ def audit_text(audit: Summary, run: Path | None = None) -> str:
     if card := audit.get("output"):
         blocks.insert(0, card["sentences"])
     if asked := questions(diagnosis):
-        title = "It relies on these, and only you can say whether it should:"
-        blocks.append([title, *_first([question["sentence"] for question in asked])])
+        title = "Open questions, with how far each concept moves the class's probability:"
+        blocks.append([title, *_first(list(map(_question, asked)))])
     blocks.append(_rules("Rules that mimic the network", audit["theory"]))
     if repaired := audit["repaired_theory"]:
         blocks.append(_rules("Rules that mimic the repaired network", repaired))
@@ -78,7 +84,9 @@ def audit_text(audit: Summary, run: Path | None = None) -> str:
     if notes := [*audit["notes"], *diagnosis["notes"]]:
         blocks.append(["Notes:", *_first(notes)])
     if run is not None:
-        blocks.append([f"Open {run / 'report.html'} to see it all. Next:", *_next(audit, run)])
+        blocks.append(
+            [f"Open {run / 'report.html'} to see it all, or run one of these:", *_next(audit, run)]
+        )
     return "\n\n".join("\n".join(lines) for lines in blocks)
 
 

@@ -168,7 +168,7 @@ def test_a_costly_repair_leads_with_its_gain_its_cost_and_any_doubt(planted, vis
     assert "0% → 62%" in said and "90% → 74%" in said and "-16.0" in said
     doubt = page.inner_text("#sureness")
     assert "did not prove it" in doubt and planted.names.red in doubt
-    assert page.inner_text("#cost") == diagnosis["repair"]["sentence"]
+    assert re.search("from 0% to 62%, and .* from 90% to 74%", page.inner_text("#cost"))
     assert all(is_on_screen(page.locator(part)) for part in ("#evidence", "#cost", "#next"))
 
 

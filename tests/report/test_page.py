@@ -106,7 +106,7 @@ def test_an_unreachable_class_is_said_to_be(tabular):
 
 def test_a_theory_of_scores_or_of_one_class_renders(tabular):
     scores = Score("1", (Term("c0", weight=2), Term("c1", weight=2)), -3), Score("0")
-    assert "when its score is the highest" in audit_page(
+    assert "The highest score decides" in audit_page(
         replace(tabular, theory=Theory((), scores)), SMALL
     )
     assert "in every case" in audit_page(replace(tabular, theory=Theory((), scores[1:])), SMALL)

@@ -27,6 +27,7 @@ def written(theory: Theory, summary: View, budget: Budget) -> View:
     return {
         "rules": rules,
         "count": len(stated),
+        "scored": theory.default is None,
         "definitions": [_in_words(rule, theory) for rule in theory.definitions[: budget.rules]],
         **{name: summary.get(name) for name in ("fidelity", "size", "remarks", "caution")},
     }
@@ -58,13 +59,13 @@ def _in_words(part: Rule | Score, theory: Theory) -> View:
     weighted = isinstance(part, Score) or any(term.weight != 1 for term in part.terms)
     joint = ","
     if isinstance(part, Score) and theory.default is None:
-        lead = f"when its score is the highest: {part.bias}{', plus points for' * bool(part.terms)}"
+        lead = f"scores {part.bias}{',' * bool(part.terms)}"
     elif isinstance(part, Score) or not part.terms:
         lead = "in every other case" if theory.rules else "in every case"
     elif part.is_conjunction:
         lead, joint, weighted = "if", " and", False
     else:
-        lead = f"with {_bound(part.low, part.high)} {'points from' if weighted else 'of'}"
+        lead = f"with {_bound(part.low, part.high)} {'points:' if weighted else 'of'}"
     terms = [term._asdict() for term in part.terms[:_MOST_TERMS]]
     more = len(part.terms) - len(terms)
     return {
