@@ -85,7 +85,7 @@ def audit_text(audit: Summary, run: Path | None = None) -> str:
         blocks.append(["Notes:", *_first(notes)])
     if run is not None:
         blocks.append(
-            [f"Open {run / 'report.html'} to see it all, or run one of these:", *_next(audit, run)]
+            [f"Open {run / 'report.html'} for it all, or run one of these:", *_next(audit, run)]
         )
     return "\n\n".join("\n".join(lines) for lines in blocks)
 

@@ -18,6 +18,7 @@ from neurosym.concepts.localisation import heat_maps
 from neurosym.concepts.patches import as_seen, patch_photos
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept
+from neurosym.core.columns import ColumnTest
 from neurosym.core.definitions import WordTest
 from neurosym.core.errors import NeurosymError
 from neurosym.data.frames import Row
@@ -112,9 +113,14 @@ class Exhibits:
 
     def spots(self, wishes: Iterable[Spot], passes: int) -> dict[Spot, View]:
         """A heat map or marked words for the first wishes, as far as `passes` go."""
-        if self.kind not in ("picture", "text"):
-            return {}
         bank = self.subject.bank
+        if self.kind not in ("picture", "text"):
+            return {
+                (row, name): pictures.column_first(cells, test.column)
+                for row, name in wishes
+                if isinstance(test := bank[name].definition, ColumnTest)
+                if (cells := self.sample(row).get("cells"))
+            }
         wanted = [spot for spot in dict.fromkeys(wishes) if self.sample(spot[0])]
         found = {
             (row, name): pictures.underlined(text, spans(test.words, text))

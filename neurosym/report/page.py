@@ -140,7 +140,7 @@ def _samples(subject: Subject, views: View, exhibits: Exhibits, budget: Budget) 
             faces[row]["objects"] = whole | {"outlines": story["outlines"]}
     wishes = (
         spot
-        for spot in _wishes(subject, [*first, *others], exhibits.kind == "text")
+        for spot in _wishes(subject, [*first, *others], exhibits.kind != "picture")
         if spot[0] in faces
     )
     for (row, name), spot in exhibits.spots(wishes, budget.passes).items():
@@ -159,9 +159,9 @@ def _samples(subject: Subject, views: View, exhibits: Exhibits, budget: Budget) 
     }
 
 
-def _wishes(subject: Subject, strips: Sequence[View], is_text: bool) -> Iterator[Spot]:
-    """Heat maps where a strip asks for them; then, for texts, wherever a strip's concept holds."""
-    for everywhere in dict.fromkeys([False, is_text]):
+def _wishes(subject: Subject, strips: Sequence[View], is_cheap: bool) -> Iterator[Spot]:
+    """Heat maps where a strip asks for them; then, where it is cheap, wherever a strip's concept holds."""
+    for everywhere in dict.fromkeys([False, is_cheap]):
         for strip in strips:
             if (concept := strip["concept"]) is not None:
                 holds = subject.facts.column(concept)

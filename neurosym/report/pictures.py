@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -66,3 +66,10 @@ def underlined(text: str, spans: Iterable[tuple[int, int]]) -> View:
     """As `marked`, where the very words are known."""
     edges = pairwise([0, *(edge for span in spans for edge in span), len(text)])
     return {"marks": [(text[a:b], 4 * (at % 2)) for at, (a, b) in enumerate(edges)]}
+
+
+def column_first(cells: Iterable[tuple[str, str]], column: str) -> View:
+    """As `marked`, for a row of a table and the column that a concept reads."""
+    ordered = sorted(cells, key=lambda cell: cell[0] != column)
+    pieces = ([(f"{name} {value}", 4 * (name == column)), ("; ", 0)] for name, value in ordered)
+    return {"marks": list(chain.from_iterable(pieces))[:-1]}

@@ -85,6 +85,7 @@ def test_a_row_of_a_table_is_shown_by_its_cells(visit):
     table = pd.DataFrame({"age": range(100), "<b>size": [0.5, 1.5] * 50})
     audit = ns.audit(model, table.assign(label=(table["age"] > 45) * 1), show_progress=False)
     shown = visit(audit_page(audit))
+    assert shown.inner_text("#question-0 mark").startswith("age ")
     shown.click("#gallery .tile")
     age, size = shown.locator(".cells dd").all_inner_texts()
     assert shown.locator(".cells dt").all_inner_texts() == ["age", "<b>size"]
