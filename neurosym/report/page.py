@@ -84,6 +84,7 @@ def _about(subject: Subject, run: Path) -> View:
         "run": {
             "name": run.name if run.is_absolute() else run.as_posix(),
             "state": hashlib.sha256(state.encode(errors="replace")).hexdigest()[:12],
+            "can_update": diagnosis["intervened"],
             "in_memory": is_in_memory(summary),
             "tables": unused_name(run, "tables"),
             "exports": {
@@ -160,7 +161,7 @@ def _samples(subject: Subject, views: View, exhibits: Exhibits, budget: Budget) 
 
 
 def _wishes(subject: Subject, strips: Sequence[View], is_cheap: bool) -> Iterator[Spot]:
-    """Heat maps where a strip asks for them; then, where it is cheap, wherever a strip's concept holds."""
+    """Heat maps where a strip asks for them; if they are cheap, wherever its concept holds."""
     for everywhere in dict.fromkeys([False, is_cheap]):
         for strip in strips:
             if (concept := strip["concept"]) is not None:
@@ -171,6 +172,8 @@ def _wishes(subject: Subject, strips: Sequence[View], is_cheap: bool) -> Iterato
 
 def _model_name(subject: Subject) -> str:
     """As the user named it, less any folders on their machine."""
+    if not subject.diagnosis["intervened"]:
+        return "a model's saved activations"
     if not (reference := subject.summary["model"]):
         module = subject.seen.network.module
         return type(getattr(module, "wrapped_model", module)).__name__

@@ -92,6 +92,18 @@ def test_a_row_of_a_table_is_shown_by_its_cells(visit):
     assert 45 < int(age) <= 50 and float(size) == table["<b>size"][int(age)]
 
 
+def test_arrays_are_offered_no_change_that_needs_the_network(tabular, visit):
+    (activations,), logits = (
+        tabular.seen.captured.activations.values(),
+        tabular.seen.captured.logits,
+    )
+    audit = ns.audit_arrays(activations[:, :6], logits, tabular.facts.labels, show_progress=False)
+    shown = visit(audit_page(audit, SMALL))
+    assert "takes the network itself" in shown.inner_text("#reliances")
+    shown.click(".concept")
+    assert shown.locator("dialog .tile").count() and not shown.locator("[aria-pressed]").count()
+
+
 def test_several_outputs_have_a_page_that_leads_to_each(planted, tabular):
     audits = [("<a>", tabular.summary(), "a/report.html"), ("b", planted.audit.summary(), "b")]
     text = words(overview_page(audits))

@@ -71,6 +71,7 @@ function updateCommand({ corrections, rename, drop, overrule }) {
 }
 
 function markButton(sample, concept) {
+  if (!run.can_update) return "";
   const held = holds(sample, concept), button = make("button.mark", { title: `Tell the detector that it is wrong about ${concept}` }, held ? "Not there" : "It is there");
   Object.assign(button.dataset, { mark: concept, sample: sample.name, value: !held });
   return button;
