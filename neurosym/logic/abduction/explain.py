@@ -58,7 +58,8 @@ def explain(
     for chosen, proven in question.best_first(seconds):
         if chosen is None and why_not is not None:
             raise LimitError(f"No change that gives {why_not!r} was found in {seconds:g} seconds.")
-        chosen = question.reason() if chosen is None else chosen
+        if chosen is None or (why_not is None and not proven):
+            chosen = min(reason := question.reason(), chosen or reason, key=len)
         return question.answer(chosen, question.best if proven else "unproven")
     limited = " that the knowledge and the fixed concepts allow" if kb or fixed else ""
     raise UnreachableError(f"No change of concepts{limited} gives the class {why_not!r}.")
