@@ -50,6 +50,26 @@ class Audits:
         logits = ns.capture(self.model, self.x).logits
         return logits + np.random.default_rng(0).normal(size=logits.shape) * logits.std(0) / 2
 
+    @stored("arrays.npz")
+    def arrays(self, path):
+        seen = ns.capture(self.model, self.x)
+        (activations,) = seen.activations.values()
+        np.savez(path, activations=activations, logits=seen.logits, labels=self.scenes.targets)
+
+    @cached_property
+    def clusters(self):
+        return ns.discover_concepts(self.model, self.data)
+
+    @cached_property
+    def factors(self):
+        return ns.learn_dictionary(self.model, self.data)
+
+    @stored("factors.safetensors")
+    def factor_file(self, path):
+        ns.learn_dictionary(ns.load_model(f"{self.net}:build", self.weights), self.photos).save(
+            path
+        )
+
     @stored("rows.py", sized=False)
     def row_net(self, path):
         path.write_text(ROW_NET)

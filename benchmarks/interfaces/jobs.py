@@ -116,6 +116,10 @@ FUNCTIONS = {
         "load_run": lambda run: ns.load_run(run).tables(),
         "Run.explain": lambda run, files: ns.load_run(run).explain(files[0]),
         "audit, of a table": lambda row_net, rows: audit(f"{row_net}:build", rows),
+        "audit_arrays": lambda arrays: ns.audit_arrays(
+            **np.load(arrays), out="run", show_progress=False
+        ),
+        "rank_clusters": lambda clusters: ns.rank_clusters(clusters),
         "agreement_examples": lambda scale: ns.agreement_examples(64 * scale),
         "load_sentences": lambda text: ns.load_sentences(text),
         "load_model": lambda net, weights: ns.load_model(f"{net}:build", weights),
@@ -177,6 +181,13 @@ FUNCTIONS = {
         "rank_neurons": lambda model, data: ns.rank_neurons(model, data),
         "net2vec": lambda model, x, masks: ns.net2vec(model, x, masks),
         "discover_concepts": lambda model, data: ns.discover_concepts(model, data),
+        "learn_dictionary": lambda model, data: ns.learn_dictionary(model, data),
+        "patch_photos": lambda model, factors, data: ns.patch_photos(
+            model, factors.concepts[0], data
+        ),
+        "name_discovered": lambda model, factors, data, judge: ns.name_discovered(
+            model, factors, data, vocabulary=CONCEPTS, image_text=judge
+        ),
         "complete_concepts": lambda model, data: ns.complete_concepts(model, data),
         "completeness": lambda model, bank, data: ns.completeness(model, bank, data),
         "concept_shap": lambda model, bank, data: ns.concept_shap(model, bank, data),
@@ -266,6 +277,10 @@ COMMANDS = {
         "neurosym audit": f"{PHOTOS} --concepts {{example_file}} --kb trains --out run",
         "neurosym audit, with no concepts": f"{PHOTOS} --out run",
         "neurosym audit, of a table": "--model {row_net}:build --data {row_file} --out run",
+        "neurosym audit-arrays": "{arrays} --out run",
+        "neurosym concepts dictionary": f"{PHOTOS} --out bank.safetensors",
+        "neurosym concepts name": f"{{factor_file}} {PHOTOS} --image-text {{clip}} "
+        "--out bank.safetensors",
         "neurosym update": f"{{spare_run}} --correct '{ANSWER}'",
         "neurosym diff": "{run} --weights {other_weights}",
         "neurosym explain, of a new photo": "{run} --input {photos}/{sample}",
