@@ -13,8 +13,7 @@ import pandas as pd
 import torch
 from bird_sets import DATA
 from discovery import waterbird_model
-from overcomplete.optimization import NMF
-from overcomplete.sae import TopKSAE, train_sae
+from matplotlib import cm, pyplot
 from torch.utils.data import DataLoader, TensorDataset
 
 import neurosym as ns
@@ -22,6 +21,10 @@ from neurosym.core.bank import Tap
 from neurosym.core.stats import auc
 from neurosym.linear.dictionary import encode, fit_dictionary
 from neurosym.network.layers import CELLS
+
+cm.get_cmap = pyplot.get_cmap  # overcomplete 0.3 calls it on import, and Matplotlib has dropped it.
+from overcomplete.optimization import NMF  # noqa: E402
+from overcomplete.sae import TopKSAE, train_sae  # noqa: E402
 
 
 def ours(rows, count):
