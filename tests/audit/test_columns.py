@@ -125,3 +125,9 @@ def test_from_the_command_line_with_a_column_of_patients(cli, tmp_path):
     assert summary["keep_together"] == "patient_id"
     assert "sex_Male" in [concept["name"] for concept in summary["concepts"]]
     assert "sex_Male" in (run / "report.html").read_text()
+    people(1, 5).drop(columns="label").to_csv(tmp_path / "new.csv", index=False)
+    assert cli("explain", run, "--input", tmp_path / "new.csv").code == 0
+    assert cli("update", run, "--correct", "1 must not depend on sex_Male").code == 0
+    assert cli("export", run, "--unverified", "--out", tmp_path / "fixed.pt").code == 0
+    weight = torch.load(tmp_path / "fixed.pt")["weight"].diff(dim=0)[0]
+    assert abs(weight[2] - weight[1]) < 10 * weight[0]  # Sex counted for 20 years of age.

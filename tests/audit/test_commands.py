@@ -73,14 +73,14 @@ def test_check_passes_the_repair_and_fails_the_original_model(project, cli):
 
 
 @pytest.mark.parametrize(("bias", "code"), [(TRAINING_BIAS, 1), (0.5, 0)])
-def test_check_learns_the_concepts_again_for_a_retrained_model(project, cli, tmp_path, bias, code):
+def test_check_carries_the_concepts_over_to_a_retrained_model(project, cli, tmp_path, bias, code):
     save_model(
         train_model(draw_scenes(2000, 5, bias, shortcut="snow"), 5, QUICK),
         tmp_path / "w.safetensors",
     )
     model = "--model", project.spec, "--weights", tmp_path / "w.safetensors"
     result = cli("check", project.run, "--data", project.root / "new", *model)
-    assert result.code == code and "learnt again" in result.out
+    assert result.code == code and "carried over" in result.out
 
 
 def test_check_says_when_the_data_cannot_tell(project):
@@ -93,7 +93,7 @@ def test_new_knowledge_updates_the_run_and_drops_its_repair(project, cli, tmp_pa
     run = shutil.copytree(project.run, tmp_path / "run")
     (run / "notes.txt").write_text("mine")
     (tmp_path / "kb.lp").write_text('belongs("snow","slow").')
-    assert "snow belongs to slow" in cli("debug", run, "--kb", tmp_path / "kb.lp").out
+    assert "the knowledge base says so" in cli("debug", run, "--kb", tmp_path / "kb.lp").out
     assert (run / "notes.txt").read_text() == "mine" and not (run / "repair.safetensors").exists()
     assert "no accepted repair" in cli("export", run, "--out", tmp_path / "x.pt").err
 
