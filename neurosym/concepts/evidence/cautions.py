@@ -27,7 +27,7 @@ def twins(labels: Floats) -> Bools:
     """(concepts, concepts): which columns of 1, 0 and NaN nearly always agree, or disagree."""
     # Counts are exact in float32, in which the products take half the time.
     known, values = (a.astype(np.float32) for a in (np.isfinite(labels), np.nan_to_num(labels)))
-    rows, ones = np.float64(len(labels)), values.sum(0, float)[:, None]
+    rows, ones = np.array(float(len(labels))), values.sum(0, float)[:, None]
     if not known.all():
         rows, ones = (known.T @ known).astype(float), (values.T @ known).astype(float)
     spread = np.sqrt(ones * (rows - ones))
