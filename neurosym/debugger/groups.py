@@ -23,10 +23,12 @@ FEWEST_AGAINST = 5
 """With fewer samples against a concept than this, nothing can be measured on them."""
 _CLEAR = 5.0
 """A detector whose two groups lie this many widths apart needs no help."""
-_AGREEMENT = 0.5
+_EXPLAINED, _AGREEMENT = 0.7, 0.5
 _TRUST = 2.0
 """The weight of the concept's own detector, beside one that was trained to agree with itself."""
 _MOST_ROUNDS = 12
+_RELIABLE = 0.7
+"""A score is cancelled in full where, on equal groups, the concept is this much of it."""
 PENALTY = 1.0
 """Of a reading that is trained on the data, as `Ridge` takes it."""
 
@@ -36,14 +38,12 @@ def estimate_groups(scored: Scored, concepts: Sequence[int], refine: bool = True
 
     Each class has its own rate of the concept, which weighs against a doubtful score. Where that
     leaves doubt, a detector is trained on those groups, each sample scored as if left out, until
-    they settle. That is tried from two starts: from the classes, and from the scores. The result
-    that the concept's own detector confirms best among samples of one class stands, and the two
+    they settle. That is tried from two starts: from the classes, and from the scores. The first
+    result that the concept's own detector confirms stands, and the two
     detectors then decide together.
     """
-    ridge, targets = (
-        cache(lambda: Ridge(scored.points, penalty=PENALTY / len(scored))),
-        scored.targets,
-    )
+    targets = scored.targets
+    ridge = cache(lambda: Ridge(scored.points, penalty=PENALTY / len(scored)))
 
     def settled(posterior: Floats) -> tuple[Floats, Mixture]:
         for _ in range(_MOST_ROUNDS):
@@ -63,14 +63,14 @@ def estimate_groups(scored: Scored, concepts: Sequence[int], refine: bool = True
             return plain
         rates = np.bincount(targets, start) / np.bincount(targets).clip(1)
         usual = rates[targets] > (rates[targets].max() + rates[targets].min()) / 2
-        tried = [settled(one.astype(float)) for one in (usual, own.posterior) if one.std() > 0]
-        agreements = [_agreement(scores, one.posterior > 0.5, targets) for _, one in tried]
-        if (best := max(agreements, default=0)) < _AGREEMENT:
-            return plain
-        chosen = next(t for t, one in zip(tried, agreements, strict=True) if one >= 0.9 * best)
-        reading, mixture = chosen
-        both = reading / mixture.scale + _TRUST * scores / own.scale
-        return fit_mixture(both, targets, mixture.posterior).posterior
+        # The second start tends to keep the detector's own mistakes, which the detector confirms.
+        for reading, mixture in (
+            settled(q.astype(float)) for q in (usual, own.posterior) if q.std()
+        ):
+            if _confirms(scores, own, mixture.posterior > 0.5, targets):
+                both = reading / mixture.scale + _TRUST * scores / own.scale
+                return fit_mixture(both, targets, mixture.posterior).posterior
+        return plain
 
     exact = scored.presence.exact[:, concepts]
     groups = scored.holds[:, concepts].astype(float)
@@ -79,13 +79,14 @@ def estimate_groups(scored: Scored, concepts: Sequence[int], refine: bool = True
     return groups
 
 
-def _agreement(scores: Floats, groups: Bools, targets: Ints) -> float:
-    """Up to 1, where the scores surely part the groups as widely within a class as overall."""
+def _confirms(scores: Floats, own: Mixture, groups: Bools, targets: Ints) -> bool:
+    """Whether the groups part the scores nearly as well as they can be, and within a class too."""
     overall = float(gap(scores, groups, np.zeros_like(targets)))
-    if overall <= 0 or not is_parted(groups, targets):
-        return 0.0
+    explained = overall * groups.std() / ((own.present - own.absent) * own.posterior.std() + 1e-12)
+    if explained < _EXPLAINED or not is_parted(groups, targets):
+        return False
     error = within(scores, 2 * targets + groups).std() / np.linalg.norm(within(groups, targets))
-    return min(1.0, float(gap(scores, groups, targets) - error) / overall)
+    return bool(gap(scores, groups, targets) - error >= _AGREEMENT * overall)
 
 
 def gap(values: Floats, present: Floats | Bools, strata: Ints) -> Floats:
@@ -120,6 +121,8 @@ def slope_solver(scores: Floats, groups: Floats, targets: Ints) -> Floats:
     A plain regression on noisy scores is too flat, so the slope is taken between the groups, as
     with an instrumental variable. Groups that are in doubt lean the other way, since the samples
     that the network misses most easily pass for exceptions. The scores join in by that doubt.
+
+    Cancelling a poor score in full adds more noise than it takes bias away, so its slope is shrunk.
     """
     sides, apart = within(groups, targets), within(scores, targets)
     units = apart.std(0) + 1e-12
@@ -127,7 +130,11 @@ def slope_solver(scores: Floats, groups: Floats, targets: Ints) -> Floats:
     doubt = (groups * (1 - groups)).sum(0) / np.abs((sides * apart).sum(0)).clip(1e-12)
     instruments = sides + doubt * apart
     instruments /= np.linalg.norm(instruments, axis=0) + 1e-12
-    solver: Floats = np.linalg.pinv(instruments.T @ apart, 1e-2) @ instruments.T / units[:, None]
+    gaps = (sides * apart).sum(0) / np.square(sides).sum(0).clip(1e-12)
+    signal = gaps**2 / 4
+    reliability = signal / (signal + (apart - gaps * sides).var(0) + 1e-12)
+    kept = np.minimum(1, reliability / _RELIABLE) / units
+    solver: Floats = kept[:, None] * np.linalg.pinv(instruments.T @ apart, 1e-2) @ instruments.T
     return solver
 
 
