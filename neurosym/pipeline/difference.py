@@ -32,7 +32,7 @@ class Diff:
     reliances: pd.DataFrame
     """`change` is new, gone, verdict, or, where the two intervals part, stronger or weaker."""
     slices: pd.DataFrame
-    """`change` is new or gone where a slice became or ceased to be significant, or as above."""
+    """As `reliances`, for the slices that are significant on either side."""
     flipped: pd.DataFrame
     """The samples that get another class. `change` is fixed, broken, or other."""
     samples: int
@@ -104,13 +104,15 @@ def _changed(old: pd.DataFrame, new: pd.DataFrame, keys: list[str], figure: str)
 
 def _change(was: Any, now: Any, figure: str) -> Change | None:
     had, has = (row is not None and row.get("significant", True) for row in (was, now))
-    if not (had and has):
-        return "new" if has else "gone" if had else None
+    came_or_went: Change | None = None if had == has else "new" if has else "gone"
+    if was is None or now is None or not (had or has):
+        return came_or_went
     if was.get("verdict") != now.get("verdict"):
         return "verdict"
+    # A slice can cross the line of significance with hardly any change in its rate.
     if now[f"{figure}_low"] > was[f"{figure}_high"]:
-        return "stronger"
-    return "weaker" if now[f"{figure}_high"] < was[f"{figure}_low"] else None
+        return came_or_went or "stronger"
+    return (came_or_went or "weaker") if now[f"{figure}_high"] < was[f"{figure}_low"] else None
 
 
 def _flipped(both: pd.DataFrame) -> pd.DataFrame:
