@@ -49,4 +49,4 @@ def test_check_refuses_the_audited_file_without_its_weights(cli, tmp_path):
     result = cli("check", run, "--data", tmp_path, "--model", f"{file}:build")
     assert result.code == 2
     assert "--weights" in result.err
-    assert "found none to look for" in str(ns.check(run, data))
+    assert not ns.check(run, data).shortcuts

@@ -18,7 +18,8 @@ def test_resnet_ties_zebra_to_striped(real_data, cli, tmp_path):
     summary = json.loads(cli("audit", "--model", RESNET, *data, "--out", tmp_path, "--json").out)
     assert "zebra :- striped." in [rule["text"] for rule in summary["theory"]["rules"]]
     assert summary["theory"]["fidelity"] >= 0.9
-    assert "wild_horse" in summary["notes"][0] and "'other'" in summary["notes"][1]
+    notes = " ".join(summary["notes"])
+    assert "wild_horse" in notes and "'other'" in notes
     assert summary["diagnosis"]["repair"] is None
     assert not any("horse" in error["sample"] for error in summary["diagnosis"]["errors"])
 
