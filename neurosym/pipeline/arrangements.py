@@ -42,7 +42,8 @@ GOOD_ENOUGH = 0.95
 LEAST_GAIN = 0.02
 """The fidelity that arrangements must add. The search has already ruled out chance."""
 CHEAP_PASS = 5e8
-"""Parameters times samples, up to which concept maps are tried without being asked for."""
+"""Parameters times samples, up to which concept maps are tried without being asked for. The
+search takes tens of seconds a class, so that is also for a few classes only."""
 _FEWEST_SEARCHED, _MOST_SEARCHED, _MOST_CLASSES = 40, 1200, 4
 
 
@@ -105,7 +106,8 @@ def with_arrangements(
 def _has_cheap_maps(seen: Observed, bank: ConceptBank) -> bool:
     network = seen.network
     weights = sum(parameter.numel() for parameter in network.module.parameters())
-    if not takes_pictures(network) or weights * len(seen.captured) > CHEAP_PASS:
+    many = len(np.unique(seen.captured.logits.argmax(1))) > _MOST_CLASSES
+    if many or not takes_pictures(network) or weights * len(seen.captured) > CHEAP_PASS:
         return False
     try:
         return all(len(grid_layer(network, network.layer(t.layer)).shape) == 3 for t in bank.taps)
