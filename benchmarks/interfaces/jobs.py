@@ -114,7 +114,7 @@ FUNCTIONS = {
         ),
         "load_data": lambda manifest: ns.load_data(manifest, where="snow == true"),
         "load_run": lambda run: ns.load_run(run).tables(),
-        "Run.explain": lambda run, files: ns.load_run(run).explain(files[0]),
+        "Run.explain": lambda run, files: ns.load_run(run).explain(input=files[0]),
         "audit, of a table": lambda row_net, rows: audit(f"{row_net}:build", rows),
         "audit_arrays": lambda arrays: ns.audit_arrays(
             **np.load(arrays), out="run", show_progress=False
