@@ -19,6 +19,7 @@ from neurosym.core.files import PathLike
 from neurosym.data.arguments import Data
 from neurosym.data.datasets import from_dataset, inputs_of, is_dataset
 from neurosym.data.filters import matching_rows
+from neurosym.data.frames import Table
 from neurosym.data.images import find_photos, is_hidden, is_photo_name, printable
 from neurosym.data.items import parts_of
 from neurosym.data.manifests import ManifestOptions, applicable, from_table, read_manifest
@@ -99,6 +100,23 @@ def load_as_audited(summary: Mapping[str, Any], data: Any = None, **options: Any
 
     The run's filter and root hold for its own file alone. `options` are those of `load_data`.
     """
+    return _in_audited_order(_load_like(summary, data, options), summary)
+
+
+def _in_audited_order(samples: Samples, summary: Mapping[str, Any]) -> Samples:
+    """A model reads a table by position, so its columns are put as they were in the audit."""
+    if not (names := summary.get("input_columns")) or not isinstance(samples.source, Table):
+        return samples
+    frame = samples.source.frame
+    renamed = {find_column(frame, name): name for name in names}
+    if list(map(str, frame)) == list(names):
+        return samples
+    columns = None if samples.columns is None else samples.columns.rename(columns=renamed)
+    ordered = frame[list(renamed)].rename(columns=renamed)
+    return replace(samples, source=Table(ordered), columns=columns)
+
+
+def _load_like(summary: Mapping[str, Any], data: Any, options: Mapping[str, Any]) -> Samples:
     audited, kept = summary["data"], dict(summary.get("data_options") or {})
     if data is None and audited is None:
         raise InputError("The run was made from data in memory. Give it with --data.")

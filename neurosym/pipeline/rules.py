@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from neurosym.concepts.detection import Observed
 from neurosym.core import progress
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
-from neurosym.core.facts import Facts
+from neurosym.core.facts import OTHER, Facts
 from neurosym.core.theory import Theory
 from neurosym.display.figures import Summary
 from neurosym.logic.induction.learn import induce
@@ -36,6 +38,10 @@ def mimic(
             kb=knowledge,
             prefer=[name for name in facts.concepts if name not in discovered],
             every_class=True,
+            # Predictions that the data has no label for are of no interest, and need no rule.
+            default=OTHER
+            if OTHER in set(np.asarray(facts.predicted)[~held_out].tolist())
+            else None,
             max_size=settings["max_size"],
             held_out=facts.take(held_out),
             keep_together=None if groups is None else dict(zip(samples.names, groups, strict=True)),
