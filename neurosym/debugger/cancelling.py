@@ -28,7 +28,7 @@ FALSE_ALARMS = 0.025
 """The chance of any false proof, where no cancelling gains or loses anything."""
 SMALLEST_GAIN = 0.01
 """In class-balanced accuracy."""
-_MOST_FITTED = 4000
+_FEWEST_IN_CLASS, _MOST_FITTED = 20, 4000
 PARTS = np.array([1, 0.75, 0.5])
 """Of what follows a concept, how much is cancelled. A detector may read some of the class too."""
 
@@ -174,5 +174,8 @@ def _readings(scored: Scored, concepts: list[int]) -> Floats:
 
 def _z(gain: Floats, targets: Ints, clusters: Ints) -> float:
     """The class-balanced gain in standard errors, or 0 where it is too small to matter."""
-    value, error = mean_and_error(gain, targets, clusters)
+    # A class of a handful would bring more noise than all the others have evidence.
+    large = np.bincount(targets) >= _FEWEST_IN_CLASS
+    rows = large[targets] if large.sum() > 1 else slice(None)
+    value, error = mean_and_error(gain[rows], targets[rows], clusters[rows])
     return value / error if value >= SMALLEST_GAIN else 0.0

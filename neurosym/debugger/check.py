@@ -36,7 +36,7 @@ from neurosym.debugger.answers import read_answers
 from neurosym.debugger.estimates import Change
 from neurosym.debugger.groups import estimate_groups, is_parted, pull
 from neurosym.debugger.reliance import measure_effects
-from neurosym.debugger.repair.model_repair import Repair
+from neurosym.debugger.repair.model_repair import Repair, weights_digest
 from neurosym.debugger.scored import Scored
 from neurosym.debugger.verdicts import rule
 from neurosym.display.check import check_text
@@ -159,6 +159,8 @@ def check(
     folder = RunFolder.open(run)
     was, samples = folder.summary, load_labelled(load_as_audited(folder.summary, data))
     repair = Repair.load(file) if (file := folder.file(files.REPAIR)) else None
+    if model is None and repair is None:
+        model = audited_model(folder)  # Its file may have been written over since.
     model = None if model is None else as_audited(model, was)
 
     def traced(one: Model) -> Traced:
@@ -167,8 +169,8 @@ def check(
     notes: list[str] = []
     audited = _audited(folder, repair, model, notes)
     vouched: Any = audited if audited is None or repair is None else repair.apply(audited)
-    if model is None:
-        subject = "the audited model" + " with its repair" * bool(repair)
+    if model is None or (model is audited and repair is None):
+        model, subject = None, "the audited model" + " with its repair" * bool(repair)
         network, other, against = traced(vouched), audited, "the audited model"
     else:
         subject, network, other = "the given model", traced(model), vouched
@@ -221,11 +223,12 @@ def _audited(
     run: RunFolder, repair: Repair | None, given: Model | None, notes: list[str]
 ) -> Model | None:
     """The audited model, where it can be had. Without another to judge, it must be."""
-    if given is not None and repair is not None and repair.fits(given):
+    digest = repair.digest if repair else run.summary.get("digest")
+    if given is not None and weights_digest(given) == digest:
         return given
     try:
         audited = audited_model(run)
-        if repair is not None and not repair.fits(audited):
+        if digest not in (None, weights_digest(audited)):
             raise InputError(
                 "The model's weights have changed since the audit. Give it as --model."
             )
@@ -301,7 +304,7 @@ def _again(scored: Scored, shortcut: Summary, outputs: Mapping[str, int], was: S
 
 
 def _new_shortcuts(scored: Scored, run: RunFolder) -> tuple[tuple[str, str], ...]:
-    """Those that this data proves, of the questions that the run leaves open."""
+    """Those that this data proves, and those that were forbidden and now clearly pull."""
     was, classes = run.summary, list(scored.classes.values())
     answers: list[Answer] = []
     for sentence in was["corrections"]:
@@ -313,10 +316,11 @@ def _new_shortcuts(scored: Scored, run: RunFolder) -> tuple[tuple[str, str], ...
         scored, effects, answers, load_knowledge(run.knowledge()), conceptnet, was["seed"]
     )
     known = {shortcut["concept"] for shortcut in was["diagnosis"]["shortcuts"]}
-    found = (
-        (scored.bank.names[concept], scored.classes[target])
-        for concept, target in rulings.having(Verdict.SHORTCUT, "data")
-    )
+    pairs = rulings.having(Verdict.SHORTCUT, "data")
+    for pair in rulings.having(Verdict.SHORTCUT, "answer", "knowledge"):
+        now = pull(scored.predicted == pair.target, scored.holds[:, pair.concept], scored)
+        pairs += [pair] * (max(now.low, -now.high) > MOST_PULL / 2)
+    found = ((scored.bank.names[concept], scored.classes[target]) for concept, target in pairs)
     return tuple(pair for pair in found if pair[0] not in known)
 
 
@@ -328,12 +332,13 @@ def _accuracy(
         change = estimates.balanced_change(other, scored.right, scored.targets, scored.clusters)
     else:
         repair: Summary = was["repair"] or {}
-        stored = (repair.get("balanced") or repair).get("after") or was.get("balanced_accuracy")
-        now = estimates.balanced(scored.right, scored.targets, scored.clusters)
-        change, against = (
-            estimates.difference(Interval(**stored or was["accuracy"]), now),
-            "the audit",
-        )
+        if "balanced_accuracy" in was:
+            stored = repair["balanced"]["after"] if repair else was["balanced_accuracy"]
+            now = estimates.balanced(scored.right, scored.targets, scored.clusters)
+        else:  # A run of release 0.1 has the overall accuracy alone.
+            stored = repair.get("after", was["accuracy"])
+            now = estimates.share(scored.right, scored.clusters)
+        change, against = estimates.difference(Interval(**stored), now), "the audit"
     classes = len(np.unique(scored.targets))
     fell = change.change.high < allowed and change.change.value <= allowed - LOST
     if classes > 1 and np.ptp(scored.predicted) == 0:

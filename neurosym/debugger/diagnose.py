@@ -192,6 +192,8 @@ def _offer_notes(scored: Scored, rulings: Rulings, offers: Offers) -> list[str]:
     ]
     refused = asdict(offers.refused.outcome) if offers.refused and offers.refused.outcome else None
     notes = findings.repair_notes(refused, idle, offers.unverified is not None)
+    for concept, _ in offers.elsewhere:
+        notes.append(findings.other_layer_note(scored.bank.names[concept], scored.site.layer))
     if rulings.having(Verdict.SHORTCUT) and not can_repair(scored):
         notes.append(findings.no_repair_note(scored.network.task))
     return notes

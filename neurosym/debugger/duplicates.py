@@ -14,21 +14,20 @@ _NEIGHBOURS = 6
 _CLOSE = 0.1
 """A copy's squared distance, as a share of that to an ordinary neighbour."""
 _FEWEST_ORIGINALS = 20
-"""A set that holds more than one part in this many is a kind of sample, and not one sample."""
 _DIMENSIONS, _LEAF, _TREES = 64, 512, 3
 
 
-def related(activations: Floats, given: Ints | None, seed: int) -> Ints:
+def related(activations: Floats, labels: Ints, given: Ints | None, seed: int) -> Ints:
     """A number for each sample, shared by copies and by samples that share a `given` one."""
     count = len(activations)
-    pairs = [_copies(activations, np.random.default_rng(seed))]
+    pairs = [_copies(activations, labels, np.random.default_rng(seed))]
     if given is not None:
         _, first, member = np.unique(given, return_index=True, return_inverse=True)
         pairs.append(np.stack([np.arange(count), first[member]]))
     return _components(np.hstack(pairs), count)
 
 
-def _copies(activations: Floats, rng: np.random.Generator) -> Ints:
+def _copies(activations: Floats, labels: Ints, rng: np.random.Generator) -> Ints:
     """(2, pairs) of samples that are copies of each other.
 
     A few copies show as neighbours that are far closer than neighbours usually are. Where most
@@ -39,16 +38,19 @@ def _copies(activations: Floats, rng: np.random.Generator) -> Ints:
         return np.zeros((2, 0), np.int64)
     distances, nearest = _nearest(activations, rng)
     pairs = np.stack([np.arange(count).repeat(nearest.shape[1]), nearest.ravel()])
-    if _in_small_island(pairs, count).mean() > 0.5:
+    if _in_small_island(pairs, labels).mean() > 0.5:
         return pairs
     usual = np.maximum(distances[:, -1:], np.median(distances[:, -1]))
     close = pairs[:, (distances < _CLOSE * usual).ravel()]
-    return close[:, _in_small_island(close, count)[close[0]]]
+    return close[:, _in_small_island(close, labels)[close[0]]]
 
 
-def _in_small_island(pairs: Ints, count: int) -> Bools:
-    island = _components(pairs, count)
-    return np.bincount(island)[island] <= count / _FEWEST_ORIGINALS
+def _in_small_island(pairs: Ints, labels: Ints) -> Bools:
+    """An island that is much of the data, or most of a class, is a kind of sample."""
+    island = _components(pairs, len(labels))
+    most = np.minimum(len(labels) / _FEWEST_ORIGINALS, np.bincount(labels)[labels] / 2)
+    small: Bools = np.bincount(island)[island] <= most
+    return small
 
 
 def _components(pairs: Ints, count: int) -> Ints:

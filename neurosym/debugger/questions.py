@@ -39,6 +39,9 @@ class Reliance:
     """The twin that settled it, or where the knowledge is from."""
     effect: Interval
     """The rise in the target's probability when the concept is put into the network's layer."""
+    margin_share: float
+    """Where probabilities are saturated, the rise in the target's margin as a share of its usual
+    size; else 0."""
     pull: Interval | None
     """How much more often the target is predicted with the concept, among samples of one label.
     An estimate, as the groups are; None where the data never parts concept and class."""
@@ -114,7 +117,7 @@ def describe_reliances(
         )
         present = on.holds[:, pair.concept] if chances is None else chances > 0.5
         parted, preview = is_parted(present, on.targets), None
-        if parted and pair in asked and pair.target in trial.outputs:
+        if parted and pair in asked and pair.target in trial.outputs and len(trial.outputs) > 1:
             right = tried.get(pair)
             if right is None:
                 right = trial.cancelled(pair, part.presence.scores[:, pair.concept], chances).right
@@ -129,6 +132,7 @@ def describe_reliances(
                 ruling.ground,
                 ruling.source,
                 effects.of(pair),
+                effects.share_of(pair),
                 pull(on.predicted == pair.target, present, on) if parted else None,
                 tuple(names[twin.concept] for twin in ruling.twins),
                 int(against.sum()),

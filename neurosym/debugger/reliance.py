@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy.special import softmax
+from torch import Tensor
 
 from neurosym.concepts.evidence.location import gradient_tap, locate
 from neurosym.core.arrays import Floats, Ints
@@ -26,6 +27,8 @@ SMALLEST_EFFECT = 0.05
 SMALLEST_WORD_EFFECT = 0.02
 """One word among the hundreds of a long text seldom does more, however much they do together."""
 _MOST_UNDER_HEAD, _MOST_THROUGH_NETWORK = 1000, 64
+_SATURATED = 6.0
+"""Past this usual margin a probability hides all but a flip, so the margin's own change counts."""
 _LONGEST_STEP = 2.0
 """In patterns. A detector that hardly sees its pattern would otherwise ask for any length."""
 
@@ -47,11 +50,12 @@ class Effects:
     outputs: Ints
     values: Floats
     errors: Floats
+    shares: Floats
+    """How far each moves the class's margin, as a share of that margin's usual size. It is 0
+    where probabilities are not saturated."""
     reach: Floats
     """The effect, times the concept's standard deviation: a rare concept hurts few samples.
-    It is 0 for an effect that the data does not bear out."""
-    smallest: Floats
-    """(concepts, 1): the effect from which each counts."""
+    It is 0 for an effect that is too small, or that the data does not bear out."""
 
     def of(self, pair: Pair) -> Interval:
         at = pair.concept, int(np.searchsorted(self.outputs, pair.target))
@@ -61,9 +65,12 @@ class Effects:
     def reach_of(self, pair: Pair) -> float:
         return float(self.reach[pair.concept, np.searchsorted(self.outputs, pair.target)])
 
+    def share_of(self, pair: Pair) -> float:
+        return float(self.shares[pair.concept, np.searchsorted(self.outputs, pair.target)])
+
     def reliances(self) -> list[Pair]:
         """The pairs that are large enough, by falling reach."""
-        large = (self.values - Z95 * self.errors >= self.smallest) & (self.reach > 0)
+        large = self.reach > 0
         pairs = np.argwhere(large)[np.argsort(-self.reach[large], kind="stable")]
         return [Pair(concept, int(self.outputs[column])) for concept, column in pairs.tolist()]
 
@@ -71,7 +78,7 @@ class Effects:
 @torch.inference_mode(False)
 def measure_effects(scored: Scored, outputs: Ints, seed: int) -> Effects:
     """Take each concept out of the samples that have it, and put it into the others."""
-    values, errors, spread = np.zeros((3, len(scored.bank), len(outputs)))
+    values, errors, spread, shares = np.zeros((4, len(scored.bank), len(outputs)))
     by_tap: dict[Tap, list[int]] = defaultdict(list)
     for at, concept in enumerate(scored.bank):
         by_tap[concept.tap].append(at)
@@ -85,9 +92,10 @@ def measure_effects(scored: Scored, outputs: Ints, seed: int) -> Effects:
             tap.layer, signs, placed(scored, concepts, [step_of(scored, at) for at in concepts])
         )
         weights = _halves(drawn.predicted, outputs)
-        sums = np.zeros((3, len(concepts), len(outputs)))
+        sums = np.zeros((4, len(concepts), len(outputs)))
         for rows, respond in responses(drawn.network, drawn.samples, [tap.layer], drawn.logits):
             before, start = respond.logits.softmax(1)[:, None, outputs], 0
+            margin = _margins(respond.logits, outputs)[:, None]
             for logits in respond.each(shift.take(rows)):
                 few = slice(start, start := start + logits.shape[1])
                 moved = (logits.softmax(2)[:, :, outputs] - before).detach().numpy()
@@ -95,16 +103,30 @@ def measure_effects(scored: Scored, outputs: Ints, seed: int) -> Effects:
                 sums[0, few] += weighted.sum(0)
                 sums[1, few] += np.square(weighted).sum(0)
                 sums[2, few] += (weighted * weights[rows, None]).sum(0)
-        mean, squares, crossed = sums
+                rise = (_margins(logits, outputs) - margin) * signs[rows, few, None]
+                sums[3, few] += (rise * weights[rows, None]).sum(0)
+        mean, squares, crossed, rises = sums
+        usual = (np.abs(_margins(torch.tensor(drawn.logits), outputs)) * weights).sum(0)
+        shares[concepts] = np.where(usual > _SATURATED, rises / usual.clip(1e-12), 0)
         variance = squares - 2 * mean * crossed + mean**2 * np.square(weights).sum(0)
         values[concepts], errors[concepts] = mean, np.sqrt(variance.clip(0))
         present = (signs < 0).T @ weights
         spread[concepts] = np.sqrt((present * (1 - present)).round(6).clip(0))
-    confirmed = np.minimum(values, _shown(scored, outputs))
+    # A margin runs from minus its usual size to plus that, as a probability does from 0 to 1.
+    size = np.maximum(values, shares / 2)
+    confirmed = np.minimum(size, _shown(scored, outputs))
     is_word = [[isinstance(concept.definition, WordTest)] for concept in scored.bank]
     smallest = np.where(is_word, SMALLEST_WORD_EFFECT, SMALLEST_EFFECT)
-    reach = np.where(confirmed >= smallest, confirmed * spread, 0)
-    return Effects(outputs, values, errors, reach, smallest)
+    reach = np.where(np.minimum(confirmed, size - Z95 * errors) >= smallest, confirmed * spread, 0)
+    return Effects(outputs, values, errors, shares, reach)
+
+
+def _margins(logits: Tensor, outputs: Ints) -> Floats:
+    """(..., outputs): how far each is above the best of the other logits."""
+    first, second = logits.detach().topk(2).values.split(1, -1)
+    own = logits.detach()[..., outputs]
+    margins: Floats = (own - torch.where(own == first, second, first)).numpy()
+    return margins
 
 
 def _shown(scored: Scored, outputs: Ints) -> Floats:

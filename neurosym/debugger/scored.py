@@ -57,7 +57,9 @@ class Scored:
         scored = every.take(matching.targets >= 0)
         given = scored.samples.clusters(keep_together)
         table = scored.activations[scored.site]
-        return replace(scored, clusters=related(table, given, seed), axes=_axes(table, seed))
+        return replace(
+            scored, clusters=related(table, scored.targets, given, seed), axes=_axes(table, seed)
+        )
 
     def __len__(self) -> int:
         return len(self.targets)

@@ -177,8 +177,9 @@ def _column_conditions(scored: Scored, hidden: object) -> Iterator[tuple[Conditi
         counts, atom = cells.value_counts(), f"column(S,{term(name)}"
         values = list(map(cell_term, counts.index.tolist()))
         if len(values) > MOST_VALUES and all(isinstance(value, int) for value in values):
-            cut = int(cells.median())
-            member = (cells > cut).fillna(False).to_numpy(bool)
+            numbers = cells.astype(float)
+            cut = int(numbers.median())
+            member = (numbers > cut).to_numpy()
             yield Condition(None, name, f"> {cut}", f"{atom},V), V > {cut}"), member
             continue
         for cell, value in list(zip(counts.index, values, strict=True))[:MOST_VALUES]:

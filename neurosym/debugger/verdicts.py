@@ -75,9 +75,9 @@ def rule(
         return names[pair.concept], classes[pair.target]
 
     def meant(answer: Answer) -> Pair:
-        """Of two classes, to speak against one is to speak for the other."""
+        """Of two classes, to depend on a concept's absence for one is to use it for the other."""
         pair = Pair(positions[answer.concept], outputs[answer.target])
-        if len(classes) == 2 and effects.of(pair).value < 0:
+        if len(classes) == 2 and answer.verdict == Verdict.SHORTCUT and effects.of(pair).value < 0:
             return Pair(pair.concept, next(k for k in classes if k != pair.target))
         return pair
 

@@ -30,8 +30,8 @@ def finding(reliances: Sequence[Summary] | None, concepts: int, training_set: bo
         said = f"The network takes {kind}: it relies on {_pairs(leading)}."
     elif questions:
         said = (
-            f"The network relies on {_pairs(questions[:1])}. This data cannot show whether it "
-            "should, so that is a question for you"
+            f"The network relies on {_pairs(questions[:1])}. This data does not prove that "
+            "wrong, so it is a question for you"
         )
         said += f", the first of {len(questions)}." if len(questions) > 1 else "."
     elif reliances:
@@ -51,9 +51,12 @@ def reliance_sentence(reliance: Summary) -> str:
     points = "{value:+.0f} points ({low:+.0f} to {high:+.0f})".format(
         **{key: 100 * value for key, value in reliance["effect"].items()}
     )
+    moved = f"probability by {points}"
+    if reliance["margin_share"] / 2 > reliance["effect"]["value"] >= 0:
+        moved = f"lead over the others by {reliance['margin_share']:.0%} of its usual size"
     return (
         f"The network relies on {reliance['concept']} for {reliance['target']}: putting it into "
-        f"the layer moves that class's probability by {points}."
+        f"the layer moves that class's {moved}."
     )
 
 
@@ -119,6 +122,13 @@ def no_repair_note(task: str | None) -> str:
     if task == "regression":
         return "A regressor gets no repair: one fitted to its ranges would not keep its units."
     return "There is no repair: without a linear head, it would change the other outputs too."
+
+
+def other_layer_note(concept: str, layer: str) -> str:
+    return (
+        f"The data never parts {concept} from its class, so the correction needs a CAV for it at "
+        f"{layer}. Learn the concept at that layer."
+    )
 
 
 def limit_notes(samples: int, drawn: int, independent: int, unreadable: Sequence[str]) -> list[str]:

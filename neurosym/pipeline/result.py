@@ -26,6 +26,7 @@ from neurosym.data.examples import Examples
 from neurosym.data.samples import NO_LABELS
 from neurosym.debugger.diagnosis import Diagnosis
 from neurosym.debugger.regression import Regression
+from neurosym.debugger.repair.model_repair import weights_digest
 from neurosym.display.audit import audit_html, audit_text
 from neurosym.display.outputs import regression_card
 from neurosym.display.words import joined
@@ -72,6 +73,7 @@ class Audit:
         names = self.seen.matching.names if self.seen.matching else {}
         return {
             "model": self.seen.network.reference,
+            "digest": weights_digest(self.seen.network.module),
             "view": view_of(self.seen.network),
             **self.settings,
             "classes": {name: output for output, name in names.items()},

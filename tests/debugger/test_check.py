@@ -4,6 +4,7 @@ import copy
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from safetensors.torch import save_model
@@ -125,3 +126,29 @@ def test_the_exit_codes_and_lost_accuracy_of_a_later_checkpoint(make_world, buil
     assert status(600) == (0, "sound")
     assert status(600, "--weights", tmp_path / "damaged.safetensors") == (1, "failed")
     assert status(12) == (3, "cannot tell")
+    damaged.load_state_dict(model.state_dict())
+    damaged.head.weight.data += 0.2 * torch.randn(1, 40, generator=torch.manual_seed(0))
+    save_model(damaged, str(tmp_path / "good.safetensors"))
+    assert status(600) == (1, "failed")
+
+
+def test_a_forbidden_concept_is_looked_for_though_the_audited_model_was_clean(make_world, tmp_path):
+    world, said = make_world(seed=2, signal=3), ["wolf must not depend on snow"]
+    clean, biased = world.model(bias=0.5), world.model()
+    ns.audit(
+        clean, world.data(400, 0.5), world.examples(), tmp_path, corrections=said, discover=False
+    )
+    assert ns.check(tmp_path, world.data(600, 0.9), biased).status == "failed"
+
+
+def test_a_tables_columns_reach_the_model_in_the_audited_order(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(600, 2)), columns=["income", "age"])
+    frame["label"] = (frame.income > 0).astype(int)
+    model = torch.nn.Sequential(torch.nn.Linear(2, 1, bias=False))
+    model[0].weight.data = torch.tensor([[3.0, 0.0]])
+    ns.audit(model, frame[:300], out=tmp_path, show_progress=False)
+    swapped = frame[300:][["label", "age", "income"]].rename(columns={"age": "Age"})
+    assert ns.check(tmp_path, swapped, model).accuracy.value == 1
+    with pytest.raises(ns.InputError, match="income"):
+        ns.check(tmp_path, swapped.drop(columns="income"), model)

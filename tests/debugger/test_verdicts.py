@@ -183,3 +183,53 @@ def test_a_concept_that_is_nowhere_in_the_data_is_not_named_for_the_shortcuts_ab
     examples = {name: world.examples()[name] for name in ("grass", "snow")}
     diagnosis = ns.debug(model, ns.learn_concepts(model, examples), (x[plain], labels[plain]))
     assert diagnosis.shortcuts[0].concept == "snow" and diagnosis.repair.concepts == ("snow",)
+
+
+def test_a_saturated_model_shows_reliances_that_no_single_concept_can_flip():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=400)
+    ground = y == (rng.random(400) < 0.7)
+    x = np.column_stack([*[ground] * 6, y]) + 0.1 * rng.normal(size=(400, 7))
+    model = torch.nn.Sequential(torch.nn.Linear(7, 1))
+    model[0].weight.data, model[0].bias.data = (
+        torch.tensor([[8.0] * 6 + [4]]),
+        torch.tensor([-26.0]),
+    )
+    axes, tap = np.eye(7, dtype=np.float32), ns.capture(model, x[:2]).activations.popitem()[0]
+    parts = (
+        ns.Concept(f"part{at}", tap, axes[at], 0.5, 0.05, pattern=axes[at], threshold_from="data")
+        for at in range(6)
+    )
+    diagnosis = ns.debug(model, ns.ConceptBank(tuple(parts)), (x.astype(np.float32), y))
+    first = diagnosis.shortcuts[0]
+    assert first.effect.high < 0.01 and first.margin_share == pytest.approx(1 / 3, abs=0.05)
+    assert "lead over the others" in str(first) and diagnosis.repair.verification.after.value > 0.9
+
+
+def test_one_class_verifies_no_repair(planted):
+    _, model, bank, (x, labels), _ = planted
+    wolves = x[labels == "wolf"], labels[labels == "wolf"]
+    diagnosis = ns.debug(model, bank, wolves, corrections=["wolf must not depend on snow"])
+    assert diagnosis.repair is None and diagnosis.unverified.concepts == ("snow",)
+    right = ns.capture(model, wolves[0]).logits.argmax(1) == 1
+    assert not ns.debug(model, bank, (wolves[0][right], wolves[1][right])).errors
+
+
+def test_neither_a_stray_sample_nor_leave_for_another_class_undoes_a_proof(make_world):
+    world = make_world(("husky", "wolf", "fox"), seed=1, signal=3)
+    model, (x, labels) = world.model(), world.data(900, bias=0.5)
+    keep = (labels != "fox") | (np.arange(900) == np.argmax(labels == "fox"))
+    diagnosis = diagnose(world, model, (x[keep], labels[keep]))
+    assert verdicts(diagnosis)["snow", "wolf"] == "shortcut"
+    two = x[labels != "fox"], labels[labels != "fox"]
+    diagnosis = diagnose(world, model, two, corrections=["snow belongs to husky"])
+    assert verdicts(diagnosis)["snow", "wolf"] == "shortcut"
+
+
+def test_a_correction_that_cannot_be_compiled_says_why(make_world):
+    world = make_world(seed=4)
+    model = world.model(bias=1)
+    bank = ns.learn_concepts(model, world.examples(), "hidden")
+    said = ["wolf must not depend on snow"]
+    diagnosis = ns.debug(model, bank, world.data(200, bias=1), corrections=said)
+    assert diagnosis.unverified is None and "Learn the concept at" in " ".join(diagnosis.notes)

@@ -96,7 +96,10 @@ def export(
     if (file := folder.file(wanted) or folder.file(REPAIR)) is None:
         hint = " Add --unverified for your corrections." * bool(folder.file(UNVERIFIED_REPAIR))
         hint += " Add --baseline for the plain fix that it offers." * bool(folder.file(BASELINE))
-        raise InputError(f"{run} has no accepted repair; `neurosym debug {run}` says why.{hint}")
+        raise InputError(
+            f"{run} has no accepted repair. One is made only for a shortcut: "
+            f"`neurosym debug {run}` shows the open questions, and how to answer them.{hint}"
+        )
     check_out(out)
     from neurosym.debugger.repair.model_repair import Repair
 

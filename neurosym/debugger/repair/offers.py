@@ -40,6 +40,8 @@ class Offers:
     refused: Verification | None = None
     """Of a repair that did harm."""
     unverified: Repair | None = None
+    elsewhere: tuple[Pair, ...] = ()
+    """Corrections that could not be compiled, since their concepts are of another layer."""
     baseline: Repair | None = None
 
 
@@ -56,6 +58,8 @@ def make_offers(
     forbidden += [pair for pair in twins if rulings.of[pair].source not in named]
 
     def parted(pairs: Sequence[Pair]) -> list[Pair]:
+        if not np.ptp(scored.targets):  # One class cannot show what a repair does to the others.
+            return []
         return [pair for pair in pairs if is_parted(groups[pair.concept] > 0.5, scored.targets)]
 
     asked, proved = parted(forbidden), [proof.pair for proof in rulings.proofs]
@@ -86,11 +90,17 @@ def make_offers(
     if pending := [pair for pair in (*forbidden, *rulings.idle) if pair not in done]:
         wider = replace(plan, pairs=(*done, *parted(pending)), may_trade=True)
         parts = [*_fitted(scored, wider, groups, seed).values()][-1:] if wider.pairs else []
-        if rest := dict.fromkeys(p.concept for p in pending if p.concept not in wider.concepts):
-            parts.append(levelling([scored.bank.concepts[at] for at in rest], scored.site))
-        unverified = _repair(scored, (*done, *pending), reduce(Additions.then, parts), None)
-        offers = replace(offers, unverified=unverified)
-    return replace(offers, baseline=_better_baseline(judge, baselines, offers.repair, seed))
+        # With no samples to go by, a concept's own vector is added, which takes its own layer.
+        rest = [p for p in pending if p not in wider.pairs]
+        there = [p for p in rest if scored.bank.concepts[p.concept].tap == scored.site]
+        if concepts := dict.fromkeys(scored.bank.concepts[p.concept] for p in there):
+            parts.append(levelling(list(concepts), scored.site))
+        offers = replace(offers, elsewhere=tuple(p for p in rest if p not in there))
+        if len(compiled := (*wider.pairs, *there)) > len(done):
+            unverified = _repair(scored, compiled, reduce(Additions.then, parts), None)
+            offers = replace(offers, unverified=unverified)
+    baseline = _better_baseline(judge, baselines, offers.repair, plan.may_trade, seed)
+    return replace(offers, baseline=baseline)
 
 
 def kept_by(scored: Scored, rulings: Rulings) -> frozenset[Pair]:
@@ -146,7 +156,7 @@ def _is_acceptable(outcome: Tradeoff, plan: Plan) -> bool:
 
 
 def _better_baseline(
-    judge: Judge, baselines: Mapping[str, Floats], repair: Repair | None, seed: int
+    judge: Judge, baselines: Mapping[str, Floats], repair: Repair | None, may_trade: bool, seed: int
 ) -> Repair | None:
     """One that clearly raises class-balanced accuracy, and is no worse than the repair."""
     scored, best, found = judge.scored, 0.0, None
@@ -158,7 +168,8 @@ def _better_baseline(
             gain.value > rival.balanced.change.value
             and outcome.worst_group.after.value > rival.worst_group.after.value
         )
-        if beats and gain.low >= SMALLEST_GAIN and gain.value > best:
+        free = may_trade or outcome.accuracy.change.value >= 0
+        if beats and free and gain.low >= SMALLEST_GAIN and gain.value > best:
             best, found = gain.value, name
     additions = found and fit_baselines(scored.draw(MOST_FITTED, seed)).get(found)
     if not (found and additions):

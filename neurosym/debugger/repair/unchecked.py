@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from neurosym.core.bank import Concept, Tap
-from neurosym.core.errors import InputError
 from neurosym.debugger.reliance import pattern_of
 from neurosym.debugger.repair.additions import Additions
 
@@ -18,12 +17,6 @@ def levelling(concepts: Sequence[Concept], site: Tap) -> Additions:
 
     They are solved together: CAVs that overlap would otherwise cancel their common part twice.
     """
-    for concept in concepts:
-        if concept.tap != site:
-            raise InputError(
-                f"The data never parts {concept.name} from its class, so the correction needs a "
-                f"CAV for it at {site.layer}. Learn the concept at that layer."
-            )
     weights = np.column_stack([concept.weights for concept in concepts])
     sizes = np.linalg.norm(weights, axis=0).clip(1e-30)
     readers, levels = weights / sizes, np.array([c.threshold for c in concepts]) / sizes
