@@ -13,7 +13,7 @@ from neurosym.core.columns import match_name
 from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
 from neurosym.data.tables import read_table
-from neurosym.data.words import read_lines
+from neurosym.data.words import DELIMITED, has_header, no_column, read_list, tidy
 
 _NUMBER_FIRST = re.compile(r"(?P<number>\d+)[\s,;:]+(?P<name>.+)")
 _NUMBER_LAST = re.compile(r"(?P<name>.+?)[\s,;:]+(?P<number>\d+)")
@@ -29,13 +29,26 @@ def read_class_names(classes: PathLike | Sequence[str]) -> tuple[str, ...]:
         if "," in str(classes):
             return tuple(name.strip() for name in str(classes).split(","))
         raise InputError(f"The classes {str(classes)!r} are neither a file nor a list with commas.")
-    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+    if not (names := tuple(map(tidy, _from_file(path)))):
+        raise InputError(f"{path} lists no class names.")
+    if "" in names:
+        raise InputError(f"{path} has no name for output {names.index('')}.")
+    return names
+
+
+def _from_file(path: Path) -> Sequence[object]:
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        return _from_json(path)
+    if suffix == ".xlsx" or has_header(path, (*_NAME_COLUMNS, "id", "index")):
+        if not (names := _from_table(path)):
+            raise no_column(path, _NAME_COLUMNS)
+        return names
+    if suffix in DELIMITED:
         with suppress(InputError):  # It may be a plain list all the same.
             if names := _from_table(path):
                 return names
-    if not (lines := [line for line in read_lines(path) if line.strip(" \t,;")]):
-        raise InputError(f"{path} lists no class names.")
-    return _from_json(path) if path.suffix.lower() == ".json" else _from_lines(lines)
+    return _from_lines(read_list(path))
 
 
 def _counts(numbers: Sequence[object]) -> bool:
@@ -43,38 +56,42 @@ def _counts(numbers: Sequence[object]) -> bool:
     return set(numbers) in ({*range(len(numbers))}, {*range(1, len(numbers) + 1)})
 
 
-def _from_table(path: Path) -> tuple[str, ...]:
-    """From a column of numbers and one of names; none if the table has no such columns."""
+def _from_table(path: Path) -> list[str]:
+    """From a column of names, which has a header that says so or a column of numbers beside it."""
     table = read_table(path, strict=False)
-    numbers = [column for column in table if _counts(table[column].tolist())]
-    texts = [column for column in table if table[column].dtype.kind not in "biuf"]
-    if not numbers or not texts:
-        return ()
-    named = [column for name in _NAME_COLUMNS for column in match_name(texts, name)]
-    return tuple(map(str, table.set_index(numbers[0]).sort_index()[[*named, *texts][0]]))
+    numeric = [column for column in table if table[column].dtype.kind in "iuf"]
+    numbers = [column for column in numeric if _counts(table[column].tolist())]
+    texts = [column for column in table if column not in numeric]
+    if named := [column for name in _NAME_COLUMNS for column in match_name(texts, name)]:
+        if numeric and not numbers:
+            raise InputError(f"Column {numeric[0]!r} of {path} does not count from 0 or 1.")
+        names = read_table(path, text=[str(named[0])], strict=False)[named[0]]  # `NA` is a name.
+    elif numbers and (texts := [column for column in texts if table[column].dtype.kind != "b"]):
+        names = table[texts[0]]
+    else:
+        return []
+    return list((names.iloc[table[numbers[0]].argsort()] if numbers else names).fillna(""))
 
 
-def _from_json(path: Path) -> tuple[str, ...]:
+def _from_json(path: Path) -> list[object]:
     try:
         stored = json.loads(path.read_bytes())
         if isinstance(stored, dict):
             if all(isinstance(value, int) for value in stored.values()):
                 stored = {str(index): name for name, index in stored.items()}
             stored = [stored[str(index)] for index in range(len(stored))]
-        return tuple(" ".join(name) if isinstance(name, list) else str(name) for name in stored)
+        return [" ".join(name) if isinstance(name, list) else name for name in stored]
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} does not list class names in output order: {error!r}") from error
 
 
 def _from_lines(lines: list[str]) -> tuple[str, ...]:
-    """From one line with commas, or from a line each, with its number before or after it."""
-    if len(lines) == 1:
-        return tuple(name.strip() for name in lines[0].split(","))
+    """From a line each, with its number before or after it, or with none."""
     for pattern in _NUMBER_FIRST, _NUMBER_LAST:
         found = [match for line in lines if (match := pattern.fullmatch(line))]
         names = {int(match["number"]): match["name"] for match in found}
-        # `grade 0` and `grade 1` are names as they stand.
-        distinct = pattern is _NUMBER_FIRST or 2 * len(set(names.values())) > len(lines) + 1
+        # `grade 0` and `grade 1`, or `1 star` to `5 stars`, are names as they stand.
+        distinct = 2 * len(set(names.values())) > len(lines) + 1
         if len(names) == len(lines) and _counts([*names]) and distinct:
             return tuple(names[number] for number in sorted(names))
     return tuple(lines)

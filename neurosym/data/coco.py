@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import warnings
 from collections import defaultdict
 from pathlib import Path
@@ -14,6 +15,7 @@ from neurosym.core.arrays import Bools
 from neurosym.core.errors import InputError, LimitError
 from neurosym.core.objects import Found
 from neurosym.data.images import MAX_PIXELS
+from neurosym.data.words import tidy
 
 _NOT_STUFF = (183, "other")
 """COCO-Stuff's filler for the pixels of things, which is no concept."""
@@ -28,7 +30,9 @@ class CocoFile:
     def __init__(self, path: Path, content: Any) -> None:
         self.path = path
         try:
-            categories = {c["id"]: str(c["name"]) for c in content["categories"]}
+            categories = {c["id"]: tidy(c["name"]) for c in content["categories"]}
+            if nameless := [at for at, name in categories.items() if not name]:
+                raise InputError(f"Category {nameless[0]} of {path} has no name.")
             self._regions: dict[Any, list[tuple[str, Any]]] = defaultdict(list)
             self._notes: dict[Any, list[tuple[str, Any]]] = defaultdict(list)
             for note in content["annotations"]:
@@ -59,6 +63,8 @@ class CocoFile:
                         rle.merge(_runs(note["segmentation"], height, width))
                     )
                     x, y, w, h = map(float, box)
+                    if not math.isfinite(x + y + w + h):
+                        raise ValueError(f"its box is {box}")
                     found.append((name, (x / width, y / height, (x + w) / width, (y + h) / height)))
         except (KeyError, TypeError, ValueError, IndexError, ZeroDivisionError) as error:
             raise InputError(

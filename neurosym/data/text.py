@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from neurosym.core.columns import composed, match_name, spelled
 from neurosym.core.errors import InputError, listing
 from neurosym.core.files import PathLike
 from neurosym.data.encoding import read_text
@@ -111,7 +112,10 @@ def _read(path: Path) -> list[Sentence]:
         return list(_from_conllu(path))
     if path.suffix.lower() in ("", ".txt", ".text"):
         return [Sentence.of(line.strip()) for line in read_text(path).split("\n")]
-    return _from_table(read_table(path, text=TEXT_COLUMNS), str(path))
+    table = read_table(path, text=TEXT_COLUMNS)
+    for column in (column for name in TEXT_COLUMNS for column in match_name(table, name)):
+        table[column] = table[column].map(lambda text: composed(text).strip(), na_action="ignore")
+    return _from_table(table, str(path))
 
 
 def _from_table(table: pd.DataFrame, where: str) -> list[Sentence]:
@@ -122,7 +126,9 @@ def _from_table(table: pd.DataFrame, where: str) -> list[Sentence]:
     others = table.drop(columns=[column]).astype(object)
     names = [str(name).strip().casefold() for name in others.columns]
     return [
-        Sentence.of(str(text), {n: str(v) for n, v, k in zip(names, row, known, strict=True) if k})
+        Sentence.of(
+            str(text), {n: spelled(v) for n, v, k in zip(names, row, known, strict=True) if k}
+        )
         for text, row, known in zip(
             table[column], others.to_numpy(), others.notna().to_numpy(), strict=True
         )

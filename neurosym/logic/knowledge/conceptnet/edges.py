@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from neurosym.core.columns import composed
 from neurosym.core.errors import InputError
 from neurosym.core.progress import step
 from neurosym.data.encoding import ENCODING
@@ -22,7 +23,7 @@ RELATIONS = frozenset({
 })  # fmt: skip
 """Those that say what a thing is, has or is found with. The rest are skipped."""
 
-_WEIGHT = re.compile(r'"weight"+:\s*(-?\d+\.?\d*)')
+_WEIGHT = re.compile(r'"weight"+:\s*(-?\d+\.?\d*(?:[eE][-+]?\d+)?)')
 _EDGES_AT = """
     SELECT relation.name, first.text, second.text, edge.etc
     FROM label AS {near}
@@ -74,7 +75,7 @@ def open_edges(path: Path, language: str) -> Lookup:
 
 def _edge(relation: str, start: str, end: str, about: str) -> Edge:
     weight = _WEIGHT.search(about)
-    return Edge(start, relation, end, float(weight[1]) if weight else 1.0)
+    return Edge(composed(start), relation, composed(end), float(weight[1]) if weight else 1.0)
 
 
 def _merged(edges: Iterable[Edge]) -> tuple[Edge, ...]:
