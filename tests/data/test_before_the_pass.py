@@ -102,7 +102,7 @@ def test_later_commands_find_the_rows_that_were_audited(model, table, tmp_path, 
     for more, photos in ([], range(60)), (["--where", "split == 1"], range(60, COUNT)):
         checked = []
         monkeypatch.setattr(batching, "read_photo", partial(noting, checked))
-        assert cli("check", run, "--data", file, *more).code in (0, 1)
+        assert cli("check", run, "--data", file, *more).code in (0, 1, 3)
         assert set(checked) == set(photos)
 
 

@@ -159,7 +159,7 @@ def test_rounding_hides_neither_probabilities_nor_a_pooling_head(on_gpu, dtype):
     torch.manual_seed(0)
     ensemble = w.placed(Ensemble(nn.Linear(8, 7) for _ in range(3)))
     for sample in w.noise[:5]:
-        assert np.allclose(np.exp(ns.capture(ensemble, sample).logits).sum(1), 1, atol=0.02)
+        assert np.allclose(np.exp(ns.capture(ensemble, sample, ()).logits).sum(1), 1, atol=0.02)
     pooling = nn.Conv2d(3, 4, 4, 4), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 2)
     network = trace(w.placed(nn.Sequential(*pooling)), w.x)
     assert choose_ablation(network, network.layer("0"), 1) == "head"

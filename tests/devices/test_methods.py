@@ -125,7 +125,7 @@ JOBS = {
     "intervene, tensor": lambda w: ns.intervene(w.model, w.x, {None: w.placed(np.ones(64))}),
     "learn_concepts": lambda w: weights(w.bank),
     "sweep_layers": lambda w: ns.sweep_layers(w.model, w.examples, ["conv2", None]).table["auc"],
-    "extract_facts": lambda w: ns.extract_facts(w.model, w.bank, w.data).confidence,
+    "extract_facts": lambda w: ns.extract_facts(w.model, w.bank, w.biased).confidence,
     "assess": lambda w: uses(w, w.bank),
     "assess, inner": lambda w: uses(w, w.inner_bank),
     "tcav": lambda w: ns.tcav(w.model, w.examples, w.x, 0, ["conv2"]).sort_values("concept").score,

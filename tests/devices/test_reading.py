@@ -1,9 +1,14 @@
 """Workers, bytes and autocast with a model on the accelerator."""
 
 import numpy as np
+import pytest
+import torch
 from torchvision import transforms
 
 import neurosym as ns
+
+if not torch.accelerator.is_available():
+    pytest.skip("no GPU; test_simulator.py runs these on a simulated one", allow_module_level=True)
 
 
 def test_photo_files_give_the_cpus_logits(files, on_gpu, device, monkeypatch):
