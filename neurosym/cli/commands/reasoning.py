@@ -118,7 +118,10 @@ def explain(
             for name, share in first.confidence.items()
         )
         lines.append(f"Confidence in what was detected: {sure}.")
-    lines += [f"The deciding rule: {first.rule}"] if first.rule else []
+    if first.rule:
+        lines.append(f"The deciding rule: {first.rule}")
+        if why_not is None and not any(name in first.rule for name in first.literals):
+            lines.append("Without that rule's concepts, the reason above still forces the class.")
     result = {"explanations": [one.summary() for one in found[:most]], "complete": complete}
     said = "\n".join([*lines, first.scope, *first.notes])
     emit(as_json, result if every else first.summary(), said)
