@@ -29,13 +29,12 @@ def main():
             else:
                 print("exit status", subprocess.run(["bash", "-ec", block]).returncode, flush=True)
         test = ns.load_data("waterbirds/metadata.csv", where="split == 2")
+        labels = test.labels.astype(int)
         for weights in "birds.pt", "fixed.safetensors":
             model = ns.load_model(bird_sets.BACKBONE, weights)
             predicted = ns.capture(model, test).logits.argmax(1)
-            worst = worst_group(predicted, test.labels, test.columns["place"].to_numpy())
-            print(
-                f"{weights}: worst group {worst:.1%}, all {(predicted == test.labels).mean():.1%}"
-            )
+            worst = worst_group(predicted, labels, test.columns["place"].to_numpy())
+            print(f"{weights}: worst group {worst:.1%}, all {(predicted == labels).mean():.1%}")
     audit, test = task.audit, task.test
     peers = (fit_dfr(audit.x, audit.y, audit.group, seed) for seed in range(5))
     scores = [worst_group(peer(test.x), test.y, test.group) for peer in peers]
