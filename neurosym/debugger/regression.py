@@ -13,16 +13,14 @@ from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import ConceptBank
 from neurosym.core.stats import Z95, Interval
-from neurosym.debugger.reliance import placed, step_of
+from neurosym.debugger.reliance import MOST_THROUGH_NETWORK, flips
 from neurosym.debugger.scored import Scored
 from neurosym.debugger.slices import MOST_SLICES, conditions_of
 from neurosym.network.ranges import range_values
-from neurosym.network.response import linear_weight, responses
-from neurosym.network.shifts import Shift
+from neurosym.network.response import responses
 
 _FEWEST = 5
 """Independent samples on each side of a slice."""
-_MOST_THROUGH_NETWORK = 64
 
 
 @dataclass(frozen=True)
@@ -138,15 +136,13 @@ def _slices(scored: Scored, residuals: Floats, hidden: object) -> tuple[ErrorSli
 def _effects(scored: Scored, seed: int) -> list[OutputEffect]:
     """Take each concept out of the samples that have it, and put it into the others."""
     network, found = scored.network, []
-    for tap in scored.bank.taps:
-        concepts = [at for at, concept in enumerate(scored.bank) if concept.tap == tap]
-        linear = linear_weight(network, network.layer(tap.layer)) is not None
-        drawn = scored.draw(1 if linear else _MOST_THROUGH_NETWORK, seed)
-        signs = np.where(drawn.holds[:, concepts], -1, 1).astype(np.float32)
-        steps = [step_of(scored, at) for at in concepts]
-        shift = Shift(tap.layer, signs, placed(scored, concepts, steps))
+
+    def draw(linear: bool) -> Scored:
+        return scored.draw(1 if linear else MOST_THROUGH_NETWORK, seed)
+
+    for concepts, drawn, signs, shift in flips(scored, draw):
         sums = np.zeros(len(concepts))
-        for rows, respond in responses(network, drawn.samples, [tap.layer], drawn.logits):
+        for rows, respond in responses(network, drawn.samples, [shift.layer], drawn.logits):
             logits = torch.cat([respond.logits[:, None], *respond.each(shift.take(rows))], dim=1)
             values = range_values(logits.detach().numpy(), network.cuts, network.scale)
             sums += ((values[:, 1:] - values[:, :1]) * signs[rows]).sum(0)

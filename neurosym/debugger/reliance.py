@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ SMALLEST_EFFECT = 0.05
 """A reliance moves its class's probability by this much, at the low end of the interval."""
 SMALLEST_WORD_EFFECT = 0.02
 """One word among the hundreds of a long text seldom does more, however much they do together."""
-_MOST_UNDER_HEAD, _MOST_THROUGH_NETWORK = 1000, 64
+_MOST_UNDER_HEAD, MOST_THROUGH_NETWORK = 1000, 64
 _SATURATED = 6.0
 """Past this usual margin a probability hides all but a flip, so the margin's own change counts."""
 _LONGEST_STEP = 2.0
@@ -79,21 +79,16 @@ class Effects:
 def measure_effects(scored: Scored, outputs: Ints, seed: int) -> Effects:
     """Take each concept out of the samples that have it, and put it into the others."""
     values, errors, spread, shares = np.zeros((4, len(scored.bank), len(outputs)))
-    by_tap: dict[Tap, list[int]] = defaultdict(list)
-    for at, concept in enumerate(scored.bank):
-        by_tap[concept.tap].append(at)
-    for tap, concepts in by_tap.items():
-        linear = linear_weight(scored.network, scored.network.layer(tap.layer)) is not None
-        drawn = scored.take(
-            _draw(scored, _MOST_UNDER_HEAD if linear else _MOST_THROUGH_NETWORK, seed)
+
+    def draw(linear: bool) -> Scored:
+        return scored.take(
+            _draw(scored, _MOST_UNDER_HEAD if linear else MOST_THROUGH_NETWORK, seed)
         )
-        signs = np.where(drawn.holds[:, concepts], -1, 1).astype(np.float32)
-        shift = Shift(
-            tap.layer, signs, placed(scored, concepts, [step_of(scored, at) for at in concepts])
-        )
+
+    for concepts, drawn, signs, shift in flips(scored, draw):
         weights = _halves(drawn.predicted, outputs)
         sums = np.zeros((4, len(concepts), len(outputs)))
-        for rows, respond in responses(drawn.network, drawn.samples, [tap.layer], drawn.logits):
+        for rows, respond in responses(drawn.network, drawn.samples, [shift.layer], drawn.logits):
             before, start = respond.logits.softmax(1)[:, None, outputs], 0
             margin = _margins(respond.logits, outputs)[:, None]
             for logits in respond.each(shift.take(rows)):
@@ -119,6 +114,24 @@ def measure_effects(scored: Scored, outputs: Ints, seed: int) -> Effects:
     smallest = np.where(is_word, SMALLEST_WORD_EFFECT, SMALLEST_EFFECT)
     reach = np.where(np.minimum(confirmed, size - Z95 * errors) >= smallest, confirmed * spread, 0)
     return Effects(outputs, values, errors, shares, reach)
+
+
+def flips(
+    scored: Scored, draw: Callable[[bool], Scored]
+) -> Iterator[tuple[list[int], Scored, Floats, Shift]]:
+    """For each tap: its concepts, some samples, their signs, and the shift that flips each concept.
+
+    A sign is -1 where the concept holds, and else 1. `draw` chooses the samples, given whether the
+    layer feeds a linear head.
+    """
+    by_tap: dict[Tap, list[int]] = defaultdict(list)
+    for at, concept in enumerate(scored.bank):
+        by_tap[concept.tap].append(at)
+    for tap, concepts in by_tap.items():
+        drawn = draw(linear_weight(scored.network, scored.network.layer(tap.layer)) is not None)
+        signs = np.where(drawn.holds[:, concepts], -1, 1).astype(np.float32)
+        steps = placed(scored, concepts, [_step(scored, at) for at in concepts])
+        yield concepts, drawn, signs, Shift(tap.layer, signs, steps)
 
 
 def _margins(logits: Tensor, outputs: Ints) -> Floats:
@@ -181,7 +194,7 @@ def pattern_of(concept: Concept) -> Floats:
     return next((v for v in known if concept.weights @ v > 0), concept.weights)
 
 
-def step_of(scored: Scored, at: int) -> Floats:
+def _step(scored: Scored, at: int) -> Floats:
     """From absent to present: as far along the pattern as the two lie apart in this data."""
     concept, holds = scored.bank.concepts[at], scored.holds[:, at]
     pattern, scores = pattern_of(concept), scored.presence.scores[:, at]
