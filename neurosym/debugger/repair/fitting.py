@@ -14,6 +14,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -67,6 +68,14 @@ class _Candidate:
     """It raises overall and class-balanced accuracy, each by a standard error or more."""
 
 
+class _Heads(NamedTuple):
+    """The weight and logits of the model's own head and of a refitted one, after some stages."""
+
+    stages: tuple[str, ...]
+    own: tuple[Floats, Floats]
+    refitted: tuple[Floats, Floats]
+
+
 def fit_repair(scored: Scored, plan: Plan, groups: Floats) -> dict[str, Additions]:
     """The repair after each of its stages, of which the last is the whole.
 
@@ -98,8 +107,9 @@ class _Fitter:
         if shared or (directions := class_directions(head, self.targets)) is None:
             return {ADDITION: self._for_targets_alone(head.weight)}
         # With no answer, as much is cancelled as costs no accuracy on data like this.
+        heads = list(self._heads(head.weight.T - head.weight.mean(0)[:, None]))
         for part in PARTS:
-            candidates = list(self._candidates(head.weight.T - head.weight.mean(0)[:, None], part))
+            candidates = list(self._candidates(heads, part))
             if (chosen := self._choose(candidates)).gains or plan.may_trade:
                 break
         path = {c.stages: c for c in candidates if c.stages == chosen.stages[: len(c.stages)]}
@@ -109,7 +119,7 @@ class _Fitter:
             for stages in sorted(path, key=len)
         }
 
-    def _candidates(self, own: Floats, part: float) -> Iterator[_Candidate]:
+    def _heads(self, own: Floats) -> Iterator[_Heads]:
         """The most thorough first: erasure guards against looks that the data does not show."""
         erasures = (False,) if self._erasure is None else (True, False)
         truth = np.eye(own.shape[1])[self.targets]
@@ -118,8 +128,11 @@ class _Fitter:
             stages = (ADDITION, ERASURE) if erased else (ADDITION,)
             kept = damped(damped(own.T)).T
             refit, left_out = regress(self.scored, damped(self.x), self.weights, truth)
-            first = self._levelled(kept, self.x @ kept, part)
-            second = self._levelled(damped(refit.T).T, left_out, part)
+            yield _Heads(stages, (kept, self.x @ kept), (damped(refit.T).T, left_out))
+
+    def _candidates(self, heads: Sequence[_Heads], part: float) -> Iterator[_Candidate]:
+        for stages, own, refitted in heads:
+            first, second = self._levelled(*own, part), self._levelled(*refitted, part)
             joint = ((a + b) / 2 for a, b in zip(first, second, strict=True))
             if not self.plan.memorised:
                 yield self._finished((*stages, REFIT), *joint)
