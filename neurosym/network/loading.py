@@ -25,6 +25,7 @@ from neurosym.network.hugging_face import from_adapter, from_hugging_face, with_
 from neurosym.network.model import Network, Task
 from neurosym.network.preprocessing import described
 from neurosym.network.tasks import one_output
+from neurosym.network.untrained import Draws
 
 _HUBS = {"timm": from_timm, "hf": from_hugging_face, "torchvision": from_torchvision}
 logger = logging.getLogger(__name__)
@@ -114,7 +115,7 @@ def _built(spec: str, weights: PathLike | None, entry: str | None, device: str |
         network = from_adapter(str(path), name) if adapted else _HUBS[source](name, checkpoint)
     elif file.endswith(".py") and function:
         spec = f"{Path(file).absolute()}:{function}"
-        network = _with_weights(_from_file(Path(file).absolute(), function), checkpoint)
+        network = _with_weights(Path(file).absolute(), function, checkpoint)
     else:
         raise InputError(
             f"{spec!r} names no model. Write timm:NAME, hf:NAME, torchvision:NAME or "
@@ -130,9 +131,12 @@ def _built(spec: str, weights: PathLike | None, entry: str | None, device: str |
     return replace(network, reference=reference | ({"entry": entry} if entry else {}))
 
 
-def _with_weights(network: Network, checkpoint: Checkpoint | None) -> Network:
+def _with_weights(file: Path, function: str, checkpoint: Checkpoint | None) -> Network:
     if checkpoint is None:
-        return network
+        with Draws() as draws:
+            network = _from_file(file, function)
+        return replace(network, drawn=frozenset(draws.drawn))
+    network = _from_file(file, function)
     module = network.module
     state, notes = checkpoint.state_for(module)
     if hasattr(module, "main_input_name") and state.keys() - module.state_dict().keys():

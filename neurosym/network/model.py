@@ -23,6 +23,7 @@ from neurosym.data.images import is_deep, open_photo, to_mode
 from neurosym.network.layers import WRAPPED, map_tensors
 from neurosym.network.tokens import encode, is_text, padding_known
 from neurosym.network.torch_internals import is_compiled
+from neurosym.network.untrained import Draw
 
 Batch = Tensor | dict[str, Tensor]
 """Several inputs go by the names of `forward`'s arguments, or by position as "0", "1"."""
@@ -57,6 +58,8 @@ class Network:
     photo_mode: str = "RGB"
     """Pillow's name for the channels that photos are given: "RGB", or "L" for grey."""
     padding_side: str = "right"
+    drawn: frozenset[Draw] = frozenset()
+    """The random weights that its file began with, where no checkpoint was given."""
 
     def __repr__(self) -> str:
         return f"<Network {(self.reference or {}).get('spec', type(self.module).__name__)}>"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -29,6 +30,7 @@ from neurosym.network.scores import UNDONE, LastSquash, as_logits, find_scores, 
 from neurosym.network.tasks import as_task
 from neurosym.network.tokens import is_text
 from neurosym.network.traced import Traced
+from neurosym.network.untrained import still_random
 
 _Event = tuple[str, int, bool, torch.Size]
 """A module's name, the call's number, whether this is its input, and the tensor's shape."""
@@ -36,6 +38,7 @@ _TRACED_SAMPLES = 2
 _LOOKED_AT = 8
 _ALONG_SEQUENCE = nn.Conv1d, nn.BatchNorm1d, nn.AdaptiveAvgPool1d, nn.AdaptiveMaxPool1d
 _FAILURES = RuntimeError, ValueError, TypeError, LookupError, AttributeError, AssertionError
+logger = logging.getLogger(__name__)
 
 
 def trace(model: Model, inputs: Data) -> Traced:
@@ -105,7 +108,7 @@ def _traced(network: Network, samples: Samples) -> Traced:
     heads = [at for at, _, given in linears if len(given) and _same_odds(as_logits(given), logits)]
     independent = squashing == UNDONE and "softmax" not in seen.name and scores[0].numel() > 1
     traced = Traced(
-        **vars(network),
+        **vars(_noting_random(network, {name: modules[name] for name, *_ in events})),
         layers=layers,
         example=example,
         head_layer=next((c for c in layers.values() if c.order in heads[-1:]), None),
@@ -120,6 +123,18 @@ def _traced(network: Network, samples: Samples) -> Traced:
     if task := network.task or ("multilabel" if independent else None):
         traced = as_task(traced, task)
     return agreeing(traced, inputs, scores.float())
+
+
+def _noting_random(network: Network, ran: Mapping[str, nn.Module]) -> Network:
+    """Judged only now, since weights may be loaded after the model is built, or never be used."""
+    if not (network.drawn and (names := still_random(ran, network.drawn))):
+        return network
+    note = (
+        f"The model is UNTRAINED: the weights of {listing(names, 3)} are random, as its file drew "
+        "them, so no finding is about your trained model. Give its checkpoint with --weights."
+    )
+    logger.warning("%s", note)
+    return replace(network, notes=(note, *network.notes), drawn=frozenset())
 
 
 def _misfit(network: Network, example: Batch, cause: str) -> MisfitError:

@@ -97,7 +97,7 @@ class Audit:
 
     def notes(self) -> list[str]:
         """What the concepts' names and the rules are worth, and how the data was read."""
-        notes = naming_notes(self.bank)
+        notes = [*self.seen.network.notes, *naming_notes(self.bank)]
         cited = (concept for concept in self.bank if concept.name in self.theory.concepts)
         for name, target in restated_classes(cited, self.facts).items():
             notes.append(
@@ -109,7 +109,6 @@ class Audit:
             notes.append(
                 f"Labels were matched to outputs of another name: {'; '.join(matches[:8])}."
             )
-        notes += self.seen.network.notes
         if skipped := self.seen.captured.skipped:
             count = f"{len(skipped)} photo{'s' * (len(skipped) > 1)}"
             notes.append(f"{count} could not be read: {listing(skipped)}.")

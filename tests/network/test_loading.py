@@ -12,6 +12,7 @@ import neurosym as ns
 from neurosym.core.errors import InputError
 from neurosym.network.capture import capture
 from neurosym.network.loading import as_network
+from neurosym.network.tracing import trace
 
 MODEL = """
 from torch import nn
@@ -176,3 +177,45 @@ def test_hugging_face_with_its_own_preprocessing_and_class_names(tmp_path):
     assert network.classes == ("wolf", "husky")
     for given in network, (model, processor):
         assert np.allclose(capture(given, [PHOTO]).logits, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("steps", "random"),
+    [
+        ("pass", "'0', '3'"),
+        ("model = copy.deepcopy(model).bfloat16()", "'0', '3'"),
+        ("model.load_state_dict(state); model[3] = nn.Linear(4, 2)", "'3'"),
+        ("model.load_state_dict(state); timm.layers.trunc_normal_(model[3].weight, 0, 0.1)", "'3'"),
+        ("model.load_state_dict(state)", None),
+        ("model.load_state_dict(state, assign=True)", None),
+        ("model.load_state_dict(state); model[2].unused = nn.Linear(4, 2)", None),
+        ("torch.manual_seed(0); model = bare(); model.load_state_dict(state | seeded)", None),
+        ("model(torch.ones(1, 3, 1, 1)).sum().backward(); SGD(model.parameters()).step()", None),
+    ],
+)
+def test_forgotten_weights_are_noticed(file, caplog, steps, random):
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        torch.save(ns.load_model(f"{file}:bare").module.state_dict(), file.with_name("w.pt"))
+        file.write_text(f"""{MODEL}
+import copy, timm, torch
+from torch.optim import SGD
+
+def build():
+    model, seeded = bare(), torch.load({str(file.with_name("w.pt"))!r})
+    state = {{name: tensor + 1 for name, tensor in seeded.items()}}
+    {steps}
+    return model
+""")
+        notes = trace(f"{file}:build", [PHOTO]).notes
+    if random:
+        assert f"weights of {random} are random" in notes[0] and notes[0] in caplog.text
+    else:
+        assert not notes and not caplog.text
+
+
+def test_weights_that_are_loaded_later_are_not_forgotten(file):
+    network = ns.load_model(f"{file}:bare")
+    assert trace(network, [PHOTO]).notes
+    network.module.load_state_dict(ns.load_model(f"{file}:bare").module.state_dict())
+    assert not trace(network, [PHOTO]).notes
