@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from neurosym.core.columns import match_name
+from neurosym.core.columns import MISSING, match_name
 from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
 from neurosym.data.tables import read_table
@@ -17,6 +17,8 @@ from neurosym.data.words import DELIMITED, has_header, no_column, read_list, tid
 
 _NUMBER_FIRST = re.compile(r"(?P<number>\d+)[\s,;:]+(?P<name>.+)")
 _NUMBER_LAST = re.compile(r"(?P<name>.+?)[\s,;:]+(?P<number>\d+)")
+_NUMBER_CELL = re.compile(r"^\d+ *[,;\t](?!\d)|(?<!\d)[,;\t] *\d+$")
+_DAMAGED_ZERO = re.compile(r"\b0\b|^#.+[!?]$|^inf$")
 _NAME_COLUMNS = "name", "class_name", "display_name", "class", "label"
 
 
@@ -48,7 +50,7 @@ def _from_file(path: Path) -> Sequence[object]:
         with suppress(InputError):  # It may be a plain list all the same.
             if names := _from_table(path):
                 return names
-    return _from_lines(read_list(path))
+    return _from_lines(path)
 
 
 def _counts(numbers: Sequence[object]) -> bool:
@@ -67,6 +69,9 @@ def _from_table(path: Path) -> list[str]:
             raise InputError(f"Column {numeric[0]!r} of {path} does not count from 0 or 1.")
         names = read_table(path, text=[str(named[0])], strict=False)[named[0]]  # `NA` is a name.
     elif numbers and (texts := [column for column in texts if table[column].dtype.kind != "b"]):
+        above = str(numbers[0])
+        if table[above].min() == 1 and (above in MISSING or _DAMAGED_ZERO.search(above)):
+            return []  # That is no header, but the row of the first class.
         names = table[texts[0]]
     else:
         return []
@@ -85,13 +90,27 @@ def _from_json(path: Path) -> list[object]:
         raise InputError(f"{path} does not list class names in output order: {error!r}") from error
 
 
-def _from_lines(lines: list[str]) -> tuple[str, ...]:
+def _from_lines(path: Path) -> tuple[str, ...]:
     """From a line each, with its number before or after it, or with none."""
+    lines = read_list(path)
     for pattern in _NUMBER_FIRST, _NUMBER_LAST:
         found = [match for line in lines if (match := pattern.fullmatch(line))]
         names = {int(match["number"]): match["name"] for match in found}
         # `grade 0` and `grade 1`, or `1 star` to `5 stars`, are names as they stand.
         distinct = 2 * len(set(names.values())) > len(lines) + 1
-        if len(names) == len(lines) and _counts([*names]) and distinct:
+        in_cells = sum(bool(_NUMBER_CELL.search(match[0])) for match in found)
+        if len(names) == len(lines) and _counts([*names]) and (distinct or in_cells == len(lines)):
             return tuple(names[number] for number in sorted(names))
+        in_range = sum(number <= len(lines) for number in names) * distinct
+        if 2 * max(in_cells, in_range) > len(lines):
+            raise InputError(
+                f"{path} numbers its classes, but {_misnumbered(lines, pattern)}. Mend that, or if "
+                "the numbers are part of the names, give them as a JSON list."
+            )
     return tuple(lines)
+
+
+def _misnumbered(lines: list[str], pattern: re.Pattern[str]) -> str:
+    if broken := [line for line in lines if not pattern.fullmatch(line)]:
+        return f"the row {broken[0]!r} is not a number and a name"
+    return "does not count from 0 or 1 with each number once"

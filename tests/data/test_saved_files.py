@@ -53,8 +53,16 @@ def test_class_names_that_look_like_values(saved, names):
     assert read_class_names(saved("a.csv", f"id,name\n1,{names[1]}\n0,{names[0]}\n")) == names
 
 
-def test_numbers_that_are_part_of_the_names_stay(saved):
-    names = "1 star", "2 stars", "3 stars", "4 stars", "5 stars"
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("1 star", "2 stars", "3 stars", "4 stars", "5 stars"),
+        ("studio", "1 bedroom", "2 bedrooms"),
+        ("1,000 yen", "5,000 won"),
+        ("Boeing 747", "Airbus 320", "Cessna 172"),
+    ],
+)
+def test_numbers_that_are_part_of_the_names_stay(saved, names):
     assert read_class_names(saved("a.txt", "\n".join(names))) == names
 
 
@@ -70,6 +78,13 @@ def test_class_names_in_json_are_tidied(saved):
         ("a.csv", "id,name\n0,fox\n1,\n", "no name for output 1"),
         ("a.json", '["fox", null]', "no name for output 1"),
         ("a.csv", "id,name\n7,fox\n2,wolf\n", "does not count from 0 or 1"),
+        ("a.csv", "0,fox\n,wolf\n2,cat\n", "the row ',wolf' is not"),
+        ("a.csv", "n/a,fox\n1,wolf\n2,cat\n", "the row 'n/a,fox' is not"),
+        ("a.csv", "0,fox\n1\n2,cat\n", "the row '1' is not"),
+        ("a.csv", "fox;0\nwolf;1\ncat;#REF!\n", "the row 'cat;#REF!' is not"),
+        ("a.csv", "0,fox\n1,wolf\n1,cat\n", "each number once"),
+        ("a.csv", "20,fox\n10,wolf\n", "does not count from 0 or 1"),
+        ("a.txt", "1 fox\n2 wolf\n3 cat\n5 dog\n", "does not count from 0 or 1"),
         ("a.csv", "id\n0\n1\n", "needs a column of names"),
     ],
 )
@@ -90,6 +105,27 @@ def test_texts_in_json_lines_are_read_as_in_csv(saved):
 def test_an_assertion_with_a_separate_accent_and_a_small_weight(saved):
     file = saved("a.csv", '/a/x\t/r/HasA\t/c/en/cafe\u0301\t/c/en/table\t{"weight": 5e-05}\n')
     assert open_edges(file, "en")("caf\u00e9") == (Edge("caf\u00e9", "HasA", "table", 5e-05),)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        str.upper,
+        lambda row: row.replace("\t", " \t "),
+        lambda row: row.title().replace("_", " ").replace("Hasa", "Has A"),
+        lambda row: "\t".join('"{}"'.format(c.replace('"', '""')) for c in row.split("\t")),
+    ],
+)
+def test_an_assertion_that_is_padded_recased_or_quoted(saved, change):
+    row = '/a/x\t/r/HasA\t/c/en/red_fox\t/c/en/tail/n\t{"weight": 2.5}'
+    file = saved("a.csv", f"{change(row)}\n{row.replace('red_fox', 'wolf')}\n")
+    assert open_edges(file, "en")("red_fox") == (Edge("red_fox", "HasA", "tail", 2.5),)
+
+
+def test_an_assertion_that_lacks_a_column_is_named(saved):
+    row = "/a/x\t/r/HasA\t/c/en/fox\t/c/en/tail\t{}\n"
+    with pytest.raises(InputError, match=r"Line 2 .* lacks a column"):
+        open_edges(saved("a.csv", row + row.replace("\t", " ", 1)), "en")
 
 
 def test_coco_names_and_boxes(tmp_path):

@@ -23,7 +23,11 @@ RELATIONS = frozenset({
 })  # fmt: skip
 """Those that say what a thing is, has or is found with. The rest are skipped."""
 
-_WEIGHT = re.compile(r'"weight"+:\s*(-?\d+\.?\d*(?:[eE][-+]?\d+)?)')
+_WEIGHT = re.compile(r'"weight"+:\s*(-?\d+\.?\d*(?:e[-+]?\d+)?)', re.IGNORECASE)
+_COLUMNS = (
+    "An assertions file has five columns with tabs between them: URI, relation, start, end "
+    "and JSON."
+)
 _EDGES_AT = """
     SELECT relation.name, first.text, second.text, edge.etc
     FROM label AS {near}
@@ -78,6 +82,11 @@ def _edge(relation: str, start: str, end: str, about: str) -> Edge:
     return Edge(composed(start), relation, composed(end), float(weight[1]) if weight else 1.0)
 
 
+def _label(cell: str) -> str:
+    """As ConceptNet writes it: in lower case, with underscores."""
+    return cell.strip(' "').lower().replace(" ", "_")
+
+
 def _merged(edges: Iterable[Edge]) -> tuple[Edge, ...]:
     """One edge for all the senses of a pair of words: the strongest."""
     best: dict[tuple[object, ...], Edge] = {}
@@ -88,20 +97,22 @@ def _merged(edges: Iterable[Edge]) -> tuple[Edge, ...]:
 
 
 def _assertions(path: Path, language: str, *, compressed: bool) -> Lookup:
-    node = rf"/c/{re.escape(language)}/([^/\t]+)[^\t]*\t"
-    columns = re.compile(rf"[^\t]*\t/r/({'|'.join(RELATIONS)})\t{node}{node}(.*)")
+    node = rf'[ "]*/c/{re.escape(language)}/([^/\t]+)[^\t]*\t'
+    columns = re.compile(rf'[^\t]*\t[ "]*/r/([^\t]+)\t{node}{node}(.*)', re.IGNORECASE)
+    relations = {relation.lower(): relation for relation in RELATIONS}
     touching: dict[str, list[Edge]] = defaultdict(list)
     opener = gzip.open if compressed else open
     with step("Reading ConceptNet"), opener(path, "rt", encoding=ENCODING) as lines:
-        for found in filter(None, map(columns.match, lines)):
-            edge = _edge(*found.groups())
-            touching[edge.start].append(edge)
-            touching[edge.end].append(edge)
+        for number, line in enumerate(lines, 1):
+            if not (found := columns.match(line)):
+                if line.count("\t") < 4 and "/r/" in line:
+                    raise InputError(f"Line {number:,} of {path} lacks a column. {_COLUMNS}")
+            elif relation := relations.get(_label(found[1]).replace("_", "")):
+                edge = _edge(relation, _label(found[2]), _label(found[3]), found[4])
+                touching[edge.start].append(edge)
+                touching[edge.end].append(edge)
     if not touching:
-        raise InputError(
-            f"{path} has no usable edge in the language {language!r}. An assertions file has five "
-            "columns with tabs between them: URI, relation, start, end and JSON."
-        )
+        raise InputError(f"{path} has no usable edge in the language {language!r}. {_COLUMNS}")
     return cache(lambda word: _merged(touching.get(word, ())))
 
 
