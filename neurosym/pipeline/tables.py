@@ -16,12 +16,33 @@ from neurosym.core.theory import Theory
 from neurosym.display.figures import Summary
 
 Tables = dict[str, pd.DataFrame]
+
+
+def _estimates(*names: str) -> list[str]:
+    return [name + end for name in names for end in ("", "_low", "_high")]
+
+
+_PREVIEWS = (
+    f"preview_{accuracy}_{when}"
+    for accuracy in ("accuracy", "balanced", "worst_group")
+    for when in ("before", "after", "change")
+)
 _COLUMNS = {
-    "concepts": ("concept", "source", "layer", "holds", "readable", "used", "auc"),
-    "rules": ("rule", "class", "text", "support", "precision"),
-    "slices": ("concept", "column", "value", "label", "size", "errors", "rate"),
-    "reliances": ("concept", "target", "verdict", "effect"),
-}
+    "concepts": (
+        "concept", "source", "layer", "holds", "readable", "used", *_estimates("auc"), "notes",
+    ),
+    "rules": ("rule", "class", "text", "support", "precision", "concepts"),
+    "slices": (
+        "concept", "column", "value", "label", "size", "errors", *_estimates("rate"), "other_size",
+        "other_errors", *_estimates("other_rate"), "significant", "goal", "sentence",
+    ),
+    "reliances": (
+        "concept", "target", "verdict", *_estimates("effect"), "ground", "source", "margin_share",
+        *_estimates("pull"), "twins", "against", "errors", "repaired", "sentence", "reason",
+        "answers_shortcut", "answers_belongs", *_estimates(*_PREVIEWS), "preview_group",
+        "preview_sentence",
+    ),
+}  # fmt: skip
 _FORMULA = re.compile(r"[\t\r]|\s*[=@]|\s*[-+](?!\d+(?:\.\d+)?$)")
 
 
@@ -69,10 +90,10 @@ def _less(record: Summary, *keys: str) -> dict[str, Any]:
 
 
 def _frame(records: Sequence[Summary], first: Sequence[str]) -> pd.DataFrame:
-    """With the `first` columns even where there is no row."""
-    frame = pd.DataFrame([dict(_flat(record)) for record in records])
-    bounds = [name for name in (f"{first[-1]}_low", f"{first[-1]}_high") if name in frame]
-    return frame.reindex(columns=list(dict.fromkeys([*first, *bounds, *frame.columns])))
+    """With the `first` columns whatever the rows hold, and then any others that have a value."""
+    rows = [dict(_flat(record)) for record in records]
+    others = (name for row in rows for name, cell in row.items() if cell is not None)
+    return pd.DataFrame(rows, columns=list(dict.fromkeys([*first, *others])))
 
 
 def _flat(record: Summary, prefix: str = "") -> Iterator[tuple[str, Any]]:
