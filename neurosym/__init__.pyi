@@ -72,7 +72,6 @@ from .data.tables import read_table as read_table
 from .data.text import Sentence as Sentence
 from .data.text import load_sentences as load_sentences
 from .data.word_lists import Words as Words
-from .debugger.check import Check as Check
 from .debugger.check import check as check
 from .debugger.counterfactuals import Counterfactual as Counterfactual
 from .debugger.counterfactuals import counterfactuals as counterfactuals
@@ -82,6 +81,7 @@ from .debugger.questions import Reliance as Reliance
 from .debugger.regression import Regression as Regression
 from .debugger.repair.model_repair import Repair as Repair
 from .debugger.slices import Slice as Slice
+from .debugger.soundness import Check as Check
 from .language.agreement import Agreement as Agreement
 from .language.agreement import agreement_examples as agreement_examples
 from .language.alignment import align_units as align_units

@@ -51,7 +51,7 @@ def chosen_model(
     from dataclasses import replace
 
     from neurosym.data.class_names import read_class_names
-    from neurosym.debugger.check import audited_model
+    from neurosym.debugger.audited import audited_model
     from neurosym.network.loading import load_model
 
     if model is not None:

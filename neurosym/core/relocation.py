@@ -1,9 +1,11 @@
 """Find a run's model and data again, after the run has been moved or copied."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+from neurosym.core.errors import InputError
 
 _PATHS = "data", "examples", "conceptnet"
 
@@ -32,8 +34,19 @@ def relocated(summary: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         result[key] = find(paths) if isinstance(paths, str) else list(map(find, paths))
     if model := summary.get("model"):
         weights = model["weights"] and find(model["weights"])
-        result["model"] = {**model, "spec": _spec(model["spec"], find), "weights": weights}
+        file = file_of(spec := model["spec"])
+        spec = spec if file is None else spec.replace(file, find(file), 1)
+        result["model"] = {**model, "spec": spec, "weights": weights}
     return result
+
+
+def check_found(path: str | None, option: str) -> None:
+    """Refuse a file that a run refers to and that is gone, and say how to give its new place."""
+    if path and not Path(path).exists():
+        raise InputError(
+            f"The run refers to {path}, which does not exist. If it has moved, give it with "
+            f"{option}. `neurosym update` remembers the places that you give it."
+        )
 
 
 def _plain(path: Path) -> Path:
@@ -41,10 +54,8 @@ def _plain(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def _spec(spec: str, find: Callable[[str], str]) -> str:
+def file_of(spec: str) -> str | None:
     """`file.py:function`, and `hf:` with a folder, hold a path; a hub's name does not."""
-    file, _, function = spec.rpartition(":")
-    if file.endswith(".py"):
-        return f"{find(file)}:{function}"
-    hub, _, name = spec.partition(":")
-    return f"{hub}:{find(name)}" if Path(name).is_absolute() else spec
+    if (file := spec.rpartition(":")[0]).endswith(".py"):
+        return file
+    return name if Path(name := spec.partition(":")[2]).is_absolute() else None

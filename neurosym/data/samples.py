@@ -16,6 +16,7 @@ from torch import Tensor
 from neurosym.core.columns import composed, find_column
 from neurosym.core.errors import InputError, listing
 from neurosym.core.files import PathLike
+from neurosym.core.relocation import check_found
 from neurosym.data.arguments import Data
 from neurosym.data.datasets import from_dataset, inputs_of, is_dataset
 from neurosym.data.filters import matching_rows
@@ -120,7 +121,8 @@ def _load_like(summary: Mapping[str, Any], data: Any, options: Mapping[str, Any]
     audited, kept = summary["data"], dict(summary.get("data_options") or {})
     if data is None and audited is None:
         raise InputError("The run was made from data in memory. Give it with --data.")
-    data = audited if data is None else data
+    if data is None:
+        check_found(data := audited, "--data")
     if not isinstance(data, str | os.PathLike) or not (file := Path(data).expanduser()).is_file():
         return load_data(data, **options)
     if audited is None or file.resolve() != Path(audited).resolve():

@@ -18,7 +18,7 @@ from neurosym.core.files import PathLike
 from neurosym.core.run import RunFolder
 from neurosym.data.arguments import Data, Model
 from neurosym.data.samples import Samples, load_as_audited
-from neurosym.debugger.check import audited_model
+from neurosym.debugger.audited import audited_model, is_audited
 from neurosym.logic.knowledge.base import load_knowledge
 from neurosym.logic.knowledge.conceptnet import load_conceptnet
 from neurosym.logic.theory_file import load_theory
@@ -102,7 +102,7 @@ def _earlier_model(
     network = trace(
         audited_model(run) if given is None else as_audited(given, run.summary), samples
     )
-    if not fits(network, bank):
+    if not fits(network, bank) or (given is None and is_audited(run, network) is False):
         raise InputError(_OVERWRITTEN if given is None else "That is not the audited model.")
     return network
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
@@ -24,9 +24,9 @@ from neurosym.core.files import PathLike, to_json, write_text
 from neurosym.core.theory import Theory
 from neurosym.data.examples import Examples
 from neurosym.data.samples import NO_LABELS
+from neurosym.debugger.audited import checksum
 from neurosym.debugger.diagnosis import Diagnosis
 from neurosym.debugger.regression import Regression
-from neurosym.debugger.repair.model_repair import weights_digest
 from neurosym.display.audit import audit_html, audit_text
 from neurosym.display.outputs import regression_card
 from neurosym.display.words import joined
@@ -67,13 +67,17 @@ class Audit:
     earlier_pictures: Mapping[str, Any] = field(default_factory=dict)
     """Of each concept, as the run that this one updates had them."""
 
+    @cached_property
+    def _checksum(self) -> str:
+        return checksum(self.seen.network)
+
     def summary(self) -> dict[str, Any]:
         """The content of `audit.json`."""
         holds, found = self.facts.table().sum(0), self.regression and asdict(self.regression)
         names = self.seen.matching.names if self.seen.matching else {}
         return {
             "model": self.seen.network.reference,
-            "digest": weights_digest(self.seen.network.module),
+            "checksum": self._checksum,
             "view": view_of(self.seen.network),
             **self.settings,
             "classes": {name: output for output, name in names.items()},

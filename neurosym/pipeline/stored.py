@@ -82,11 +82,12 @@ class Run:
 
         `model` is the audited one, if that was in memory.
         """
-        from neurosym.debugger.check import audited_model
+        from neurosym.debugger.audited import unchanged_model
         from neurosym.network.loading import as_audited
         from neurosym.pipeline.new_samples import new_facts
 
-        network = audited_model(self.folder) if model is None else as_audited(model, self.summary())
+        model = unchanged_model(self.folder) if model is None else model
+        network = as_audited(model, self.summary())
         return new_facts(network, self.bank, inputs, self.summary(), self.theory)
 
     def explain(

@@ -28,7 +28,7 @@ from neurosym.data.arguments import Concepts, Data, Model
 from neurosym.data.examples import Examples
 from neurosym.data.samples import Samples, load_as_audited
 from neurosym.data.words import Words
-from neurosym.debugger.check import audited_model
+from neurosym.debugger.audited import audited_model
 from neurosym.logic.knowledge.base import Kb, load_knowledge
 from neurosym.logic.knowledge.conceptnet import load_conceptnet
 from neurosym.logic.theory_file import load_theory

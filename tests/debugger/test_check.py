@@ -127,8 +127,12 @@ def test_the_exit_codes_and_lost_accuracy_of_a_later_checkpoint(make_world, buil
     assert status(600, "--weights", tmp_path / "damaged.safetensors") == (1, "failed")
     assert status(12) == (3, "cannot tell")
     damaged.load_state_dict(model.state_dict())
-    damaged.head.weight.data += 0.2 * torch.randn(1, 40, generator=torch.manual_seed(0))
+    damaged.hidden.bias.data += 0.5 * model.head.weight[0].sign()  # No sign flips.
     save_model(damaged, str(tmp_path / "good.safetensors"))
+    assert status(600) == (1, "failed")
+    summary = json.loads((file := tmp_path / "run/audit.json").read_text())
+    del summary["checksum"]  # As release 0.1 wrote it.
+    file.write_text(json.dumps(summary))
     assert status(600) == (1, "failed")
 
 

@@ -13,7 +13,7 @@ from torch.nn.utils import prune
 import neurosym as ns
 from neurosym.core.run import MODEL, WEIGHTS, RunFolder
 from neurosym.data.samples import Samples
-from neurosym.debugger.check import audited_model
+from neurosym.debugger.audited import audited_model
 from neurosym.display.figures import share_text
 
 

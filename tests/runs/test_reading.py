@@ -5,16 +5,21 @@ import json
 import shlex
 import subprocess
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import torch
 from PIL import Image
+from safetensors.torch import load_file, save_file
 from torch import nn
 
 import neurosym as ns
-from neurosym.pipeline.tables import write_table
+from neurosym.core.stats import Interval
+from neurosym.debugger.estimates import Change
+from neurosym.debugger.repair.verification import Tradeoff
+from neurosym.pipeline.tables import run_tables, write_table
 
 NAMES = ["samples", "concepts", "rules", "slices", "reliances"]
 BY_AGE = """
@@ -38,6 +43,22 @@ def test_tables_agree_with_the_run(project):
     first = tables["reliances"].iloc[0]
     assert (first["concept"], first["verdict"]) == ("snow", "shortcut")
     assert first["effect_low"] <= first["effect"] <= first["effect_high"]
+
+
+def test_a_table_with_no_rows_has_the_columns_of_a_full_one(project):
+    run = ns.load_run("run")
+    summary = run.summary()
+    change = Change(*[Interval(0, 0, 0)] * 3)
+    summary["diagnosis"]["reliances"][0]["preview"] = asdict(Tradeoff(change, change, change, "a"))
+    diagnosis = summary["diagnosis"] | {"reliances": [], "slices": []}
+    parts = summary | {"diagnosis": diagnosis, "concepts": []}, run.facts, run.theory
+    full, empty = run.tables(), run_tables(*parts, None)
+    assert full["reliances"].iloc[0].drop(["source", "preview_sentence"]).notna().all()
+    for name in "reliances", "slices", "concepts":
+        further = [column for column in full[name] if column not in empty[name]]
+        assert len(full[name]) and empty[name].empty and (name == "concepts" or not further)
+        assert list(full[name]) == [*empty[name], *further]
+    assert empty["reliances"]["concept"].str.contains("snow").empty
 
 
 def test_a_run_of_the_first_release_gives_its_tables_without_torch():
@@ -140,3 +161,15 @@ def test_diff_refuses_an_audited_checkpoint_that_was_overwritten(project, origin
     command = "diff", "run", "--weights", "fair.safetensors"
     assert "--audited-weights" in cli(*command).err
     assert "fixed" in cli(*command, "--audited-weights", original / "biased.safetensors").out
+
+
+def test_a_checkpoint_is_seen_to_be_overwritten_though_no_sign_flips(project, original, cli):
+    state = load_file(original / "biased.safetensors")
+    save_file(state, best := project / "best.safetensors")
+    assert cli("update", "run", "--weights", best).code == 0
+    save_file(state | {"4.bias": 1.001 * state["4.bias"]}, best)
+    assert "--audited-weights" in cli("diff", "run", "--weights", best).err
+    assert "have changed" in cli("export", "run", "--out", "fixed.pt").err
+    assert "have changed" in cli("explain", "run", "--input", "new.png").err
+    checked = cli("check", "run", "--weights", best, "--data", original / "photos", "--json")
+    assert json.loads(checked.out)["kept"]["against"] == "the audit"

@@ -136,3 +136,15 @@ def test_a_detector_is_overruled_on_a_sample_from_options_and_from_a_file(projec
     assert cli("update", "run", *given).code == 0
     teeth = ns.update_run("run").facts.to_frame()["teeth"]
     assert teeth["husky/0.png"] and not teeth["wolf/1.png"] and teeth["wolf/3.png"]
+
+
+def test_a_moved_run_of_the_first_release_asks_for_each_new_place(project, original, cli):
+    text = (file := project / "run/audit.json").read_text()
+    summary = json.loads(text.replace(str(original), str(project / "old")))
+    del summary["home"], summary["checksum"]
+    file.write_text(json.dumps(summary))
+    model = "--model", f"{original}/net.py:build", "--weights", original / "biased.safetensors"
+    assert "give it with --model" in cli("update", "run").err
+    assert "give it with --data" in cli("update", "run", *model).err
+    assert cli("update", "run", *model, "--data", original / "photos").code == 0
+    assert cli("explain", "run", "--input", "new.png").code == 0

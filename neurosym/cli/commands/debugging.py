@@ -101,9 +101,11 @@ def export(
             f"`neurosym debug {run}` shows the open questions, and how to answer them.{hint}"
         )
     check_out(out)
+    from neurosym.debugger.audited import unchanged_model
     from neurosym.debugger.repair.model_repair import Repair
 
-    repair, network = Repair.load(file), chosen_model(folder, model, weights, None)
+    repair, given = Repair.load(file), model or weights
+    network = chosen_model(folder, model, weights, None) if given else unchanged_model(folder)
     program = out.suffix.lower() == ".pt2"
     repair.export(network, out, chosen_data(folder, data) if program else None)
     kind = "torch.export program" if program else "state dict"

@@ -97,7 +97,8 @@ def explain(
         from neurosym.pipeline.stored import load_run
 
         stored = load_run(run)
-        row = stored.facts_of(new, chosen_model(stored.folder, model, weights, None))
+        given = chosen_model(stored.folder, model, weights, None) if model or weights else None
+        row = stored.facts_of(new, given)
         if sample is None and len(row) > 1:
             raise InputError(f"{file} has {len(row):,} samples. Name one: {listing(row.samples)}.")
         sample = sample or row.samples[0]

@@ -85,7 +85,7 @@ class Repair:
         """A repaired copy of a module, a `Network` or a `(module, transform)` pair."""
         if not self.fits(model):
             raise InputError("This repair was made for other weights, or is already applied.")
-        module = deepcopy(_module(model))
+        module = deepcopy(module_of(model))
         if self.head is None:
             return _like(model, Repaired(module, self.additions, dict(self.layers)))
         self._set_head(module, self._folded(*self.head))
@@ -93,7 +93,7 @@ class Repair:
 
     def undo(self, model: Model) -> Any:
         """A copy of a repaired model, as it was before."""
-        module = _module(model)
+        module = module_of(model)
         wrapped = isinstance(module, Repaired) and not self.folds
         module = deepcopy(module.get_submodule(WRAPPED) if wrapped else module)
         if self.head is not None:
@@ -130,7 +130,7 @@ class Repair:
             )
         if suffix == ".pt2" and example is None:
             raise InputError("A .pt2 program needs `example` inputs.")
-        module = _module(self.apply(model)).cpu()
+        module = module_of(self.apply(model)).cpu()
         with replacing(path) as scratch:
             if suffix == ".pt2" and example is not None:
                 torch.export.save(program(module, trace(model, example)), scratch)
@@ -175,12 +175,12 @@ class Repair:
 
 def weights_digest(model: Model) -> str:
     """Identifies the weights, together with any repairs that wrap them."""
-    module = _module(model)
+    module = module_of(model)
     earlier = (part.directions for part in module.modules() if isinstance(part, Repaired))
     return digest([*module.parameters(), *earlier])
 
 
-def _module(model: Model) -> nn.Module:
+def module_of(model: Model) -> nn.Module:
     return model if isinstance(model, nn.Module) else as_network(model).module
 
 
