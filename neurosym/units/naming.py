@@ -97,7 +97,9 @@ def match_words(
     responses = activations[:, varying]
     excess = ((responses - responses.mean(0)) / np.ptp(responses, axis=0)).clip(min=0) ** _SHARPNESS
     # From its best photo down, each unit's photos go in turn to choosing and to testing.
-    ranked = np.argsort(-responses, axis=0, kind="stable")
+    # Ties, such as a ReLU's zeros, are shuffled, or the order of the files would choose among them.
+    shuffled = np.random.default_rng(0).permutation(len(responses))
+    ranked = shuffled[np.argsort(-responses[shuffled], axis=0, kind="stable")]
     choosing = excess.copy()
     np.put_along_axis(choosing, ranked[1::2], 0, axis=0)
     chosen = _information(choosing, seen, texts).argmax(1)

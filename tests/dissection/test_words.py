@@ -24,6 +24,11 @@ def test_units_and_concepts_get_their_words(model, squares, judge):
     assert named[["concept", "word"]].to_numpy().tolist() == [["y", "blue"]]
 
 
+def test_a_unit_that_no_word_fits_gets_none(model, squares, judge):
+    named = ns.name_units(model, squares.folder, ["sofa", "red", "cloud"], image_text=judge)
+    assert named["word"][0] == "red" and named["word"][1:].isna().all() and named["words"][1]
+
+
 def test_words_become_concepts_unless_no_photo_shows_them(model, squares, judge, caplog):
     bank = ns.concepts_from_words(model, squares.folder, "red, sofa, blue", image_text=judge)
     assert bank.names == ("red", "blue")
