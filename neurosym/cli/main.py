@@ -14,7 +14,7 @@ from typer.core import TyperGroup
 from neurosym.cli import commands
 from neurosym.cli.data_options import add_data_options
 from neurosym.core import progress
-from neurosym.core.errors import NeurosymError
+from neurosym.core.errors import InputError, NeurosymError
 
 PANELS = {
     "Explain a model": (
@@ -40,10 +40,22 @@ Debug    neurosym debug run
 
 New here? `neurosym demo` finds and repairs a planted shortcut, with no download.
 """
+_SOURCES = "--concepts", "--words", "--examples", "--vocabulary"
+"""Users expect these to add up, so a second one must never silently replace the first."""
 
 
-class _Panels(TyperGroup):
-    """Lists the commands in the order of `PANELS`."""
+class _Commands(TyperGroup):
+    """Lists the commands in the order of `PANELS`, and lets none drop one of its `_SOURCES`."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        chosen = getattr(command, "commands", {}).get(rest[0], command) if rest else command
+        given = [argument.partition("=")[0] for argument in rest]
+        for option in chosen.params if chosen else ():
+            flag = option.opts[0]
+            if flag in _SOURCES and not option.multiple and given.count(flag) > 1:
+                raise InputError(f"This command takes {flag} once. Put them all in one.")
+        return name, command, rest
 
     def list_commands(self, ctx: Any) -> list[str]:
         commands: dict[str, Any] = dict(self.commands)
@@ -56,7 +68,7 @@ class _Panels(TyperGroup):
 def build() -> typer.Typer:
     """Gather the commands. Their modules import what is slow only when a command runs."""
     app = typer.Typer(
-        cls=_Panels,
+        cls=_Commands,
         help=_HELP,
         no_args_is_help=True,
         add_completion=False,

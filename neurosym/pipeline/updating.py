@@ -50,7 +50,7 @@ def update_run(
     rename: Mapping[str, str] | None = None,
     drop: Sequence[str] = (),
     overrule: Mapping[str, Mapping[str, bool]] | None = None,
-    examples: Concepts | None = None,
+    examples: Concepts | list[Concepts] | None = None,
     words: Words | None = None,
     kb: Kb = None,
     conceptnet: PathLike | None = None,
@@ -147,7 +147,7 @@ def _new_concepts(
     network: Traced,
     bank: ConceptBank,
     fitting: Samples,
-    examples: Concepts | None,
+    examples: Concepts | list[Concepts] | None,
     words: Words | None,
     seed: int,
 ) -> tuple[ConceptBank, Examples | None]:

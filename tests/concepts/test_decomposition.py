@@ -44,6 +44,19 @@ def test_two_filters_segment_what_one_cannot():
     assert found.bank.names == ("either", "last")
 
 
+def test_net2vec_reads_patch_tokens_on_their_own_oblong_grid():
+    class Tokens(nn.Module):
+        def forward(self, maps):
+            return maps.flatten(2).mT
+
+    cells = np.random.default_rng(0).random((60, 2, 16, 8)) < 0.15
+    pixels = cells.repeat(2, 2).repeat(2, 3)
+    model = nn.Sequential(nn.Conv2d(2, 2, 2, 2), Tokens(), nn.Flatten(), nn.Linear(256, 2))
+    model[0].weight.data = torch.eye(2)[:, :, None, None].repeat(1, 1, 2, 2)
+    found = ns.net2vec(model, torch.tensor(pixels).float(), {"first": pixels[:, 0]}, "1")
+    assert found.table["iou"].item() == 1
+
+
 def test_a_class_is_a_non_negative_sum_and_a_residual():
     model, x = linear(3.0, 1.0, -2.0, 0.0, 2.0)
     table = ns.decompose(model, units(4, 5), x, [1, 0])

@@ -164,6 +164,15 @@ def test_a_change_of_code_that_touches_one_photo_is_seen(small, photos):
     assert np.flatnonzero((before != after).any(1)).tolist() == [1]
 
 
+@pytest.mark.parametrize("step", [ImageOps.autocontrast, lambda photo: photo.crop(photo.getbbox())])
+def test_a_step_that_leaves_noise_alone_is_not_answered_from_the_cache(small, photos, step):
+    dull = ImageOps.expand(Image.linear_gradient("L").resize((8, 8)).point(lambda v: v // 2), 4)
+    dull.save(photos / "cat" / "01.png")
+    before = values((small, lambda photo: pixels(photo.resize((16, 16)))), photos)
+    after = values((small, lambda photo: pixels(step(photo).resize((16, 16)))), photos)
+    assert not np.allclose(before[1], after[1])
+
+
 def test_a_change_that_no_key_shows_is_found_by_rechecking(small, photos, caplog):
     hidden = {"gain": 1}
     model = small, lambda photo: pixels(photo) * (hidden["gain"] if photo.width == 16 else 1)

@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 
+import pandas as pd
 import pytest
 
 import neurosym as ns
@@ -65,12 +66,23 @@ def test_a_concept_is_dropped_with_its_answers_and_added_alone(project, cli, wor
     assert "already has" in cli("update", "run", "--concepts", "concepts.csv").err
 
 
+def test_several_sources_of_concepts_are_all_added(project, cli):
+    table = pd.read_csv("concepts.csv")
+    for name in "grass", "snow":
+        table[["path", name]].rename(columns={name: f"more {name}"}).to_csv(f"{name}.csv")
+    both = "--concepts", "grass.csv", "--concepts", "snow.csv"
+    assert cli("update", "run", *both).code == 0
+    assert {"more grass", "more snow"} < set(ns.load_run("run").bank.names)
+    assert "takes --concepts once" in cli("concepts", "learn", *both).err
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("--rename snwo=x", "Did you mean 'snow'"),
         ("--rename snow=grass", "used twice"),
         ("--rename snow", "OLD=NEW"),
+        ("--words a --words=b", "takes --words once"),
         ("--rename snow=", "is empty"),
         ("--drop snow --drop grass --drop fangs", "empty"),
         ("--correct 'wolf is nice'", "must not depend"),

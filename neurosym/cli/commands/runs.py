@@ -37,7 +37,7 @@ def update(
     rename: Annotated[list[str] | None, _repeated("OLD=NEW", "Rename a concept")] = None,
     drop: Annotated[list[str] | None, _repeated("CONCEPT", "Leave a concept out")] = None,
     concepts: Annotated[
-        Path | None, typer.Option(help="Examples of concepts to add, or a saved bank.")
+        list[Path] | None, _repeated("PATH", "Examples of concepts to add, or a saved bank")
     ] = None,
     words: Annotated[str | None, typer.Option(help="Concepts to add, as words.")] = None,
     present: Annotated[
@@ -68,8 +68,9 @@ def update(
         for concept, sample in (_pair(text, names, "CONCEPT=SAMPLE") for text in marks or ()):
             saved["overrule"].setdefault(concept, {})[sample] = holds
     network = chosen_model(folder, model, weights, classes)
+    examples: Any = concepts or None
     ns.update_run(
-        run, network, data, examples=concepts, words=words, kb=kb, conceptnet=conceptnet, **saved
+        run, network, data, examples=examples, words=words, kb=kb, conceptnet=conceptnet, **saved
     )
     finish(as_json, run)
 
