@@ -16,7 +16,7 @@ import torch
 from pycocotools import mask as rle
 from torch.nn.functional import avg_pool2d, interpolate
 
-from neurosym.data.masks import Source
+from neurosym.data.masks import MaskSource
 from neurosym.data.samples import Samples
 from neurosym.units.formulas import fit_formulas
 from neurosym.units.labelling import label_pixels
@@ -109,7 +109,7 @@ def main():
     scenes = draw_ellipses(options.images, options.concepts, rng)
     maps = np.stack([noisy_unit(scenes, options.concepts, rng) for _ in range(options.units)])
 
-    source = Source(
+    source = MaskSource(
         tuple(map(str, range(options.concepts))),
         lambda at, _: {str(concept): paint(*shape) for concept, shape in scenes[at].items()},
     )

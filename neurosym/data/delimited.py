@@ -25,7 +25,7 @@ _FEWEST_ROWS = 3
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
-class _Cells(NamedTuple):
+class _Column(NamedTuple):
     """A column, as codes into its distinct texts."""
 
     name: str
@@ -36,14 +36,14 @@ class _Cells(NamedTuple):
     def cell(self, row: int) -> str:
         return str(self.distinct[int(self.codes[row])].as_py())
 
-    def among(self, rows: Ints) -> "_Cells":
+    def among(self, rows: Ints) -> "_Column":
         if len(rows) == len(self.codes):
             return self
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return self._replace(distinct=self.distinct.take(used), codes=codes)
 
 
-_Values = Callable[[_Cells, Ints], Any]
+_Values = Callable[[_Column, Ints], Any]
 """A column's cells in some rows, typed by those alone."""
 
 
@@ -61,7 +61,7 @@ def read_delimited(source: Text, text: Collection[str], strict: bool) -> pd.Data
             return None if shown == "," else "."
         return shown or ("." if doubtful == "." and layout.separator != ";" else None)
 
-    def values(column: _Cells, rows: Ints) -> Any:
+    def values(column: _Column, rows: Ints) -> Any:
         name, cells, codes, verbatim = column.among(rows)
         try:
             return (strings(cells, [""]) if verbatim else typed(cells, name, decimal_mark)).take(
@@ -86,12 +86,12 @@ def read_delimited(source: Text, text: Collection[str], strict: bool) -> pd.Data
     return pd.DataFrame(frame, copy=False)
 
 
-def _columns(layout: TextLayout, text: Collection[str], strict: bool) -> tuple[list[_Cells], Ints]:
+def _columns(layout: TextLayout, text: Collection[str], strict: bool) -> tuple[list[_Column], Ints]:
     """The columns, and the rows that are neither empty nor the header over again."""
     verbatim = {name for wanted in text for name in match_name(layout.header, wanted)}
     paths = {name for wanted in PATH_COLUMNS for name in match_name(layout.header, wanted)}
     chunks = _read_chunks(layout)
-    columns: list[_Cells] = []
+    columns: list[_Column] = []
     uses: Counter[str] = Counter()
     blank: Any = True
     header: Any = True
@@ -107,7 +107,9 @@ def _columns(layout: TextLayout, text: Collection[str], strict: bool) -> tuple[l
         if name or not empty.all():
             uses[name := name or f"column {at + 1}"] += 1
             label = name if uses[name] == 1 else f"{name} ({uses[name]})"
-            columns.append(_Cells(label, distinct, codes.astype(_code(distinct)), name in verbatim))
+            columns.append(
+                _Column(label, distinct, codes.astype(_code(distinct)), name in verbatim)
+            )
     if twice := [
         name for name, count in uses.items() if count > 1 and (strict or name in verbatim)
     ]:
@@ -122,7 +124,7 @@ def _composed(cells: Any) -> Any:
     return pa.array([composed(cell) for cell in cells.to_pylist()])
 
 
-def _ends_in_totals(columns: list[_Cells], rows: Ints, values: _Values) -> bool:
+def _ends_in_totals(columns: list[_Column], rows: Ints, values: _Values) -> bool:
     """Whether the last row is called a total, and some number in it is its column's sum."""
 
     def adds_up(cells: Any) -> bool:
@@ -134,10 +136,10 @@ def _ends_in_totals(columns: list[_Cells], rows: Ints, values: _Values) -> bool:
     return any(adds_up(values(column, rows)) for column in filled[1:])
 
 
-def _starts_with_units(columns: list[_Cells], rows: Ints, values: _Values) -> bool:
+def _starts_with_units(columns: list[_Column], rows: Ints, values: _Values) -> bool:
     """Whether the first row holds only words such as `kg`, or dashes, above columns of numbers."""
 
-    def is_unit(column: _Cells) -> bool:
+    def is_unit(column: _Column) -> bool:
         cell = column.cell(rows[0])
         datum = (
             re.search(r"^\W*\d|^.?inf", cell.lower()) or cell in MISSING or cell.lower() in TRUTH

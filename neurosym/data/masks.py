@@ -1,7 +1,7 @@
 """Masks as users keep them: COCO JSON, folders of index or palette PNGs, and arrays.
 
-Each becomes a `Source`, which says which photos it labels. Elsewhere its concepts are unlabelled,
-which is not the same as absent.
+Each becomes a `MaskSource`, which says which photos it labels. Elsewhere its concepts are
+unlabelled, which is not the same as absent.
 """
 
 from __future__ import annotations
@@ -39,7 +39,7 @@ _NUMBERED = re.compile(r"(\d+)[\s:,;]+(.+)")
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class MaskSource:
     """Masks for some concepts in some of the photos."""
 
     names: tuple[str, ...]
@@ -73,7 +73,7 @@ class _Uncut(View):
 
 def load_masks(
     masks: Any, samples: Samples, classes: PathLike | Sequence[str] | None = None
-) -> list[Source]:
+) -> list[MaskSource]:
     """Read a COCO file, a folder of them, a folder of PNGs, `{name: masks}`, or a list of these.
 
     `classes` names the values in PNGs. By default, a `classes.txt` in or beside the folder does.
@@ -113,14 +113,14 @@ def _unmatched(where: Path, names: Sequence[str], samples: Samples) -> InputErro
     )
 
 
-def _from_coco(path: Path, samples: Samples) -> list[Source]:
-    def source(coco: CocoFile, pairs: dict[int, int]) -> Source:
+def _from_coco(path: Path, samples: Samples) -> list[MaskSource]:
+    def source(coco: CocoFile, pairs: dict[int, int]) -> MaskSource:
         def read(at: int, view: View) -> Regions | None:
             if at not in pairs:
                 return None
             return {name: view.take(mask) for name, mask in coco.masks(pairs[at]).items()}
 
-        return Source(
+        return MaskSource(
             coco.names,
             read,
             listed=lambda at: coco.shown(pairs[at]) if at in pairs else None,
@@ -177,7 +177,7 @@ def _index_names(folder: Path, classes: PathLike | Sequence[str] | None) -> dict
 
 def _from_indices(
     folder: Path, files: list[Path], samples: Samples, classes: PathLike | Sequence[str] | None
-) -> Source:
+) -> MaskSource:
     paired = _paired_files(folder, files, samples)
     if not (named := _index_names(folder, classes)):
         values = {int(v) for file in paired.values() for v in np.unique(_read_values(file))}
@@ -200,16 +200,16 @@ def _from_indices(
                 regions[name] = regions.get(name, False) | (values == value)
         return regions
 
-    return Source(tuple(dict.fromkeys(filter(None, meaning.values()))), read)
+    return MaskSource(tuple(dict.fromkeys(filter(None, meaning.values()))), read)
 
 
-def _from_concept(name: str, masks: Any, samples: Samples) -> Source:
+def _from_concept(name: str, masks: Any, samples: Samples) -> MaskSource:
     """One concept: a folder of black-and-white pictures, or an array for each sample."""
     if isinstance(masks, str | os.PathLike):
         if not (folder := Path(masks).expanduser()).is_dir():
             raise InputError(f"The masks of {name!r} are not at {folder}: it is no folder.")
         paired = _paired_files(folder, _pictures(folder), samples)
-        return Source(
+        return MaskSource(
             (name,),
             lambda at, view: (
                 {name: view.take(_read_values(paired[at])) > 0} if at in paired else None
@@ -232,4 +232,4 @@ def _from_concept(name: str, masks: Any, samples: Samples) -> Source:
         return None if np.isnan(mask).all() else {name: mask >= 0.5, None: np.isnan(mask)}
 
     stacked = isinstance(masks, np.ndarray) and masks.ndim > 2
-    return Source((name,), read, (masks.shape[-2], masks.shape[-1]) if stacked else None)
+    return MaskSource((name,), read, (masks.shape[-2], masks.shape[-1]) if stacked else None)

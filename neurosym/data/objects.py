@@ -16,7 +16,7 @@ from neurosym.core.files import PathLike
 from neurosym.core.objects import Box, Found, Objects
 from neurosym.core.progress import step
 from neurosym.data.coco import LEAST_SCORE, CocoFile, read_json
-from neurosym.data.masks import Masks, Source, load_masks
+from neurosym.data.masks import Masks, MaskSource, load_masks
 from neurosym.data.pairing import pair_by_name
 from neurosym.data.photos import as_photo
 from neurosym.data.samples import Samples
@@ -107,7 +107,7 @@ def masked_objects(masks: Masks, samples: Samples) -> Objects:
     return Objects.of(found)
 
 
-def _in_source(source: Source, at: int) -> Found | None:
+def _in_source(source: MaskSource, at: int) -> Found | None:
     if source.objects:
         return source.objects(at)
     if (masks := source.whole(at)) is None:

@@ -28,7 +28,7 @@ def swap_groups(network: Transformer, examples: Sequence[Agreement]) -> Iterator
         yield Swaps(network, examples[start : start + _EXAMPLES_AT_ONCE])
 
 
-class _Odds:
+class _VerbOdds:
     """log y for sentences with given subjects. Two verbs of one token each share a pass."""
 
     def __init__(self, network: Transformer, pairs: Sequence[tuple[Prompt, Prompt]]) -> None:
@@ -71,8 +71,8 @@ class Swaps:
     """Some examples, each as it is and with its subject swapped."""
 
     def __init__(self, network: Transformer, examples: Sequence[Agreement]) -> None:
-        self.plain = _Odds(network, [e.prompts(e.subject) for e in examples])
-        self.other = _Odds(network, [e.prompts(e.swapped) for e in examples])
+        self.plain = _VerbOdds(network, [e.prompts(e.subject) for e in examples])
+        self.other = _VerbOdds(network, [e.prompts(e.swapped) for e in examples])
         self.base, self.total = self.plain.base, self.other.base - self.plain.base
         self.all = torch.arange(len(examples), device=self.base.device)
 

@@ -20,6 +20,10 @@ Watcher = Callable[[str, int, bool, Any], Any]
 """Takes a module's name, the call's number, whether this is the input, and the value."""
 
 
+class EndOfPass(Exception):
+    """A watcher raises it once nothing more is wanted of a pass."""
+
+
 @contextmanager
 def watching(
     model: nn.Module, names: Iterable[str], watcher: Watcher, first: bool = False

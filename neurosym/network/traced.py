@@ -19,16 +19,12 @@ from neurosym.data.samples import Samples
 from neurosym.network import batching
 from neurosym.network.classes import both_sides
 from neurosym.network.heads import default_layer
-from neurosym.network.hooks import Edit, editing, watching
+from neurosym.network.hooks import Edit, EndOfPass, editing, watching
 from neurosym.network.layers import INPUT, WRAPPED, Layer, map_tensors
 from neurosym.network.model import Batch, Network, digest, evaluating
 from neurosym.network.padding import mask_given
 from neurosym.network.ranges import range_logits
 from neurosym.network.scores import SUPPORTED, UNDONE, LastSquash, as_logits, scores_in
-
-
-class _Found(Exception):
-    """Ends a pass once nothing more is wanted of it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,9 +211,9 @@ class Traced(Network):
 
         def stop(name: str, _: int, __: bool, value: Any) -> None:
             masks.append(mask_given(self.module.get_submodule(name), *value))
-            raise _Found
+            raise EndOfPass
 
-        with suppress(_Found), watching(self.module, [self.masked_at], stop):
+        with suppress(EndOfPass), watching(self.module, [self.masked_at], stop):
             self.forward(batch)
         return masks[0] if masks else None
 

@@ -14,7 +14,7 @@ from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
 from neurosym.data.arguments import Data, Masks, Model
 from neurosym.data.examples import concept_labels
-from neurosym.data.masks import Source, load_masks
+from neurosym.data.masks import MaskSource, load_masks
 from neurosym.data.photos import is_photo
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.data.views import WHOLE
@@ -173,7 +173,7 @@ def _is_column(value: Any) -> bool:
 
 
 def _grid(
-    network: Traced, sources: Sequence[Source], photos: bool, resolution: int | None
+    network: Traced, sources: Sequence[MaskSource], photos: bool, resolution: int | None
 ) -> tuple[int, int]:
     """The (height, width) at which maps and masks meet. Arrays beside tensors keep their own."""
     if getattr(network.example, "ndim", 0) != 4:

@@ -12,7 +12,7 @@ from neurosym.core.errors import InputError
 from neurosym.core.progress import step
 from neurosym.data.colours import COLOURS, name_colours
 from neurosym.data.images import UnreadablePhotoError
-from neurosym.data.masks import Regions, Source
+from neurosym.data.masks import MaskSource, Regions
 from neurosym.data.photos import as_photo, is_photo
 from neurosym.data.samples import Samples
 from neurosym.data.views import WHOLE, Box, View
@@ -22,7 +22,7 @@ from neurosym.units.patterns import VOID, Labelling, make_patterns
 
 def label_pixels(
     samples: Samples,
-    sources: Sequence[Source],
+    sources: Sequence[MaskSource],
     grid: tuple[int, int],
     find_box: Callable[[tuple[int, int]], Box] = lambda _: WHOLE,
     colours: bool = False,
@@ -77,14 +77,14 @@ class _Builder:
         self.rng = np.random.default_rng(0)
         self.codes = self.rng.integers(1, 2**63, len(names))
         self.index: Ints = allocate((samples, *grid), np.int32)
-        self.strata: dict[tuple[Source, ...], tuple[int, int]] = {}
+        self.strata: dict[tuple[MaskSource, ...], tuple[int, int]] = {}
         """A number and a hash for each set of sources that label a sample together."""
         self.hashes: list[Ints] = []
         self.stratum: list[Ints] = []
         self.entries: list[tuple[Ints, Ints]] = []
         self.rows = 0
 
-    def add(self, regions: Regions, labelled_by: tuple[Source, ...]) -> None:
+    def add(self, regions: Regions, labelled_by: tuple[MaskSource, ...]) -> None:
         fresh = len(self.strata), int(self.rng.integers(2**63))
         stratum, start = self.strata.setdefault(labelled_by, fresh)
         index = self.index[len(self.hashes)]

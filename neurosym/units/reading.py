@@ -48,7 +48,7 @@ class Units:
         return np.unique(known, return_inverse=True)[1]
 
 
-class _Read(NamedTuple):
+class _BatchPart(NamedTuple):
     """One batch's part of `Units`."""
 
     maps: Floats
@@ -60,14 +60,14 @@ class _Read(NamedTuple):
 
 def _read(
     layer: Layer, turned: Floats, method: str, spatial: bool, network: Traced, batch: Batch
-) -> _Read:
+) -> _BatchPart:
     extra = torch.tensor(turned, device=network.placement()[0])
     logits, maps, changes = ablate(network, batch, layer, extra, method)
     means = pool(maps, "mean", network.padding_mask(batch))
     grid = as_grid(network, layer, maps, batch) if spatial else means[:, :, None, None]
     parts = grid.transpose(0, 1), means, pool(maps, "max") if spatial else means, changes
     arrays = [part.cpu().numpy() for part in parts]
-    return _Read._make([*arrays, logits.argmax(1).tolist() if is_classifier(network) else []])
+    return _BatchPart._make([*arrays, logits.argmax(1).tolist() if is_classifier(network) else []])
 
 
 def read_units(

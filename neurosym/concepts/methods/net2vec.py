@@ -18,7 +18,7 @@ from neurosym.core.errors import InputError
 from neurosym.core.files import PathLike
 from neurosym.core.progress import step
 from neurosym.data.arguments import Data, Masks, Model
-from neurosym.data.masks import Source, load_masks
+from neurosym.data.masks import MaskSource, load_masks
 from neurosym.data.photos import as_photo, is_photo
 from neurosym.data.samples import Samples, load_inputs
 from neurosym.data.views import WHOLE, Box, View
@@ -96,7 +96,7 @@ def net2vec(
 
 
 def _read(
-    network: Traced, samples: Samples, sources: Sequence[Source], layer: Layer
+    network: Traced, samples: Samples, sources: Sequence[MaskSource], layer: Layer
 ) -> tuple[list[str], Floats, Floats]:
     """Names, (samples, cells, channels), and the share of each cell that each concept covers."""
     names = list(dict.fromkeys(name for source in sources for name in source.names))

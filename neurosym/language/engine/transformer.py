@@ -19,7 +19,7 @@ from neurosym.data.text import Sentence
 from neurosym.language.engine.blocks import Block, Structure, find_structure
 from neurosym.network.devices import chosen_device, move
 from neurosym.network.extras import extra
-from neurosym.network.hooks import watching
+from neurosym.network.hooks import EndOfPass, watching
 from neurosym.network.layers import INPUT, first_tensor, map_tensors
 from neurosym.network.linear_kernels import apply_linear
 from neurosym.network.loading import as_network
@@ -52,10 +52,6 @@ class Site(NamedTuple):
 
 
 EMBEDDING = Site(-1, "embedding")
-
-
-class _Done(Exception):
-    """Ends a pass once nothing more is wanted of it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -138,12 +134,12 @@ class Transformer(Network):
             def change(values: Tensor) -> None:
                 seen[site] = values.reshape(*batch["input_ids"].shape, -1).float().clone()
                 if len(seen) == len(set(sites)):
-                    raise _Done
+                    raise EndOfPass
 
             return change
 
         quick = {name: apply_linear(module) for name, module in self.linears.items()}
-        with torch.no_grad(), suppress(_Done):
+        with torch.no_grad(), suppress(EndOfPass):
             self.run(batch, {site: keep(site) for site in sites}, quick)
         return [seen[site] for site in sites]
 

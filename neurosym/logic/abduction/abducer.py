@@ -12,7 +12,7 @@ import numpy as np
 
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.logic import solver
-from neurosym.logic.abduction.circuit import NO_GAP, Circuit, Found
+from neurosym.logic.abduction.circuit import NO_GAP, Circuit, Solution
 
 _KEPT_SOLVERS = 32
 _NEAR = "--heuristic=Domain"
@@ -109,7 +109,7 @@ class Abducer:
 
     def reasons(
         self, world: Bools, outcome: int, waived: Sequence[int], seconds: float
-    ) -> Iterator[Found]:
+    ) -> Iterator[Solution]:
         """Every subset-minimal reason, smallest first, by implicit hitting sets.
 
         A reason keeps a concept of each counterexample, so the smallest set that hits those found
@@ -127,7 +127,7 @@ class Abducer:
             _forbid(hitter, ([-keep[node] for node in changes] for changes in missed))
             shown, proven = solver.optimum(hitter, [], deadline)
             if not proven or time.monotonic() > deadline:
-                yield Found(in_hand, False)
+                yield Solution(in_hand, False)
                 return
             if shown is None:
                 return
@@ -137,7 +137,7 @@ class Abducer:
             else:
                 missed = worlds.counterexamples(world, outcome, waived, kept)
             if not missed:
-                yield Found(kept)
+                yield Solution(kept)
                 _forbid(hitter, [[keep[node] for node in kept]])
                 in_hand, deadline = None, time.monotonic() + seconds
 
@@ -159,7 +159,7 @@ class Abducer:
         costs: Ints,
         fixed: Iterable[int],
         seconds: float,
-    ) -> Iterator[Found]:
+    ) -> Iterator[Solution]:
         """Every subset-minimal change that keeps the nogoods and gives `target`, cheapest first."""
         deadline = time.monotonic() + seconds
         worlds = self._worlds(target or 0, "--opt-strategy=usc,stratify")
@@ -197,7 +197,7 @@ class Abducer:
                 )
                 chosen = chosen if better is None else better
             if chosen is not None or not proven:
-                yield Found(chosen, proven)
+                yield Solution(chosen, proven)
             if chosen is None or not proven:
                 return
             earlier.append(chosen)

@@ -21,7 +21,7 @@ _Terms = dict[tuple[int, bool], int]
 """Weights by node and value."""
 
 
-class Found(NamedTuple):
+class Solution(NamedTuple):
     """Positions of concepts. None, with `proven` false, means that time ran out first."""
 
     chosen: list[int] | None

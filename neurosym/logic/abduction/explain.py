@@ -15,10 +15,10 @@ from neurosym.core.explanation import Explanation
 from neurosym.core.facts import Facts
 from neurosym.core.theory import Theory
 from neurosym.logic.abduction.abducer import Abducer
-from neurosym.logic.abduction.circuit import NO_GAP, Circuit, Found
+from neurosym.logic.abduction.circuit import NO_GAP, Circuit, Solution
 from neurosym.logic.abduction.linear import LinearHead
 from neurosym.logic.abduction.objects import Picture
-from neurosym.logic.abduction.rows import Row, RowLike, cells, own_keys, read_row
+from neurosym.logic.abduction.rows import ConceptRow, RowLike, cells, own_keys, read_row
 from neurosym.logic.knowledge.base import Kb, load_knowledge
 
 SECONDS = 10.0
@@ -118,7 +118,7 @@ class _Question:
         smallest: bool = False,
     ) -> None:
         self.head: LinearHead | None
-        self.row: Row
+        self.row: ConceptRow
         self.picture: Picture | None = None
         if isinstance(model, LinearHead):
             self._on_head(model, row, sample, kb)
@@ -191,7 +191,7 @@ class _Question:
         doubt = -1.0 * self.row.costs(self.concepts)
         return self.abducer.reason(self.world, self.outcome, self.waived, doubt)
 
-    def best_first(self, seconds: float) -> Iterator[Found]:
+    def best_first(self, seconds: float) -> Iterator[Solution]:
         if self.target is None:
             if self.head:
                 return self.head.reasons(self.values, self.outcome, seconds)
@@ -259,7 +259,7 @@ def _as_head(circuit: Circuit) -> LinearHead | None:
     return LinearHead(points, [offset, gate.low], circuit.inputs, circuit.classes)
 
 
-def _head_row(head: LinearHead, row: Any, sample: str | int | None) -> tuple[Row, Floats]:
+def _head_row(head: LinearHead, row: Any, sample: str | int | None) -> tuple[ConceptRow, Floats]:
     """The sample, and the values that the head reads."""
     if isinstance(row, Facts):
         found = read_row(row, sample, needed=head.concepts)
@@ -277,4 +277,4 @@ def _head_row(head: LinearHead, row: Any, sample: str | int | None) -> tuple[Row
     if not ((values >= head.low) & (values <= head.high)).all():
         raise InputError("Concept values must lie between the head's `low` and `high`.")
     held = dict(zip(head.concepts, head.holds(values).tolist(), strict=True))
-    return Row(held, name=None if sample is None else str(sample), keys=keys), values
+    return ConceptRow(held, name=None if sample is None else str(sample), keys=keys), values

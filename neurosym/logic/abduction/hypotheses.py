@@ -21,9 +21,9 @@ from neurosym.core.facts import Facts
 from neurosym.core.theory import Rule, Score, Term, Theory
 from neurosym.display.words import joined, phrase
 from neurosym.logic.abduction.abducer import Abducer
-from neurosym.logic.abduction.circuit import Circuit, Found
+from neurosym.logic.abduction.circuit import Circuit, Solution
 from neurosym.logic.abduction.explain import SECONDS
-from neurosym.logic.abduction.rows import Row, RowLike, read_row
+from neurosym.logic.abduction.rows import ConceptRow, RowLike, read_row
 from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
 from neurosym.logic.knowledge.statements import strings
 
@@ -150,7 +150,9 @@ def blame(facts: Facts, kb: Kb) -> tuple[dict[str, int], tuple[Misreading, ...]]
     return dict(counts.most_common()), tuple(found)
 
 
-def _diagnose(abducer: Abducer, seen: Row, label: str | None, most: int) -> tuple[Misreading, ...]:
+def _diagnose(
+    abducer: Abducer, seen: ConceptRow, label: str | None, most: int
+) -> tuple[Misreading, ...]:
     circuit = abducer.circuit
     world = np.array([seen.values[concept] for concept in circuit.inputs], bool)
     nodes = circuit.evaluate(world[None])[0]
@@ -179,7 +181,7 @@ def _checker(
     return Abducer(Circuit(Theory((), (Score(_NO_CLASS),)), said, set(concepts)))
 
 
-def _named(circuit: Circuit, found: Iterator[Found], most: int) -> Iterator[list[str]]:
+def _named(circuit: Circuit, found: Iterator[Solution], most: int) -> Iterator[list[str]]:
     for chosen, proven in islice(found, most):
         if chosen is None or not proven:
             raise LimitError(f"The search did not end within {SECONDS:g} seconds.")

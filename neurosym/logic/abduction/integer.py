@@ -11,7 +11,7 @@ from scipy.optimize import LinearConstraint
 from scipy.sparse import csr_array
 
 from neurosym.core.arrays import Bools, Ints
-from neurosym.logic.abduction.circuit import Circuit, Found
+from neurosym.logic.abduction.circuit import Circuit, Solution
 from neurosym.logic.abduction.highs import minimise
 
 _Row = tuple[Mapping[int, float], float]
@@ -27,7 +27,7 @@ def cheapest_change(
     fixed: Sequence[int],
     earlier: Iterable[Sequence[int]],
     deadline: float,
-) -> Found:
+) -> Solution:
     """The cheapest change that gives `target`, keeps the nogoods, and holds no `earlier` one.
 
     The variables are the nodes, one for each gate whose sum is too high, and one for each rule or
@@ -49,13 +49,13 @@ def cheapest_change(
     prices = np.pad(costs * signs, (0, size - len(world)))
     solution, proven = minimise(prices, constraint, deadline, low, high)
     if solution is None:
-        return Found(None, proven)
+        return Solution(None, proven)
     changed = solution[: len(world)]
     nodes = circuit.evaluate(changed[None])
     # The solver has a tolerance, and the circuit has none.
     if nodes[0, enforced].any() or target not in (None, circuit.heads[circuit.deciding(nodes)[0]]):
-        return Found(None, False)
-    return Found(np.flatnonzero(changed != world).tolist(), proven)
+        return Solution(None, False)
+    return Solution(np.flatnonzero(changed != world).tolist(), proven)
 
 
 def _gates(circuit: Circuit) -> Iterator[_Row]:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.errors import InputError
-from neurosym.logic.abduction.circuit import Found
+from neurosym.logic.abduction.circuit import Solution
 
 _GRID = 2.0**-10
 _ROUNDING = 1e-6
@@ -107,24 +107,24 @@ class LinearHead:
             untried, losses = untried[run:][fits], losses[run:][fits]
         return sorted(np.flatnonzero(kept).tolist(), key=lambda at: -share[at])
 
-    def reasons(self, values: Floats, winner: int, seconds: float) -> Iterator[Found]:
+    def reasons(self, values: Floats, winner: int, seconds: float) -> Iterator[Solution]:
         """Every subset-minimal reason, smallest first."""
         losses, slack = self._losses(values, winner)
         return _covers(losses, losses.sum(axis=1) - slack, np.ones(len(values), int), seconds)
 
     def changes(
         self, values: Floats, target: int, costs: Ints, fixed: Iterable[int], seconds: float
-    ) -> Iterator[Found]:
+    ) -> Iterator[Solution]:
         """Every subset-minimal set of concepts to set to their other end, cheapest first."""
         if self.decide(values) == target:
-            return iter([Found([])])
+            return iter([Solution([])])
         leads, slack = self._leads(values, target)
         gains = leads * (np.where(self.holds(values), self.low, self.high) - values)
         gains[:, list(fixed)] = 0
         return _covers(gains, -slack, costs, seconds)
 
 
-def _covers(gains: Floats, needs: Floats, costs: Ints, seconds: float) -> Iterator[Found]:
+def _covers(gains: Floats, needs: Floats, costs: Ints, seconds: float) -> Iterator[Solution]:
     """Subset-minimal sets of columns whose gains meet each row's need, cheapest first."""
     useful = np.flatnonzero((gains > 0).any(axis=0))
     gains, costs = gains[:, useful], costs[useful]
@@ -133,17 +133,17 @@ def _covers(gains: Floats, needs: Floats, costs: Ints, seconds: float) -> Iterat
     while not (np.maximum(gains, 0).sum(axis=1) < needs - 1e-9 * np.abs(needs)).any():
         chosen, proven = _cover(gains, needs, costs, time.monotonic() + seconds)
         if chosen is not None or not proven:
-            yield Found(None if chosen is None else useful[chosen].tolist(), proven)
+            yield Solution(None if chosen is None else useful[chosen].tolist(), proven)
         if not chosen or not proven:
             return
         not_all = -1.0 * np.isin(np.arange(len(useful)), chosen)
         gains, needs = np.vstack([gains, not_all]), np.append(needs, 1 - len(chosen))
 
 
-def _cover(gains: Floats, needs: Floats, costs: Ints, deadline: float) -> Found:
+def _cover(gains: Floats, needs: Floats, costs: Ints, deadline: float) -> Solution:
     """The cheapest cover. Sorting settles most cases, and an integer program the rest."""
     if (needs <= 0).all():
-        return Found([])
+        return Solution([])
     order = np.argsort(-gains, axis=1, kind="stable")
     sums = np.cumsum(np.maximum(np.take_along_axis(gains, order, axis=1), 0), axis=1)
     counts = (sums < needs[:, None]).sum(axis=1) + 1
@@ -151,7 +151,7 @@ def _cover(gains: Floats, needs: Floats, costs: Ints, deadline: float) -> Found:
     greedy = order[hardest, : counts[hardest]]
     least = np.sort(costs)[: len(greedy)].sum()
     if costs[greedy].sum() == least and (gains[:, greedy].sum(axis=1) >= needs).all():
-        return Found(greedy.tolist())
+        return Solution(greedy.tolist())
 
     from scipy.optimize import LinearConstraint  # Slow to import.
 
@@ -162,9 +162,9 @@ def _cover(gains: Floats, needs: Floats, costs: Ints, deadline: float) -> Found:
     while True:
         taken, proven = minimise(costs, rows, deadline)
         if taken is None:
-            return Found(None if proven else _greedy(gains, needs, costs), proven)
+            return Solution(None if proven else _greedy(gains, needs, costs), proven)
         if (gains @ taken >= needs - 1e-12 * scale).all():
-            return Found(np.flatnonzero(taken).tolist(), proven)
+            return Solution(np.flatnonzero(taken).tolist(), proven)
         # The solver's tolerance let a near miss through: rule out that one set.
         rows.append(LinearConstraint(np.where(taken, 1, -1), ub=taken.sum() - 1))
 

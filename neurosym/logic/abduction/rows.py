@@ -26,7 +26,7 @@ RowLike: TypeAlias = (
 _BOOLEAN = bool | int | float | np.bool_ | np.number
 
 
-class Row(NamedTuple):
+class ConceptRow(NamedTuple):
     """A sample's concepts, and what else is known of it."""
 
     values: dict[str, bool]
@@ -82,7 +82,7 @@ def read_row(
     theory: Theory | None = None,
     needed: Sequence[str] = (),
     knowledge: Knowledge | None = None,
-) -> Row:
+) -> ConceptRow:
     """The Boolean cells of a row, the theory's `needed` concepts, and the knowledge's tests."""
     if isinstance(row, Facts):
         found = _from_facts(row, sample)
@@ -99,13 +99,13 @@ def read_row(
         if tests := tuple(dict.fromkeys(test for test in quoted if test.concept not in known)):
             values |= table_facts(as_frame(given), [test.concept for test in tests], tests).row(0)
         name = None if sample is None else str(sample)
-        found = Row(values, name=name, keys=own_keys(row), tests=tests)
+        found = ConceptRow(values, name=name, keys=own_keys(row), tests=tests)
     if missing := [name for name in needed if name not in found.values]:
         raise InputError(f"The sample lacks these concepts: {listing(missing)}.")
     return found
 
 
-def _from_facts(facts: Facts, sample: str | int | None) -> Row:
+def _from_facts(facts: Facts, sample: str | int | None) -> ConceptRow:
     if sample is None and len(facts) != 1:
         raise InputError(f"These facts have {len(facts)} samples. Say which one, by its name.")
     if not isinstance(sample, str) and not -len(facts) <= (sample or 0) < len(facts):
@@ -115,4 +115,4 @@ def _from_facts(facts: Facts, sample: str | int | None) -> Row:
     if facts.confidence is not None:
         probability = dict(zip(facts.concepts, (facts.confidence[at] / 100).tolist(), strict=True))
     predicted, label = (None if c is None else c.item(at) for c in (facts.predicted, facts.labels))
-    return Row(facts.row(at), probability, facts.samples[at], predicted, label, facts.atoms)
+    return ConceptRow(facts.row(at), probability, facts.samples[at], predicted, label, facts.atoms)

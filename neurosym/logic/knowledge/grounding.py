@@ -33,7 +33,7 @@ def ground(
     free: Iterable[Atom] = (),
     *,
     options: Sequence[str] = (),
-    observer: "_Recorder | None" = None,
+    observer: "_GroundRules | None" = None,
 ) -> clingo.Control:
     """Ground a user's statements on facts, and on atoms that may go either way."""
     messages: list[str] = []
@@ -116,7 +116,7 @@ def on_one_sample(
     code = [statement.code for statement in statements]
     for index in marked:
         code[index] = statements[index].tagged(index)
-    recorder = _Recorder()
+    recorder = _GroundRules()
     control = ground(code, given, [*free, *((TAG, i) for i in marked)], observer=recorder)
     names = {atom.literal: _atom(atom.symbol) for atom in control.symbolic_atoms}
     idle = {index for index in marked if _asks_unknown(statements[index], control)}
@@ -173,7 +173,7 @@ def _certain(control: clingo.Control) -> list[Atom]:
     return [atom for atom in atoms if atom[1:2] != (SAMPLE,)]
 
 
-class _Recorder(clingo.Observer):
+class _GroundRules(clingo.Observer):
     """Copies ground rules as (is a choice, heads, lower bound, weighted body)."""
 
     def __init__(self) -> None:

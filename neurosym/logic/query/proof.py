@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from neurosym.core.errors import InputError, unknown
 from neurosym.core.theory import Rule, Theory
 from neurosym.logic.abduction.explain import explain
-from neurosym.logic.abduction.rows import Row, RowLike, read_row
+from neurosym.logic.abduction.rows import ConceptRow, RowLike, read_row
 from neurosym.logic.knowledge.base import Kb, load_knowledge
 
 if TYPE_CHECKING:
@@ -141,7 +141,9 @@ def justify(
 class _Prover:
     """Applies definitions in order, keeping the likeliest proof of each concept."""
 
-    def __init__(self, row: Row, definitions: Sequence[Rule], sources: Mapping[Rule, str]) -> None:
+    def __init__(
+        self, row: ConceptRow, definitions: Sequence[Rule], sources: Mapping[Rule, str]
+    ) -> None:
         self.row, self.sources = row, sources
         sure = row.confidence(list(row.values))
         self.detected = {n: Proof(n, v, "detected", (), sure.get(n)) for n, v in row.values.items()}
