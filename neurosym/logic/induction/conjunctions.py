@@ -7,7 +7,8 @@ and those that it would put wrong. `price` is (literals,), in bits. `longest` is
 import numpy as np
 
 from neurosym.core.arrays import Floats, Ints, Words
-from neurosym.core.popcount import count, kernel, overlaps
+from neurosym.core.popcount import count, kernel
+from neurosym.logic.induction.tallies import BitTable, tally
 
 LONGEST = 16
 _CAUTION = 1.0
@@ -106,7 +107,7 @@ def _children(
 
 @kernel
 def grow(
-    bits: Words,
+    table: BitTable,
     sides: Words,
     price: Floats,
     column: Ints,
@@ -119,14 +120,14 @@ def grow(
     `widths` are the beam's at depth one and below. A node passes on only one literal for each
     table `column`, so that neighbouring cuts do not fill the beam.
     """
-    masks = sides.copy()
+    bits, masks = table.columns, sides.copy()
     bodies = np.zeros((1, LONGEST), np.int64)
     keys, spent = np.zeros(1, np.int64), np.zeros(1)
     best = bodies[0, :0].copy()
     most = merit(count(sides[0]), count(sides[1]), 0.0, row_bits)
     prior = count(sides[0]) / max(1, count(sides[0]) + count(sides[1]))
     for depth in range(longest):
-        shared = overlaps(bits, masks)
+        shared = tally(table, masks)
         width = widths[min(depth, 1)]
         ranks, entries = np.zeros(width), np.zeros((width, 3), np.int64)
         for node in range(len(keys)):
@@ -176,14 +177,14 @@ def grow(
 
 @kernel
 def climb(
-    bits: Words, sides: Words, price: Floats, start: Ints, row_bits: float, longest: int
+    table: BitTable, sides: Words, price: Floats, start: Ints, row_bits: float, longest: int
 ) -> Ints:
     """Drop, swap or add one literal at a time while that raises the conjunction's merit.
 
     Then drop those that split the rows no better than chance could. Where two classes are about as
     common, chance alone gives some literal a lead of many rows, which merit takes for real.
     """
-    body, size = np.zeros(LONGEST + 1, np.int64), len(start)
+    bits, body, size = table.columns, np.zeros(LONGEST + 1, np.int64), len(start)
     for at in range(size):
         body[at] = start[at]
     while True:
@@ -195,7 +196,7 @@ def climb(
                 if at != out:
                     restrict(masks[2 * out : 2 * out + 2], bits, body[at])
                     spent[out] += price[body[at]]
-        shared = overlaps(bits, masks)
+        shared = tally(table, masks)
         most = merit(count(masks[-2]), count(masks[-1]), spent[size], row_bits) + 1e-7
         leaving, entering = size, -1
         for out in range(min(size + 1, longest)):

@@ -7,8 +7,9 @@ smoothly than the merit of the best bounds does. Arguments are as in `conjunctio
 import numpy as np
 
 from neurosym.core.arrays import Floats, Ints, Words
-from neurosym.core.popcount import count, kernel, overlaps
+from neurosym.core.popcount import count, kernel
 from neurosym.logic.induction.conjunctions import copy, merit, offer, scramble
+from neurosym.logic.induction.tallies import BitTable, tally
 
 LONGEST = 24
 
@@ -54,10 +55,10 @@ def _best_bounds(sizes: Ints, bits: float, row_bits: float) -> tuple[float, int,
 
 @kernel
 def grow_count(
-    bits: Words, sides: Words, price: Floats, start: Ints, widths: Ints, row_bits: float
+    table: BitTable, sides: Words, price: Floats, start: Ints, widths: Ints, row_bits: float
 ) -> tuple[float, Ints, int, int]:
     """The merit, literals and bounds of the best counting rule that extends `start`."""
-    bodies, keys = np.zeros((1, LONGEST), np.int64), np.zeros(1, np.int64)
+    bits, bodies, keys = table.columns, np.zeros((1, LONGEST), np.int64), np.zeros(1, np.int64)
     for at in range(len(start)):
         bodies[0, at] = start[at]
     best = (-np.inf, start.copy(), 0, 0)
@@ -80,7 +81,7 @@ def grow_count(
             value, low, high = _best_bounds(sizes, spent, row_bits)
             if value > best[0]:
                 best, improved = (value, body.copy(), low, high), max(size, improved)
-            after = _purities(overlaps(bits, masks), sizes)
+            after = _purities(tally(table, masks), sizes)
             for literal in body:
                 after[0, literal >> 1] = after[1, literal >> 1] = 0
             for literal in range(2 * len(bits)):

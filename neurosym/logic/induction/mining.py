@@ -58,13 +58,13 @@ def _conjunction(
     if key not in problem.searched:
         longest = min(LONGEST, problem.max_size)
         if start is None:
-            bits, some = (problem.bits, sides) if thorough else problem.sampled(sides)
+            table, some = (problem.table(), sides) if thorough else problem.sampled(sides)
             body = grow(
-                bits, some, problem.price, problem.column, problem.widths, row_bits, longest
+                table, some, problem.price, problem.column, problem.widths, row_bits, longest
             )
         else:
             body = np.array(start, np.int64)
-        body = climb(problem.bits, sides, problem.price, body, row_bits, longest)
+        body = climb(problem.table(), sides, problem.price, body, row_bits, longest)
         problem.searched[key] = problem.clause(head, body.tolist())
     return problem.searched[key]
 
@@ -78,9 +78,9 @@ def _counting(
     if start:
         body, widths = start.literals, np.ones(2, np.int64)
         starts = [body[:at] + body[at + 1 :] for at in range(len(body) + 1)]
-    bits, some = (problem.bits, sides) if start else problem.sampled(sides)
+    table, some = (problem.table(), sides) if start else problem.sampled(sides)
     searches = (
-        grow_count(bits, some, problem.price, np.array(s, np.int64), widths, row_bits)
+        grow_count(table, some, problem.price, np.array(s, np.int64), widths, row_bits)
         for s in starts
     )
     value, found, low, high = max(searches, key=lambda result: result[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from math import log2
@@ -16,6 +16,7 @@ from neurosym.core.arrays import Floats, Ints, Words
 from neurosym.core.popcount import count, overlaps
 from neurosym.logic.induction.conjunctions import restrict
 from neurosym.logic.induction.counts import bounds_price, levels
+from neurosym.logic.induction.tallies import BitTable, bit_table
 
 RULE_BITS = 1.5
 """What a rule costs beside its literals."""
@@ -87,6 +88,8 @@ class Problem:
     """The classes that should each have a rule of their own, even as the default."""
     residual: frozenset[int] = frozenset()
     """The classes that mean none of the others."""
+    _tables: dict[tuple[int, int], tuple[Words, BitTable]] = field(default_factory=dict)
+    """Shared with changed copies of the problem, which mostly have the same `bits`."""
 
     @cached_property
     def size(self) -> int:
@@ -109,17 +112,17 @@ class Problem:
         first = min(2 * concepts, 2**26 // max(1, concepts * words)) if self.wide else 0
         return np.array([max(width, first), width])
 
-    @cached_property
-    def _samples(self) -> dict[int, Words]:
-        return {1: self.bits}
+    def table(self, step: int = 1) -> BitTable:
+        """Every `step`th word of the concepts, as the searches read them."""
+        if (key := (id(self.bits), step)) not in self._tables:
+            self._tables[key] = self.bits, bit_table(np.ascontiguousarray(self.bits[:, ::step]))
+        return self._tables[key][1]
 
-    def sampled(self, sides: Words) -> tuple[Words, Words]:
+    def sampled(self, sides: Words) -> tuple[BitTable, Words]:
         """Every so many words of the concepts and the sides, with enough rows left on each side."""
         most = min(len(self.rows) // _SAMPLE_WORDS, min(map(count, sides)) // _SAMPLE_SIDE)
         step = 1 << max(most.bit_length() - 1, 0)
-        if step not in self._samples:
-            self._samples[step] = np.ascontiguousarray(self.bits[:, ::step])
-        return self._samples[step], np.ascontiguousarray(sides[:, ::step])
+        return self.table(step), np.ascontiguousarray(sides[:, ::step])
 
     def clause(
         self, head: int, literals: Iterable[int], bounds: tuple[int, int] | None = None
