@@ -61,7 +61,7 @@ def main():
         )
         given = [
             torch.tensor(np.array(a), dtype=torch.float32)
-            for a in (interventions.vectors, interventions.limits[rows])
+            for a in (interventions.vectors, interventions.limits(rows))
         ]
 
         solve(interventions, rows[:2])

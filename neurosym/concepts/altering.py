@@ -47,15 +47,21 @@ class Alterations:
                 for side, texts in enumerate(self._sides)
             ]
             return sides[0] if len(sides) == 1 else list(zip(*sides, strict=True))
-        frame, places = self._samples.source.frame, self._samples.rows
+        frame = self._frame
         column = find_column(frame, definition.column)
         group = self._groups.get(column, [column])
         own, donors = (
-            frame.iloc[places[at]].reset_index(drop=True)
+            frame.iloc[at].reset_index(drop=True)
             for at in (rows, self._rng.choice(lacking, len(rows)))
         )
         table = Table(pd.concat([own.drop(columns=group), donors[group]], axis=1)[frame.columns])
         return [table[at] for at in range(len(table))]
+
+    @cached_property
+    def _frame(self) -> pd.DataFrame:
+        """A copy keeps columns of one type together, so its rows are quick to take."""
+        frame: pd.DataFrame = self._samples.source.frame.iloc[self._samples.rows].copy()
+        return frame
 
     @cached_property
     def _groups(self) -> dict[Hashable, list[Hashable]]:

@@ -31,7 +31,7 @@ def calibrate(model: Model, bank: ConceptBank, data: ObservedData) -> ConceptBan
     """A bank with thresholds set on `data`. Its labels, if any, take no part."""
     captured = observe(model, bank, data).captured
     found = detect(bank, captured)
-    moved = calibrated(bank, found.scores, captured.logits.argmax(1))
+    moved = calibrated(bank, found.scores, captured.predicted)
     each = zip(moved, found.scores.T, found.holds.T, found.exact.T, strict=True)
     return ConceptBank(tuple(_on_truth(c, s[read], holds[read]) for c, s, holds, read in each))
 

@@ -51,37 +51,34 @@ class Presence:
 
     scores: Floats
     """The detectors' scores, which are linear in the activations: all that a repair can read."""
-    probabilities: Floats
-    """0 or 1 where the concept was read."""
+    holds: Bools
     exact: Bools
     """Where it was read from the text, a column or an annotation, and not detected."""
 
     @property
-    def holds(self) -> Bools:
-        return self.probabilities >= 0.5
-
-    @property
     def values(self) -> Floats:
         """The best measure of each concept: 0 or 1 if it was read throughout, else its score."""
-        return np.where(self.exact.all(0), self.probabilities, self.scores)
+        read = self.exact.all(0)
+        return np.where(read, self.holds, self.scores) if read.any() else self.scores
 
     def take(self, rows: Bools | Ints) -> Presence:
         """Some of the samples."""
-        return Presence(self.scores[rows], self.probabilities[rows], self.exact[rows])
+        return Presence(self.scores[rows], self.holds[rows], self.exact[rows])
 
 
 def detect(bank: ConceptBank, captured: Captured) -> Presence:
     """The one place that decides where concepts are: each is read if it can be, else detected."""
-    found = _read_or_detected(bank, captured.samples, bank.probabilities(captured.activations))
-    return Presence(bank.scores(captured.activations), *found)
+    scores = bank.scores(captured.activations)
+    holds = bank.log_odds_of(scores) >= 0
+    return Presence(scores, holds, _read_over(holds, bank, captured.samples))
 
 
-def _read_or_detected(
-    bank: ConceptBank, samples: Samples, detected: Floats
-) -> tuple[Floats, Bools]:
+def _read_over(detected: Array, bank: ConceptBank, samples: Samples) -> Bools:
+    """Put 0 or 1 into `detected` wherever a concept can be read, and say where that is."""
     marks = read_concepts(bank, samples)
     exact = np.isfinite(marks)
-    return np.where(exact, marks, detected), exact
+    np.copyto(detected, marks == 1, where=exact)
+    return exact
 
 
 class AnotherModelError(InputError):
@@ -114,7 +111,7 @@ def observed(network: Traced, captured: Captured) -> Observed:
     """What a pass captured, with its labels matched to the network's outputs."""
     if captured.samples.labels is None or not is_classifier(network):
         return Observed(network, captured, None)
-    predicted, outputs = captured.logits.argmax(1), captured.logits.shape[1]
+    predicted, outputs = captured.predicted, captured.logits.shape[1]
     matching = match_classes(
         captured.samples.labels, predicted, outputs, network.classes, captured.samples.class_order
     )
@@ -172,14 +169,14 @@ def extract_facts(
 
 def facts_of(seen: Observed, bank: ConceptBank, logits: Floats | None = None) -> Facts:
     """The facts of observed data. `logits` stand in for the network's, such as a repair's."""
-    logits, samples = seen.captured.logits if logits is None else logits, seen.captured.samples
+    captured = seen.captured if logits is None else replace(seen.captured, logits=logits)
     predicted = (
-        seen.matching.name(logits.argmax(1))
+        seen.matching.name(captured.predicted)
         if seen.matching
-        else predictions(seen.network, logits, samples)
+        else predictions(seen.network, captured.logits, captured.samples)
     )
-    detected = bank.probabilities(seen.captured.activations)
-    return _facts(bank, samples, detected, predicted, seen.matching)
+    detected = bank.probabilities(captured.activations)
+    return _facts(bank, captured.samples, detected, predicted, seen.matching)
 
 
 def _facts_from_workers(network: Traced, bank: ConceptBank, samples: Samples) -> Facts:
@@ -201,9 +198,9 @@ def _facts(
     predicted: Array,
     matching: Matching | None,
 ) -> Facts:
-    probabilities, exact = _read_or_detected(bank, samples, detected)
+    exact = _read_over(detected, bank, samples)
     return Facts.of(
-        probabilities >= 0.5 if exact.all() else probabilities,
+        detected >= 0.5 if exact.all() else detected,
         bank.names,
         samples=samples.names,
         predicted=predicted,

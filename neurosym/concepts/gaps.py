@@ -7,6 +7,7 @@ from scipy.special import chdtri
 from neurosym.concepts.detection import detect
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import ConceptBank
+from neurosym.linear.ridge import narrowed
 from neurosym.network.capture import Captured
 
 SMALLEST_GAIN = 0.03
@@ -20,7 +21,11 @@ def missing_from(bank: ConceptBank, found: ConceptBank, captured: Captured) -> C
     """Those of the `found` concepts that tell something about the outputs which `bank` does not."""
     if not (bank and found):
         return found
-    given, candidates = detect(bank, captured).values, found.scores(captured.activations)
+    presence, candidates = detect(bank, captured), found.scores(captured.activations)
+    rank = (
+        sum(captured.activations[tap].shape[1] for tap in bank.taps) + presence.exact.all(0).sum()
+    )
+    given = narrowed(_standard(presence.values), int(rank))
     return found.select(found.names[at] for at in fill_gaps(given, candidates, captured.logits))
 
 

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from neurosym.core.arrays import Floats
+from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import ConceptBank
 from neurosym.core.columns import Column, ColumnTest, match_name
 from neurosym.core.definitions import Annotations, Definition, WordTest
@@ -21,10 +21,13 @@ def read_concepts(bank: ConceptBank, samples: Samples) -> Floats:
     """(samples, concepts): 1 or 0 where the samples say so, and NaN where a detector has to."""
     labels = read_definitions([concept.definition for concept in bank], samples)
     known = cache(lambda: fingerprints(samples))
+    matched: dict[bytes, tuple[Ints, Ints]] = {}  # Concepts of one table annotate the same samples.
     for at, concept in enumerate(bank):
-        if concept.annotations:
-            stated = concept.annotations.labels(known())
-            labels[:, at] = np.where(np.isnan(stated), labels[:, at], stated)
+        if stated := concept.annotations:
+            if (key := stated.samples.tobytes()) not in matched:
+                matched[key] = stated.among(known())
+            rows, places = matched[key]
+            labels[rows, at] = stated.present[places]
     return labels
 
 

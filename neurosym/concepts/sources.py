@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosym.concepts.methods.cav import learn_concepts
+from neurosym.concepts.methods.cav import learn_untested
 from neurosym.core.bank import ConceptBank
 from neurosym.core.errors import InputError, listing
 from neurosym.data.arguments import Concepts
@@ -49,9 +49,9 @@ def load_concepts(
 def learnt(
     network: Traced, given: ConceptBank | Examples | None, layer: str | None, seed: int
 ) -> ConceptBank:
-    """The given concepts as a bank. By default they are learnt where a repair can fold them in."""
+    """A bank that is still to be assessed. By default it lies where a repair can fold it in."""
     if isinstance(given, Examples):
-        return learn_concepts(network, given, network.layer(layer).name, seed=seed)
+        return learn_untested(network, given, network.layer(layer).name, seed=seed)[0]
     return given or ConceptBank(())
 
 

@@ -6,7 +6,6 @@ Atom = tuple[str | int, ...]
 """A ground fact: the predicate, then its arguments."""
 
 MAX_INTEGER = 2**31 - 1
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 
 
 def term(value: str | int) -> str:
@@ -14,7 +13,8 @@ def term(value: str | int) -> str:
     if isinstance(value, str):
         if "\0" in value:
             raise InputError(f"The name {value!r} holds a NUL character, which ASP cannot store.")
-        return f'"{value.translate(_ESCAPES)}"'
+        escaped = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        return f'"{escaped}"'
     if abs(value) > MAX_INTEGER:
         raise LimitError(f"{value} does not fit clingo's 32-bit integers.")
     return str(int(value))

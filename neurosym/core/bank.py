@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -165,12 +166,12 @@ class ConceptBank:
         return iter(self.concepts)
 
     def __contains__(self, name: object) -> bool:
-        return name in self.names
+        return isinstance(name, str) and name in self._by_name
 
     def __getitem__(self, name: str) -> Concept:
         if name not in self:
             raise unknown("concept", name, self.names)
-        return self.concepts[self.names.index(name)]
+        return self._by_name[name]
 
     def __add__(self, other: ConceptBank) -> ConceptBank:
         return ConceptBank(self.concepts + other.concepts)
@@ -178,11 +179,15 @@ class ConceptBank:
     def __repr__(self) -> str:
         return f"<ConceptBank: {listing(self.names)}>"
 
-    @property
+    @cached_property
+    def _by_name(self) -> dict[str, Concept]:
+        return dict(zip(self.names, self.concepts, strict=True))
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(concept.name for concept in self.concepts)
 
-    @property
+    @cached_property
     def taps(self) -> tuple[Tap, ...]:
         return tuple(dict.fromkeys(concept.tap for concept in self.concepts))
 
@@ -212,14 +217,18 @@ class ConceptBank:
                     f"The bank expects {len(weights)} channels at {tap.layer}, and this model has "
                     f"{activations[tap].shape[1]}. Learn the concepts on this model."
                 )
-            scores[:, at] = activations[tap] @ weights
+            scores[:, at if len(at) < len(self) else slice(None)] = activations[tap] @ weights
         return scores
 
     def log_odds(self, activations: Mapping[Tap, Floats]) -> Floats:
         """(samples, concepts): 0 or more just where the detector finds the concept."""
+        return self.log_odds_of(self.scores(activations))
+
+    def log_odds_of(self, scores: Floats) -> Floats:
+        """As `log_odds`, from the detectors' scores."""
         thresholds, scales = np.array([(c.threshold, c.scale) for c in self.concepts]).T
-        scores = self.scores(activations)
-        odds: Floats = (scores - thresholds) / scales
+        odds: Floats = scores - thresholds
+        odds /= scales
         if at := [index for index, c in enumerate(self.concepts) if c.is_probability]:
             p, cut = (values.clip(1e-7, 1 - 1e-7) for values in (scores[:, at], thresholds[at]))
             odds[:, at] = np.log(p / (1 - p) * (1 - cut) / cut)
@@ -227,7 +236,10 @@ class ConceptBank:
 
     def probabilities(self, activations: Mapping[Tap, Floats]) -> Floats:
         """(samples, concepts): 0.5 or more just where the detector finds the concept."""
-        chances: Floats = (1 + np.tanh(self.log_odds(activations) / 2)) / 2
+        chances = self.log_odds(activations)
+        np.tanh(np.divide(chances, 2, out=chances), out=chances)
+        chances += 1
+        chances /= 2
         return chances
 
     def calibrate(self, model: neurosym.Model, data: neurosym.Data) -> ConceptBank:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosym.core.arrays import Bools, Floats
+from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.columns import ColumnTest
 
 Fingerprints = NDArray[np.uint64]
@@ -58,12 +58,10 @@ class Annotations:
     def __len__(self) -> int:
         return len(self.samples)
 
-    def labels(self, samples: Fingerprints) -> Floats:
-        """(samples,): 1, 0, or NaN where there is no annotation."""
-        if not len(self):
-            return np.full(len(samples), np.nan)
-        at = np.searchsorted(self.samples, samples).clip(max=len(self) - 1)
-        return np.where(self.samples[at] == samples, self.present[at], np.nan)
+    def among(self, samples: Fingerprints) -> tuple[Ints, Ints]:
+        """Which of the samples are annotated, and where in `present`."""
+        rows = np.flatnonzero(np.isin(samples, self.samples))
+        return rows, np.searchsorted(self.samples, samples[rows])
 
     def over(self, earlier: Annotations | None) -> Annotations:
         """These, and the earlier ones for other samples."""

@@ -61,8 +61,10 @@ class Facts:
         holds = values if values.dtype == np.bool_ else values >= 0.5
         confidence = None
         if values.dtype.kind == "f":
-            percent = np.rint(values * 100)
-            confidence = np.where(holds, percent, np.minimum(percent, 49)).astype(np.uint8)
+            confidence = np.empty(values.shape, np.uint8)
+            for rows in (slice(at, at + 1024) for at in range(0, len(values), 1024)):
+                confidence[rows] = np.rint(values[rows] * 100)
+            confidence -= (confidence == 50) & ~holds
         names = tuple(map(str, range(len(values)) if samples is None else samples))
         guesses, truth = (None if c is None else np.asarray(c) for c in (predicted, labels))
         for kind, column in ("sample names", names), ("predictions", guesses), ("labels", truth):
@@ -94,9 +96,12 @@ class Facts:
 
     def column(self, concept: str) -> Bools:
         """Where one concept holds."""
+        return unpack(self.bits[self._place(concept)], len(self))
+
+    def _place(self, concept: str) -> int:
         if concept not in self._columns:
             raise unknown("concept", concept, self.concepts)
-        return unpack(self.bits[self._columns[concept]], len(self))
+        return self._columns[concept]
 
     def index(self, sample: str) -> int:
         """The position of a named sample."""
@@ -121,7 +126,13 @@ class Facts:
         if self.objects is not None:
             parts["objects"] = self.objects.take(chosen)
         samples = tuple(self.samples[row] for row in chosen)
-        return replace(self, samples=samples, bits=pack(self.table()[chosen]), **parts)
+        return replace(self, samples=samples, bits=pack(self.table().T.take(chosen, 1).T), **parts)
+
+    def select(self, concepts: Sequence[str]) -> Facts:
+        """Some of the concepts."""
+        at = [self._place(name) for name in concepts]
+        confidence = None if self.confidence is None else self.confidence[:, at]
+        return replace(self, concepts=tuple(concepts), bits=self.bits[at], confidence=confidence)
 
     def to_frame(self) -> pd.DataFrame:
         """A Boolean column for each concept, then `predicted` and `label` where known."""

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -39,9 +40,11 @@ def write_text(path: PathLike, text: str) -> None:
 
 def to_json(value: object, indent: int | None = None) -> str:
     """Strict JSON: NumPy values become plain ones, paths become text, and NaN becomes null."""
-    loose = json.dumps(value, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
-    plain = json.loads(loose, parse_constant=lambda _: None)
-    return json.dumps(plain, indent=indent, ensure_ascii=False)
+    dumps = partial(json.dumps, ensure_ascii=False)
+    text = dumps(value, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+    if indent is None and "NaN" not in text and "Infinity" not in text:
+        return text
+    return dumps(json.loads(text, parse_constant=lambda _: None), indent=indent)
 
 
 def check_format(path: PathLike, header: Mapping[str, Any], kind: str, version: int) -> None:

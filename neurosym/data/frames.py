@@ -47,6 +47,11 @@ class Table:
         return frame.to_numpy(float, na_value=np.nan)
 
     @cached_property
+    def columns(self) -> dict[str, Any]:
+        """Each column's array, in which a cell is found far sooner than in the frame."""
+        return {str(name): cells.array for name, cells in self.frame.items()}
+
+    @cached_property
     def hashes(self) -> Array:
         """(rows,). A number hashes alike, whatever type it was read as."""
         numeric = {name: float for name, kind in self.frame.dtypes.items() if kind.kind in "biuf"}
@@ -61,8 +66,8 @@ class Row:
     at: int
 
     def cells(self) -> dict[str, Any]:
-        (row,) = self.table.frame.iloc[[self.at]].to_dict("records")
-        return {str(name): cell for name, cell in row.items()}
+        row = ((name, cells[self.at]) for name, cells in self.table.columns.items())
+        return {name: cell.item() if isinstance(cell, np.generic) else cell for name, cell in row}
 
 
 def collate_rows(

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 
-from neurosym.core.arrays import Bools, Ints, evenly
+from neurosym.core.arrays import Bools, Floats, Ints, evenly
 from neurosym.debugger.counterfactuals import Counterfactual
 from neurosym.debugger.proposals import Proposal
 from neurosym.debugger.reliance import Pair
@@ -51,7 +51,8 @@ def find_causes(
     - A concept that marks the label's class is not seen, in this sample or by this layer at all.
     """
     names, labels = scored.bank.names, np.unique(scored.targets[rows]).tolist()
-    usual: Mapping[int, Bools] = {label: _usual_in(scored, label) for label in labels}
+    totals = scored.holds.sum(0)
+    usual = {label: _usual_in(scored, label, totals) for label in labels}
     readable = np.array([concept.evidence.readable is not False for concept in scored.bank])
 
     def cause(row: int, typical: bool) -> tuple[Cause, str | None]:
@@ -64,26 +65,36 @@ def find_causes(
                 return Cause.UNSEEN, names[concept]
         if typical:
             return Cause.WRONG_LABEL, None
-        if len(missing := np.flatnonzero(usual[label] & ~(holds & readable))):
-            return Cause.UNSEEN, names[missing[0]]
+        for concept in usual[label]:
+            if not (holds[concept] and readable[concept]):
+                return Cause.UNSEEN, names[concept]
         return Cause.UNEXPLAINED, None
 
     return list(map(cause, rows.tolist(), _typical_of_prediction(scored, rows).tolist()))
 
 
-def _usual_in(scored: Scored, label: int) -> Bools:
+def _usual_in(scored: Scored, label: int, totals: Ints) -> list[int]:
     """The concepts that most of a class has and most of the rest lacks."""
-    own = scored.targets == label
-    elsewhere = scored.holds[~own].sum(0) / max(1, (~own).sum())
-    usual: Bools = (scored.holds[own].mean(0) >= _TYPICAL) & (elsewhere <= 1 - _TYPICAL)
-    return usual
+    own = scored.holds[scored.targets == label]
+    elsewhere = (totals - own.sum(0)) / max(1, len(scored) - len(own))
+    return np.flatnonzero((own.mean(0) >= _TYPICAL) & (elsewhere <= 1 - _TYPICAL)).tolist()
+
+
+def _leads(scored: Scored) -> Floats:
+    """How far each sample's highest logit is above the next."""
+    leads = []
+    for start in range(0, len(scored), 256):
+        logits = np.array(scored.logits[start : start + 256])
+        top = np.arange(len(logits)), scored.predicted[start : start + 256]
+        highest, logits[top] = logits[top], -np.inf
+        leads.append(highest - logits.max(1))
+    return np.concatenate(leads)
 
 
 def _typical_of_prediction(scored: Scored, rows: Ints) -> Bools:
     """The prediction is one that is mostly right, as sure as usual, and its neighbours' label."""
     predicted = scored.predicted
-    second, first = np.partition(scored.logits, -2, axis=1)[:, -2:].T
-    lead, centre = first - second, scored.points.mean(0)
+    lead, centre = _leads(scored), scored.points.mean(0)
     compared = evenly(np.arange(len(scored)), _MOST_COMPARED)
     others = scored.points[compared] - centre
     others /= np.linalg.norm(others, axis=1, keepdims=True) + 1e-12

@@ -55,24 +55,27 @@ class Interventions:
 
     def __init__(self, scored: Scored) -> None:
         self.scored = scored
-        levels = np.array([_levels(concept) for concept in scored.bank])
-        span = levels[:, 1] - levels[:, 0]
-        self.vectors = [
-            _vector(concept, gap) for concept, gap in zip(scored.bank, span, strict=True)
-        ]
-        low, high = (
-            np.minimum(levels[:, 0], scored.presence.scores.min(0)),
-            np.maximum(levels[:, 1], scored.presence.scores.max(0)),
+        self._levels = levels = np.array([_levels(concept) for concept in scored.bank]).T
+        gaps = levels[1] - levels[0]
+        self.vectors = [_vector(c, gap) for c, gap in zip(scored.bank, gaps, strict=True)]
+        scores = scored.presence.scores
+        self._extremes = np.stack(
+            [np.minimum(levels[0], scores.min(0)), np.maximum(levels[1], scores.max(0))]
         )
-        self.limits: Floats = (np.where(scored.holds, low, high) - scored.presence.scores) / span
-        """(samples, concepts): the furthest weight, negative where the concept holds."""
-        self.flips: Floats = (
-            np.where(scored.holds, levels[:, 0], levels[:, 1]) - scored.presence.scores
-        ) / span
-        """(samples, concepts): the weight that reaches the other typical level."""
+
+    def limits(self, rows: Ints) -> Floats:
+        """(rows, concepts): the furthest weight, negative where the concept holds."""
+        return self._towards(self._extremes, rows)
+
+    def flips(self, rows: Ints) -> Floats:
+        """(rows, concepts): the weight that reaches the other typical level."""
+        return self._towards(self._levels, rows)
+
+    def _towards(self, ends: Floats, rows: Ints) -> Floats:
+        found, (absent, present) = self.scored.presence.take(rows), self._levels
+        weights = (np.where(found.holds, ends[0], ends[1]) - found.scores) / (present - absent)
         # What is read and not detected is there or not, whatever its detector's score.
-        whole, exact = np.where(scored.holds, -1.0, 1.0), scored.presence.exact
-        self.limits, self.flips = (np.where(exact, whole, w) for w in (self.limits, self.flips))
+        return np.where(found.exact, np.where(found.holds, -1.0, 1.0), weights)
 
     def responses(self, rows: Ints) -> Iterator[tuple[Ints, Logits]]:
         """Batches of `rows`, each with the real network above the bank's layers."""
@@ -125,7 +128,7 @@ def solve(interventions: Interventions, rows: Ints) -> list[Counterfactual]:
     scored, found = interventions.scored, []
     with step("Correcting each error", len(rows)) as advance:
         for batch, respond in interventions.responses(rows) if len(rows) else ():
-            limits = torch.tensor(interventions.limits[batch], dtype=torch.float32)
+            limits = torch.tensor(interventions.limits(batch), dtype=torch.float32)
             weights, corrects = cheapest(respond, limits, torch.tensor(scored.targets[batch]))
             for row, chosen, right in zip(batch, to_numpy(weights), corrects.tolist(), strict=True):
                 order = np.argsort(-np.abs(chosen))[: np.count_nonzero(chosen)] if right else ()

@@ -36,6 +36,7 @@ from neurosym.display import findings
 from neurosym.logic.induction import induce
 from neurosym.logic.knowledge.base import Kb, Knowledge, load_knowledge
 from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
+from neurosym.network.capture import allocate
 from neurosym.network.classes import name_outputs
 from neurosym.network.tasks import check_classifier
 
@@ -103,7 +104,7 @@ def debug(
             failure_rules(scored, hidden, seed),
             (),
             bank,
-            np.array(seen.captured.logits),
+            np.asarray(seen.captured.logits),
             tuple(notes),
             training_set=looks_memorised(scored),
         )
@@ -136,11 +137,13 @@ def debug(
 
 
 def _repaired_logits(seen: Observed, scored: Scored, offers: Offers) -> Floats:
-    logits = np.array(seen.captured.logits)
-    if offers.repair is not None:
-        if len(rest := np.setdiff1d(np.arange(len(logits)), scored.rows)):
-            logits[rest] = offers.repair.additions.logits(seen.network, seen.captured.take(rest))
-        logits[scored.rows] = offers.logits
+    if offers.repair is None:
+        return np.asarray(seen.captured.logits)
+    logits = allocate(seen.captured.logits.shape)
+    rest = np.setdiff1d(np.arange(len(logits)), scored.rows)
+    for rows in (rest[at : at + MOST_SAMPLES] for at in range(0, len(rest), MOST_SAMPLES)):
+        logits[rows] = offers.repair.additions.logits(seen.network, seen.captured.take(rows))
+    logits[scored.rows] = offers.logits
     return logits
 
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+import torch
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from torch import Tensor
 
 from neurosym.core.arrays import Bools, Floats, Ints
 
@@ -17,17 +19,24 @@ _FEWEST_ORIGINALS = 20
 _DIMENSIONS, _LEAF, _TREES = 64, 512, 3
 
 
-def related(activations: Floats, labels: Ints, given: Ints | None, seed: int) -> Ints:
-    """A number for each sample, shared by copies and by samples that share a `given` one."""
+def related(
+    activations: Floats, labels: Ints, given: Ints | None, seed: int, device: torch.device
+) -> Ints:
+    """A number for each sample, shared by copies and by samples that share a `given` one.
+
+    This is the one step after a pass whose algebra grows with the data, so it runs on `device`.
+    """
     count = len(activations)
-    pairs = [_copies(activations, labels, np.random.default_rng(seed))]
+    pairs = [_copies(activations, labels, np.random.default_rng(seed), device)]
     if given is not None:
         _, first, member = np.unique(given, return_index=True, return_inverse=True)
         pairs.append(np.stack([np.arange(count), first[member]]))
     return _components(np.hstack(pairs), count)
 
 
-def _copies(activations: Floats, labels: Ints, rng: np.random.Generator) -> Ints:
+def _copies(
+    activations: Floats, labels: Ints, rng: np.random.Generator, device: torch.device
+) -> Ints:
     """(2, pairs) of samples that are copies of each other.
 
     A few copies show as neighbours that are far closer than neighbours usually are. Where most
@@ -36,7 +45,7 @@ def _copies(activations: Floats, labels: Ints, rng: np.random.Generator) -> Ints
     count = len(activations)
     if count < 2 * _FEWEST_ORIGINALS:
         return np.zeros((2, 0), np.int64)
-    distances, nearest = _nearest(activations, rng)
+    distances, nearest = _nearest(activations, rng, device)
     pairs = np.stack([np.arange(count).repeat(nearest.shape[1]), nearest.ravel()])
     if _in_small_island(pairs, labels).mean() > 0.5:
         return pairs
@@ -58,27 +67,32 @@ def _components(pairs: Ints, count: int) -> Ints:
     return np.asarray(connected_components(graph, directed=False)[1], np.int64)
 
 
-def _nearest(activations: Floats, rng: np.random.Generator) -> tuple[Floats, Ints]:
+def _nearest(
+    activations: Floats, rng: np.random.Generator, device: torch.device
+) -> tuple[Floats, Ints]:
     """(samples, neighbours): squared distances, rising, and positions. Nearly exact."""
     points = np.asarray(activations, np.float32)
     if points.shape[1] > _DIMENSIONS:
         points = points @ rng.standard_normal((points.shape[1], _DIMENSIONS), np.float32)
-    points = (points - points.mean(0)).astype(float)
+    points = points - points.mean(0)
+    table = torch.from_numpy(points).to(device)
     best = np.full((len(points), _NEIGHBOURS), np.inf)
     nearest = np.zeros(best.shape, np.int64)
     for _ in range(1 if len(points) <= _LEAF else _TREES):
         for rows in _leaves(points, np.arange(len(points)), rng):
-            squares = np.square(points[rows]).sum(1)
-            apart = (squares[:, None] + squares - 2 * points[rows] @ points[rows].T).round(9)
-            np.fill_diagonal(apart, np.inf)
-            found = np.argpartition(apart, _NEIGHBOURS)[:, :_NEIGHBOURS]
-            lengths = np.take_along_axis(apart, found, 1)
-            order = np.argsort(lengths)
-            lengths = np.take_along_axis(lengths, order, 1)
-            partners = rows[np.take_along_axis(found, order, 1)]
+            lengths, found = _within_leaf(table[torch.from_numpy(rows).to(device)])
             better = lengths.sum(1) < best[rows].sum(1)
-            best[rows[better]], nearest[rows[better]] = lengths[better], partners[better]
+            best[rows[better]], nearest[rows[better]] = lengths[better], rows[found[better]]
     return best, nearest
+
+
+def _within_leaf(points: Tensor) -> tuple[Floats, Ints]:
+    """A product finds the neighbours. Differences measure them, since they round far less."""
+    points = points - points.mean(0)
+    apart = torch.addmm(points.square().sum(1), points, points.T, alpha=-2)
+    found = apart.fill_diagonal_(torch.inf).topk(_NEIGHBOURS, largest=False, sorted=False).indices
+    lengths, order = (points[found] - points[:, None]).square().sum(2).sort()
+    return lengths.cpu().numpy(), found.gather(1, order).cpu().numpy()
 
 
 def _leaves(points: Floats, rows: Ints, rng: np.random.Generator) -> Iterator[Ints]:
@@ -86,6 +100,6 @@ def _leaves(points: Floats, rows: Ints, rng: np.random.Generator) -> Iterator[In
     if len(rows) <= _LEAF:
         yield rows
         return
-    order = np.argsort(points[rows] @ rng.standard_normal(points.shape[1]))
+    order = np.argsort(points[rows] @ rng.standard_normal((len(points.T),)).astype(np.float32))
     for half in np.array_split(rows[order], 2):
         yield from _leaves(points, half, rng)

@@ -35,26 +35,24 @@ def try_proposals(
     scored, names = interventions.scored, interventions.scored.bank.names
 
     @cache
-    def propose(holds: tuple[bool, ...], target: int) -> dict[str, bool]:
+    def propose(holds: bytes, target: int) -> dict[str, bool]:
         if scored.classes[target] not in theory.classes:
             return {}
         try:
-            row = dict(zip(names, holds, strict=True))
+            row = dict(zip(names, map(bool, holds), strict=True))
             return explain(
                 theory, row, why_not=scored.classes[target], kb=kb or None, seconds=1
             ).literals
         except NeurosymError:
             return {}
 
-    changes = {
-        r: propose(tuple(scored.holds[r].tolist()), int(scored.targets[r])) for r in rows.tolist()
-    }
+    changes = {r: propose(scored.holds[r].tobytes(), int(scored.targets[r])) for r in rows.tolist()}
     tried: dict[int, Proposal] = {}
     proposed = np.array([row for row, change in changes.items() if change], int)
     for batch, respond in interventions.responses(proposed) if len(proposed) else ():
         chosen = np.array([[name in changes[row] for name in names] for row in batch])
         outputs = respond(
-            torch.tensor(interventions.flips[batch] * chosen, dtype=torch.float32)
+            torch.tensor(interventions.flips(batch) * chosen, dtype=torch.float32)
         ).argmax(1)
         for row, output in zip(batch.tolist(), outputs.tolist(), strict=True):
             tried[row] = Proposal(changes[row], bool(output == scored.targets[row]))

@@ -136,8 +136,9 @@ def flips(
 
 def _margins(logits: Tensor, outputs: Ints) -> Floats:
     """(..., outputs): how far each is above the best of the other logits."""
-    first, second = logits.detach().topk(2).values.split(1, -1)
-    own = logits.detach()[..., outputs]
+    chosen = torch.as_tensor(outputs)
+    own, rest = logits.detach()[..., chosen], logits.detach().index_fill(-1, chosen, -torch.inf)
+    first, second = torch.cat([own, rest.amax(-1, keepdim=True)], -1).topk(2).values.split(1, -1)
     margins: Floats = (own - torch.where(own == first, second, first)).numpy()
     return margins
 

@@ -57,9 +57,8 @@ class Scored:
         scored = every.take(matching.targets >= 0)
         given = scored.samples.clusters(keep_together)
         table = scored.activations[scored.site]
-        return replace(
-            scored, clusters=related(table, scored.targets, given, seed), axes=_axes(table, seed)
-        )
+        clusters = related(table, scored.targets, given, seed, seen.network.placement()[0])
+        return replace(scored, clusters=clusters, axes=_axes(table, seed))
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -76,17 +75,16 @@ class Scored:
     def logits(self) -> Floats:
         return self.captured.logits
 
-    @cached_property
+    @property
     def predicted(self) -> Ints:
-        predicted: Ints = self.logits.argmax(1)
-        return predicted
+        return self.captured.predicted
 
     @cached_property
     def right(self) -> Bools:
         right: Bools = self.predicted == self.targets
         return right
 
-    @cached_property
+    @property
     def holds(self) -> Bools:
         """(samples, concepts)."""
         return self.presence.holds

@@ -103,8 +103,11 @@ def platt(scores: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Flo
     for _ in range(15):
         p = (1 + np.tanh((design * fit[:, None]).sum(0) / 2)) / 2
         gradient = np.einsum("inc,nc->ci", design, weights * (goal - p))
-        curvature = np.einsum("inc,jnc->cij", design, design * weights * p * (1 - p))
-        fit += np.linalg.solve(curvature + 1e-6 * np.eye(2), gradient[..., None])[..., 0].T
+        curvature = np.einsum("inc,jnc->cij", design, design * (weights * p * (1 - p)))
+        step = np.linalg.solve(curvature + 1e-6 * np.eye(2), gradient[..., None])[..., 0].T
+        fit += step
+        if np.abs(step).max() < 1e-4:  # Each step squares the error.
+            break
     scale = spread / fit[0].clip(1e-3)
     return centre - fit[1] * scale, scale
 

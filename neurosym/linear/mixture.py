@@ -45,7 +45,7 @@ def fit_mixture(scores: Floats, strata: Ints, start: Floats) -> Mixture:
     posterior, centre = start.astype(float), float(scores.mean(dtype=float))
     centred, count = scores.astype(float) - centre, len(scores)
     squares = float(centred @ centred)
-    for _ in range(_STEPS):
+    for step in reversed(range(_STEPS)):
         # A step needs only sums: the log-odds of curves of one width are linear in the score.
         held = np.bincount(strata, posterior)
         mass, moment = float(held.sum()), float(posterior @ centred)
@@ -53,7 +53,8 @@ def fit_mixture(scores: Floats, strata: Ints, start: Floats) -> Mixture:
         variance = (squares - moment * (high - low)) / count + 1e-4 * total
         prior = ((held + mass / count) / (sizes + 1)).clip(1e-9, 1 - 1e-9)
         odds = logit(prior)[strata] + (high - low) / variance * (centred - (low + high) / 2)
-        posterior = 0.5 + 0.5 * np.tanh(odds / 2)
+        # In single precision it is several times as fast, and the last step makes up for that.
+        posterior = 0.5 + 0.5 * np.tanh(odds / 2, dtype=np.float32 if step else float).astype(float)
     absent, present = centre + low, centre + high
     excess = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
     either = np.log1p(-prior)[strata] - (centred - low) ** 2 / (2 * variance) + excess

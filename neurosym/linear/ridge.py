@@ -20,11 +20,16 @@ class Ridge:
         self, activations: Floats, *, penalty: float, weights: Floats | None = None
     ) -> None:
         weights = np.ones(len(activations)) if weights is None else weights / weights.mean()
-        self.centre = np.average(activations, 0, weights)
+        precision = np.result_type(activations, np.float32)
+        self.centre = (weights @ activations / len(weights)).astype(precision)
         self._weights = weights.astype(np.float32)[:, None]
-        self._x = x = (activations - self.centre).astype(np.float32)
-        self._wide, weighted = len(x) < x.shape[1], x * self._weights
-        self._gram = weighted @ x.T if self._wide else x.T @ weighted
+        self._x = x = (activations - self.centre).astype(np.float32, copy=False)
+        self._wide = len(x) < x.shape[1]
+        if self._wide:
+            self._gram = self._weights * (x @ x.T)
+        else:  # A table's product with itself takes half the time of any other.
+            rooted = x * np.sqrt(self._weights)
+            self._gram = rooted.T @ rooted
         ridge = penalty * float(np.trace(self._gram)) + 1e-12
         self._gram[np.diag_indices_from(self._gram)] += ridge
 
@@ -36,21 +41,31 @@ class Ridge:
         """Coefficients (channels, targets). Quicker than `fit` for a single call."""
         weighted = self._centred(targets) * self._weights
         if self._wide:
-            return self._x.T @ np.linalg.solve(self._gram, weighted)
+            coefficients: Floats = self._x.T @ np.linalg.solve(self._gram, weighted)
+            return coefficients
         return np.linalg.solve(self._gram, self._x.T @ weighted)
 
     @cached_property
     def _solver(self) -> tuple[Floats, Floats]:
-        """The map from targets to coefficients, and each sample's leverage."""
+        """The map from weighted targets to coefficients, and each sample's leverage."""
         inverse = np.linalg.inv(self._gram)
-        solver = (self._x.T @ inverse if self._wide else inverse @ self._x.T) * self._weights.T
-        return solver, (self._x * solver.T).sum(1, keepdims=True)
+        solver = inverse.T @ self._x if self._wide else self._x @ inverse.T
+        return solver.T, np.vecdot(self._x, solver)[:, None] * self._weights
 
     def fit(self, targets: Floats) -> tuple[Floats, Floats]:
         """Coefficients (channels, targets), and centred leave-one-out scores (samples, targets)."""
         (solver, leverage), centred = self._solver, self._centred(targets)
-        coefficients = solver @ centred
+        coefficients = solver @ (centred * self._weights)
         return coefficients, (self._x @ coefficients - leverage * centred) / (1 - leverage)
+
+
+def narrowed(table: Floats, rank: int) -> Floats:
+    """A table of at most that rank, turned onto as few columns. Products of rows stay the same."""
+    if table.shape[1] <= 1.5 * rank or len(table) <= rank:
+        return table
+    blends = np.random.default_rng(0).standard_normal((len(table), rank + 8)).astype(table.dtype)
+    turned: Floats = table @ np.linalg.qr(table.T @ blends)[0]
+    return turned
 
 
 class Chosen(NamedTuple):

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
 
@@ -63,6 +63,12 @@ class Captured:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    @cached_property
+    def predicted(self) -> Ints:
+        """(samples,): the output with the highest logit."""
+        predicted: Ints = np.asarray(self.logits).argmax(1)
+        return predicted
 
     def viewed(self, view: Traced) -> Captured:
         """With the logits of a view, from those of the whole network."""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice, zip_longest
 from typing import TypeVar
 
 import numpy as np
 
-from neurosym.core.arrays import Bools
+from neurosym.core.arrays import Bools, Ints
 
 MOST_BYTES = 19_000_000
 STRIP = 6
@@ -51,8 +52,13 @@ def spread(rows: Bools, count: int = STRIP) -> list[int]:
 
     All draws share one order, so that strips reuse each other's pictures where they can.
     """
-    order = np.random.default_rng(0).permutation(len(rows))
+    order = _shuffled(len(rows))
     return list(map(int, order[rows[order]][:count]))
+
+
+@lru_cache(4)
+def _shuffled(count: int) -> Ints:
+    return np.random.default_rng(0).permutation(count)
 
 
 def in_turn(lists: Iterable[Iterable[T]]) -> Iterator[T]:

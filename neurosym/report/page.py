@@ -184,11 +184,14 @@ def _model_name(subject: Subject) -> str:
 
 def _tidy(value: Any, most: int) -> Any:
     """The same values with every text cut to length, and fit to be written as UTF-8."""
-    if isinstance(value, Markup) or (isinstance(value, str) and value.startswith("data:image/")):
-        return value
     if isinstance(value, str):
+        fit = len(value) <= most and value.isascii()
+        if fit or isinstance(value, Markup) or value.startswith("data:image/"):
+            return value
         text = value if len(value) <= most else f"{value[:most]}\N{HORIZONTAL ELLIPSIS}"
         return text.encode(errors="replace").decode()
-    if isinstance(value, Mapping):
-        return {_tidy(name, most): _tidy(part, most) for name, part in value.items()}
-    return [_tidy(part, most) for part in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, (list, tuple)):
+        return [_tidy(part, most) for part in value]
+    if isinstance(value, int) or not isinstance(value, Mapping):
+        return value
+    return {_tidy(name, most): _tidy(part, most) for name, part in value.items()}

@@ -101,4 +101,5 @@ class Subject:
         """The marked rows, from the concept's highest score to its lowest."""
         rows = np.flatnonzero(among)
         scores = self.presence.scores[rows, self.bank.names.index(concept)]
-        return list(map(int, rows[np.argsort(-scores, kind="stable")]))
+        ordered: list[int] = rows[np.argsort(-scores, kind="stable")].tolist()
+        return ordered

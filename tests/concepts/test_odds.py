@@ -8,10 +8,13 @@ from neurosym.network.traced import Head
 
 
 @pytest.mark.parametrize("classes", [2, 30])
-def test_the_closed_form_under_a_head_agrees_with_autograd(classes):
+@pytest.mark.parametrize("size", [0.5, 3])
+def test_the_closed_form_under_a_head_agrees_with_autograd(classes, size):
     shapes = (20, 6), (classes, 6), classes, 6, 3
     rng = np.random.default_rng(0)
-    activations, weight, bias, vector, amounts = (3 * rng.standard_normal(s, "f") for s in shapes)
+    activations, weight, bias, vector, amounts = (
+        size * rng.standard_normal(s, "f") for s in shapes
+    )
     table, concept = (
         HeadTable(Head(None, weight, bias), activations),
         Concept("c", Tap("x"), vector, 0),

@@ -10,7 +10,7 @@ import neurosym as ns
 from neurosym.debugger import estimates
 from neurosym.debugger.duplicates import related
 
-NAMES = list("abcdef")
+NAMES, CPU = list("abcdef"), torch.device("cpu")
 
 
 def linear(weights, bias=0.0):
@@ -70,7 +70,7 @@ def test_copies_are_found_among_distinct_samples(copies, copied):
         [np.arange(copied).repeat(copies), copied + np.arange(900 * (copied < 50))]
     )
     x = rng.normal(size=(origin.max() + 1, 100))[origin] + rng.normal(0, 0.1, (len(origin), 100))
-    found = related(x, origin % 2, None, 0)
+    found = related(x, origin % 2, None, 0, CPU)
     assert (pd.Series(found).groupby(origin).nunique() == 1).mean() > 0.98
     assert len(np.unique(found)) > 0.9 * len(np.unique(origin))
 
@@ -81,14 +81,15 @@ def test_distinct_samples_and_kinds_of_sample_are_no_copies(width):
     x = rng.normal(size=(2000, width))
     kinds = 0.05 * x + rng.normal(size=(4, width))[rng.integers(4, size=2000)]
     assert all(
-        len(np.unique(related(table, np.arange(2000) % 2, None, 0))) > 1300 for table in (x, kinds)
+        len(np.unique(related(table, np.arange(2000) % 2, None, 0, CPU))) > 1300
+        for table in (x, kinds)
     )
 
 
 def test_many_tight_classes_are_no_copies():
     rng, labels = np.random.default_rng(0), np.arange(1000) % 25
     x = 12 * np.eye(40)[labels] + rng.normal(size=(1000, 40))
-    assert len(np.unique(related(x, labels, None, 0))) == 1000
+    assert len(np.unique(related(x, labels, None, 0, CPU))) == 1000
 
 
 def test_a_rare_class_is_no_reason_to_move_an_optimal_threshold():

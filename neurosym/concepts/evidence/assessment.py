@@ -57,19 +57,21 @@ def assess(
             data_rows = captured.activations[tap][:: -(-len(captured) // _DATA_ROWS)]
             behind |= _contrasts(own, loaded, table, data_rows, seed)
             concepts |= {c.name: c for c in _examined(network, own, loaded, table, data_rows)}
-    holds = detect(bank, captured).holds
-    common = np.minimum(holds.sum(0), (~holds).sum(0)) >= 10
-    together = cautions.twins(holds.astype(float)) & np.outer(common, common)
+    presence = detect(bank, captured)
+    counts = presence.holds.sum(0)
+    common = np.minimum(counts, len(captured) - counts) >= 10
+    together = cautions.twins(presence.holds) & np.outer(common, common)
     tests = {
         tap: UseTest(network, captured.activations[tap], captured.samples, seed)
         for tap in bank.taps
     }
     tested = []
     with step("Testing which concepts are used", len(bank)) as advance:
-        for concept, where, alike in zip(concepts.values(), holds.T, together, strict=True):
-            found = (("inseparable", bank.names[at]) for at in np.flatnonzero(alike))
+        for at, concept in enumerate(concepts.values()):
+            found = (("inseparable", bank.names[other]) for other in np.flatnonzero(together[at]))
             concept = with_cautions(concept, ["inseparable"], found)
-            tested.append(tests[concept.tap](concept, where, behind.get(concept.name)))
+            scores, holds = presence.scores[:, at].copy(), presence.holds[:, at].copy()
+            tested.append(tests[concept.tap](concept, scores, holds, behind.get(concept.name)))
             advance(1)
     return ConceptBank(tuple(tested))
 

@@ -23,12 +23,13 @@ TWINS = 0.9
 COLOUR_EXAMPLES = 16
 
 
-def twins(labels: Floats) -> Bools:
+def twins(labels: Floats | Bools) -> Bools:
     """(concepts, concepts): which columns of 1, 0 and NaN nearly always agree, or disagree."""
     # Counts are exact in float32, in which the products take half the time.
-    known, values = (a.astype(np.float32) for a in (np.isfinite(labels), np.nan_to_num(labels)))
+    values = (labels == 1).astype(np.float32)
     rows, ones = np.array(float(len(labels))), values.sum(0, float)[:, None]
-    if not known.all():
+    if np.isnan(labels).any():
+        known = np.isfinite(labels).astype(np.float32)
         rows, ones = (known.T @ known).astype(float), (values.T @ known).astype(float)
     spread = np.sqrt(ones * (rows - ones))
     alike: Bools = np.abs(rows * (values.T @ values) - ones * ones.T) > TWINS * spread * spread.T

@@ -19,7 +19,7 @@ from neurosym.core.errors import InputError
 from neurosym.core.progress import step
 from neurosym.data.arguments import Model, ObservedData
 from neurosym.display.concepts import completeness_text
-from neurosym.linear.ridge import RidgePath
+from neurosym.linear.ridge import RidgePath, narrowed
 from neurosym.network.tasks import check_classifier
 
 EXACT_SHAPLEY = 8
@@ -49,22 +49,28 @@ class _Decoder:
 
     def __init__(self, seen: Observed, seed: int) -> None:
         logits = seen.captured.logits
-        self.rows = np.sort(np.random.default_rng(seed).permutation(len(logits))[:_MOST_SAMPLES])
-        outputs, predicted = np.unique(logits[self.rows].argmax(1), return_inverse=True)
+        rows = np.sort(np.random.default_rng(seed).permutation(len(logits))[:_MOST_SAMPLES])
+        outputs, predicted = np.unique(logits[rows].argmax(1), return_inverse=True)
         names = seen.matching.name(outputs) if seen.matching else outputs
         self.classes = np.unique(names, return_inverse=True)[1]
         self.predicted = self.classes[predicted]
-        self.majority = float(np.bincount(self.predicted).max() / len(self.rows))
-        targets = logits[self.rows][:, outputs].astype(float)
+        self.majority = float(np.bincount(self.predicted).max() / len(rows))
+        targets = logits[rows][:, outputs].astype(float)
         self.targets, self.seed = targets - targets.mean(1, keepdims=True), seed
+        self.captured = seen.captured.take(rows)
+        self._channels = sum(table.shape[1] for table in self.captured.activations.values())
 
-    def agrees(self, scores: Floats) -> Bools:
-        """(samples,): whether the fit that leaves each sample out gives its prediction."""
-        x = scores[self.rows]
-        x = (x - x.mean(0)) / (x.std(0) + 1e-12)
+    def agrees(self, scores: Floats, read: int = 0) -> Bools:
+        """For each `captured` sample, whether the fit that leaves it out gives its prediction.
+
+        All but so many of the scores as were `read` are linear in the activations.
+        """
+        x = (scores - scores.mean(0)) / (scores.std(0) + 1e-12)
         mixing = np.random.default_rng(self.seed).standard_normal((x.shape[1] + 1, _HIDDEN))
         hidden = np.maximum(x @ mixing[1:] / x.shape[1] ** 0.5 + mixing[0] / 2, 0)
-        x = np.hstack([x, (hidden - hidden.mean(0)) * 4 / _HIDDEN**0.5])
+        x = np.hstack(
+            [narrowed(x, self._channels + read), (hidden - hidden.mean(0)) * 4 / _HIDDEN**0.5]
+        )
         size = float(x.var(0).sum()) or 1.0
         guess = RidgePath(x).choose(self.targets, (ridge / size for ridge in _RIDGES)).left_out
         same: Bools = self.classes[guess.argmax(1)] == self.predicted
@@ -86,8 +92,9 @@ def completeness(
     """
     seen = observe(model, bank, data)
     check_classifier(seen.network)
-    decoder, activations = _Decoder(seen, seed), seen.captured.activations
-    agrees = decoder.agrees(detect(bank, seen.captured).values)
+    decoder = _Decoder(seen, seed)
+    found, activations = detect(bank, decoder.captured), decoder.captured.activations
+    agrees = decoder.agrees(found.values, int(found.exact.all(0).sum()))
     agreement = stats.proportion(agrees.sum(), len(agrees))
     rng = np.random.default_rng(seed)
 
@@ -118,11 +125,13 @@ def concept_shap(
     decoder, count = _Decoder(seen, seed), len(bank)
     if decoder.majority == 1:
         raise InputError("The network gives all of this data one class: there is nothing to share.")
-    scores = detect(bank, seen.captured).values
+    scores = detect(bank, decoder.captured).values
 
     @cache
     def worth(subset: frozenset[int]) -> float:
-        return decoder.scaled(decoder.agrees(scores[:, sorted(subset)]).mean()) if subset else 0.0
+        if not subset:
+            return 0.0
+        return decoder.scaled(decoder.agrees(scores[:, sorted(subset)], len(subset)).mean())
 
     def gain(before: Sequence[int], at: int) -> float:
         return worth(frozenset([*before, at])) - worth(frozenset(before))

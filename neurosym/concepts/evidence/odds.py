@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +71,12 @@ class HeadOdds:
         """(samples,): the real log-odds once `amounts[i] * vector` is taken from sample i."""
         effect = self._weight @ torch.tensor(vector, dtype=torch.float32)
         taken = torch.tensor(amounts, dtype=torch.float32)
-        rivals = torch.addr(torch.from_numpy(self._rivals), taken, effect, alpha=-1).logsumexp(1)
+        moved = partial(torch.addr, torch.from_numpy(self._rivals), taken, effect)
+        # The shares add up to 1, so a modest shift cannot overflow. Powers of 2 are the quickest.
+        if taken.abs().max() * effect.abs().max() < 60:
+            rivals = moved(beta=1 / log(2), alpha=-1 / log(2)).exp2_().sum(1).log()
+        else:
+            rivals = moved(alpha=-1).logsumexp(1)
         odds: Floats = self.before - to_numpy(taken * effect[self._own] + rivals)
         return odds
 

@@ -20,6 +20,8 @@ def _partial(labels: Floats) -> Floats:
     """Regress on all concepts at once. The ridge shares out what twin concepts have in common."""
     known = np.isfinite(labels)
     design = np.where(known, labels - np.nansum(labels, 0) / known.sum(0).clip(1), 0)
+    if len(design) < design.shape[1]:
+        return np.linalg.solve(design @ design.T + 0.25 * np.eye(len(design)), design).T
     return np.linalg.solve(design.T @ design + 0.25 * np.eye(labels.shape[1]), design.T)
 
 

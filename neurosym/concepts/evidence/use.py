@@ -53,7 +53,7 @@ class UseTest:
     def __init__(
         self, network: Traced, activations: Floats, samples: Samples | None, seed: int
     ) -> None:
-        self.network, self.activations, self.samples = network, activations, samples
+        self.network, self.samples = network, samples
         self.head, self.seed = network.head(), seed
         self.table = self.head and HeadTable(self.head, activations)
         self.deviations = spread(activations[:: -(-len(activations) // 5000)]).clip(1e-12)
@@ -61,12 +61,13 @@ class UseTest:
         self.draws = np.random.default_rng(seed).standard_normal(shape)
 
     @torch.inference_mode(False)
-    def __call__(self, concept: Concept, holds: Bools, contrast: Contrast | None = None) -> Concept:
+    def __call__(
+        self, concept: Concept, scores: Floats, holds: Bools, contrast: Contrast | None = None
+    ) -> Concept:
         """The concept, with its verdict on use in the samples where it `holds`, and cautions."""
         if not is_classifier(self.network):  # Use is judged for one output at a time.
             return concept
         rng = np.random.default_rng([self.seed, zlib.crc32(concept.name.encode())])
-        scores = self.activations @ concept.weights
         cautions: list[Atom] = []
         if holds.sum() < _FEWEST_HOLDING:
             cautions.append(("rare",))
@@ -103,7 +104,9 @@ class UseTest:
         }
         if contrast is not None:
             own = estimate(vector[None])[0]
-            shuffled = estimate(contrast.noise * np.linalg.norm(contrast.weights))
+            shuffled = _first_order(
+                odds, amounts * np.linalg.norm(contrast.weights), contrast.noise
+            )
             chance = np.quantile(shuffled, 0.99)
             if used and own <= chance:
                 used = False
@@ -136,10 +139,10 @@ class UseTest:
         """Directions at right angles to `vector` and as long, with channels in their deviations."""
         standard = vector / self.deviations
         length = max(float(np.linalg.norm(standard)), 1e-30)
-        draws = self.draws - np.outer(self.draws @ standard, standard) / length**2
-        lengths = np.linalg.norm(draws, axis=1, keepdims=True).clip(1e-6)
-        matched: Floats = draws / lengths * length * self.deviations
-        return matched
+        draws: Floats = self.draws - np.outer(self.draws @ standard / length**2, standard)
+        draws *= length / np.sqrt(np.vecdot(draws, draws))[:, None].clip(1e-6)
+        draws *= self.deviations
+        return draws
 
     def _variants(
         self, contrast: Contrast, odds: Odds | HeadOdds, rng: np.random.Generator
@@ -170,13 +173,15 @@ def _vector(concept: Concept, contrast: Contrast | None) -> Floats:
 
 def _moved(before: Floats, after: Floats) -> Floats:
     """The change in probability, taken from the small side so that confidence hides nothing."""
-    later, earlier = (torch.from_numpy(-odds.astype(float)).sigmoid() for odds in (after, before))
-    change: Floats = (later - earlier).abs().numpy()
+    later, earlier = (
+        torch.tensor(o, dtype=torch.float64).neg_().sigmoid_() for o in (after, before)
+    )
+    change: Floats = later.sub_(earlier).abs_().numpy()
     return change
 
 
 def _first_order(odds: Odds | HeadOdds, amounts: Floats, vectors: Floats) -> Floats:
     """(vectors,): the mean effect of taking out each, were the log-odds linear."""
-    after = odds.before - amounts * (vectors.astype(np.float32) @ odds.gradients.T)
+    after = odds.before - amounts * (np.asarray(vectors, np.float32) @ odds.gradients.T)
     effects: Floats = _moved(odds.before, after).mean(1)
     return effects

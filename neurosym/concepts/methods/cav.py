@@ -19,9 +19,10 @@ from neurosym.core.arrays import Floats, evenly, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError
 from neurosym.data.arguments import ConceptExamples, Data, Model
-from neurosym.data.examples import load_examples
+from neurosym.data.examples import Examples, load_examples
 from neurosym.linear.detectors import FITTERS, balanced, cross_fit, fitter, platt
 from neurosym.network.capture import resolve
+from neurosym.network.traced import Traced
 from neurosym.network.tracing import trace
 
 KEPT_EXAMPLES = 48
@@ -53,9 +54,30 @@ def learn_concepts(
     """
     fitter(method or "logistic")
     loaded = load_examples(examples, negatives)
+    network = trace(model, loaded.sets[0])
+    bank, loaded, table = learn_untested(network, loaded, layer, pooling, method, seed)
+    (tap,) = bank.taps
+    if network.layer(tap.layer) != network.head_layer or (loaded.labels == 1).all():
+        return bank
+    test, noise = UseTest(network, table, None, seed), contrast_noise(table, seed)
+    weights, scores = contrasts(table, loaded.labels, loaded.labelled), bank.scores({tap: table})
+    each = zip(bank, scores.T, (bank.log_odds_of(scores) >= 0).T, weights, strict=True)
+    return ConceptBank(
+        tuple(test(c, s, holds, Contrast(w, table, noise)) for c, s, holds, w in each)
+    )
+
+
+def learn_untested(
+    network: Traced,
+    loaded: Examples,
+    layer: str | None,
+    pooling: str = "mean",
+    method: str | None = None,
+    seed: int = 0,
+) -> tuple[ConceptBank, Examples, Floats]:
+    """The bank before any test of use, the examples that could be read, and their activations."""
     small = not loaded.labelled and (loaded.labels == 1).sum(0).mean() < SMALL_SET
     method = method or ("ridge" if small else "logistic")
-    network = trace(model, loaded.sets[0])
     layer = layer or (sentence_layer(network) if loaded.words else None)
     tap = resolve(network, Tap(network.layer(layer).name, pooling))
     tables, loaded = read_examples(network, loaded, [tap])
@@ -66,12 +88,7 @@ def learn_concepts(
     bank = with_detail(with_words(bank, loaded.words), UNREADABLE, loaded.unreadable)
     if loaded.labelled:
         bank = annotated(bank, loaded.sets[0], loaded.labels[: len(loaded.sets[0])])
-    if network.layer(tap.layer) != network.head_layer or (loaded.labels == 1).all():
-        return bank
-    test, noise = UseTest(network, table, None, seed), contrast_noise(table, seed)
-    weights = contrasts(table, loaded.labels, loaded.labelled)
-    each = zip(bank, (bank.log_odds(tables) >= 0).T, weights, strict=True)
-    return ConceptBank(tuple(test(c, holds, Contrast(w, table, noise)) for c, holds, w in each))
+    return bank, loaded, table
 
 
 def fit_concepts(

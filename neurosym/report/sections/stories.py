@@ -28,6 +28,9 @@ def stories(subject: Subject, rows: Sequence[int]) -> dict[int, View]:
     # A manifest's columns are facts of every sample; the reasoner needs only these samples'.
     names = set(facts.samples)
     facts = replace(facts, atoms=tuple(a for a in facts.atoms if a[0] != "column" or a[1] in names))
+    if not (subject.knowledge or subject.theory.definitions):  # Then no other concept matters.
+        cited = set(subject.theory.concepts)
+        facts = facts.select([name for name in facts.concepts if name in cited])
     errors = {error["sample"]: error for error in subject.diagnosis["errors"]}
     deadline, views = time.monotonic() + _SECONDS_IN_ALL, {}
     changes = _MOST_WITH_SCORES if subject.theory.default is None else len(rows)
