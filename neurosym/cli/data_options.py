@@ -27,8 +27,9 @@ _SELECTION = {
     ),
 }
 _SPEED = "Speed"
+_BATCH = {"batch_size": _option(int, "Samples in a batch. By default it suits the device.", _SPEED)}
 _RUNNING = {
-    "batch_size": _option(int, "Samples in a batch. By default it suits the device.", _SPEED),
+    **_BATCH,
     "workers": _option(int, "Processes that read ahead. By default up to one a core.", _SPEED),
     "precision": _option(str, "float32, or bfloat16 or float16 under autocast.", _SPEED),
 }
@@ -49,8 +50,10 @@ def add_data_options(app: typer.Typer) -> None:
         if "data" in own and ("run" in own or own["data"].default is Parameter.empty):
             outputs = _OUTPUTS if "classes" in own and "run" not in own else {}
             command.callback = _with_options(command.callback, _SELECTION | _RUNNING | outputs)
-        elif "model" in own and own.keys() & {"concepts", "examples"}:
+        elif "inputs" in own or ("model" in own and own.keys() & {"concepts", "examples"}):
             command.callback = _with_options(command.callback, _RUNNING)
+        elif "model" in own and "edits" in own:  # It patches a language model, and reads no data.
+            command.callback = _with_options(command.callback, _BATCH)
     for group in app.registered_groups:
         if group.typer_instance:
             add_data_options(group.typer_instance)

@@ -15,10 +15,11 @@ from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.core.errors import InputError, unknown
 from neurosym.data.arguments import Data, Model, ObservedData
-from neurosym.data.samples import load_inputs
+from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.capture import Captured, capture, resolve
 from neurosym.network.grids import as_grid, grid_layer
 from neurosym.network.layers import pool
+from neurosym.network.memory import within_memory
 from neurosym.network.model import Batch
 from neurosym.network.shifts import Shift, gradient
 from neurosym.network.traced import Traced, to_numpy
@@ -36,6 +37,11 @@ def heat_maps(model: Model, concept: Concept, inputs: Data) -> Floats:
     samples = load_inputs(inputs)
     network = trace(model, samples)
     check_bank(network, ConceptBank((concept,)))
+    return _heat_maps(network, concept, samples)
+
+
+@within_memory
+def _heat_maps(network: Traced, concept: Concept, samples: Samples) -> Floats:
     maps = []
     for _, batch in network.batches(samples):
         (grid,) = heat_grids(network, [concept], batch)

@@ -18,6 +18,7 @@ from neurosym.core.progress import step
 from neurosym.data.objects import regions
 from neurosym.data.photos import as_photo, is_photo
 from neurosym.network.cropping import box_finder
+from neurosym.network.memory import within_memory
 from neurosym.network.traced import to_numpy
 
 MOST_REGIONS = 12
@@ -65,6 +66,7 @@ def _in_whole_photos(objects: Objects, seen: Observed) -> Objects:
     return replace(objects, boxes=np.sort(edges, axis=1).reshape(-1, 4))
 
 
+@within_memory
 def _maps(seen: Observed, concepts: Sequence[Concept]) -> list[Floats]:
     """For each concept, (samples, rows, columns): what each position adds to its score."""
     samples, parts = seen.captured.samples, []

@@ -1,8 +1,11 @@
 """Pillow's resize and then a crop, to the same bytes, several times as fast. Importing loads numba.
 
 Only the pixels inside the crop are computed, and both passes run along rows, which vectorises. The
-arithmetic is Pillow's: weights of 22 bits, the width first, and rounding after each pass.
+arithmetic is Pillow's: weights of 22 bits, the width first, and rounding after each pass. The
+kernels are bare loops that allocate nothing, since those compile in a fraction of the time.
 """
+
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image
@@ -18,82 +21,72 @@ def resize_and_crop(
 ) -> Array:
     """(3, height, width) of `photo.resize(size).crop(box)`, bilinear or bicubic, for RGB."""
     pixels = np.frombuffer(photo.tobytes("raw", "RGBX"), np.uint32).reshape(photo.size[::-1])
-    return _resize_and_crop(pixels, size[0], size[1], box, cubic)
+    columns, across = _weights(photo.width, size[0], box[0], box[2], cubic)
+    rows, down = _weights(photo.height, size[1], box[1], box[3], cubic)
+    pixels = pixels[rows[0, 0] : rows[-1, 1]]
+    for spans, weights, first in (columns, across, columns[0, 0]), (rows, down, 0):
+        turned = np.empty((spans[-1, 1] - spans[0, 0], len(pixels)), np.uint32)
+        pixels.flags.writeable = False  # As at first, so that one compiled version serves.
+        _transpose(pixels, first, turned)
+        pixels = np.empty((len(spans), turned.shape[1]), np.uint32)
+        sums = np.empty(4 * turned.shape[1], np.int32)
+        _mix_rows(turned.view(np.uint8), spans, weights, sums, pixels.view(np.uint8))
+    planes = np.empty((3, pixels.size), np.uint8)
+    _part_channels(pixels.ravel(), planes)
+    return planes.reshape(3, *pixels.shape)
 
 
-@kernel
-def _resize_and_crop(
-    pixels: Array, width: int, height: int, box: tuple[int, int, int, int], cubic: bool
-) -> Array:
-    left, top, right, bottom = box
-    columns, across = _weights(pixels.shape[1], width, left, right, cubic)
-    rows, down = _weights(pixels.shape[0], height, top, bottom, cubic)
-    needed = pixels[rows[0, 0] : rows[-1, 1], columns[0, 0] : columns[-1, 1]]
-    narrow = _mix_rows(_transposed(needed), columns, across)
-    done = _mix_rows(_transposed(narrow), rows, down).ravel()
-    planes = np.empty((3, len(done)), np.uint8)
-    for channel in range(3):
-        for at in range(len(done)):
-            planes[channel, at] = done[at] >> np.uint32(8 * channel)
-    return planes.reshape(3, bottom - top, right - left)
-
-
-@kernel
+@lru_cache(1024)
 def _weights(old: int, new: int, first: int, end: int, cubic: bool) -> tuple[Array, Array]:
     """For each new position from `first` to `end`, the span of old ones and their weights."""
     scale = old / new
     spread = max(scale, 1.0)
-    support = spread * (2 if cubic else 1)
-    shares = np.empty(2 * int(np.ceil(support)) + 1)
-    spans = np.empty((end - first, 2), np.int64)
-    weights = np.zeros((end - first, len(shares)), np.int32)
-    for at in range(end - first):
-        centre = (first + at + 0.5) * scale
-        low, high = max(0, int(centre - support + 0.5)), min(old, int(centre + support + 0.5))
-        spans[at, 0], spans[at, 1], total = low, high, 0.0
-        for tap in range(high - low):
-            shares[tap] = _filter(abs((tap + low - centre + 0.5) * (1 / spread)), cubic)
-            total += shares[tap]
-        for tap in range(high - low):
-            share = shares[tap] / total
-            weights[at, tap] = int(share * (1 << _BITS) + (0.5 if share >= 0 else -0.5))
-    return spans, weights
+    support, centres = spread * (2 if cubic else 1), (np.arange(first, end) + 0.5) * scale
+    ends = np.stack([centres - support + 0.5, centres + support + 0.5])
+    low, high = spans = np.minimum(np.maximum(ends, 0), old).astype(np.int64)
+    places = low + np.arange(2 * int(np.ceil(support)) + 1)[:, None]
+    shares = _filter(np.abs((places - centres + 0.5) * (1 / spread)), cubic) * (places < high)
+    shares /= shares.cumsum(0)[-1]
+    weights = (shares * (1 << _BITS) + np.copysign(0.5, shares)).astype(np.int32)
+    return spans.T.copy(), weights.T.copy()
 
 
-@kernel
-def _filter(distance: float, cubic: bool) -> float:
+def _filter(distance: Array, cubic: bool) -> Array:
     """The triangle, or Keys's cubic with a = -0.5."""
     if not cubic:
-        return max(0.0, 1 - distance)
-    if distance < 1:
-        return (1.5 * distance - 2.5) * distance * distance + 1
-    return (((distance - 5) * distance + 8) * distance - 4) * -0.5 if distance < 2 else 0.0
+        return np.where(distance < 1, 1 - distance, 0.0)
+    near = (1.5 * distance - 2.5) * distance * distance + 1
+    far = (((distance - 5) * distance + 8) * distance - 4) * -0.5
+    return np.where(distance < 1, near, far * (distance < 2))
 
 
 @kernel
-def _mix_rows(pixels: Array, spans: Array, weights: Array) -> Array:
-    """Weighted sums of rows, byte by byte. `pixels` starts at the first span."""
-    source = pixels.view(np.uint8)
-    mixed = np.empty((len(spans), source.shape[1]), np.uint8)
-    sums = np.empty(source.shape[1], np.int32)
+def _mix_rows(source: Array, spans: Array, weights: Array, sums: Array, mixed: Array) -> None:
+    """Weighted sums of rows, byte by byte. `source` starts at the first span."""
     for at in range(len(spans)):
-        sums[:] = 1 << (_BITS - 1)
-        for tap in range(spans[at, 1] - spans[at, 0]):
-            row, weight = source[spans[at, 0] - spans[0, 0] + tap], weights[at, tap]
-            for byte in range(len(sums)):
-                sums[byte] += row[byte] * weight
         for byte in range(len(sums)):
-            mixed[at, byte] = min(max(np.int32(sums[byte] >> _BITS), np.int32(0)), np.int32(255))
-    return mixed.view(np.uint32)
+            sums[byte] = 1 << (_BITS - 1)
+        for tap in range(spans[at, 1] - spans[at, 0]):
+            row, weight = np.uint64(spans[at, 0] - spans[0, 0] + tap), weights[at, tap]
+            for byte in range(len(sums)):
+                sums[byte] += source[row, byte] * weight
+        for byte in range(len(sums)):
+            level = np.int32(sums[byte] >> _BITS)
+            mixed[at, byte] = 0 if level < 0 else 255 if level > 255 else level
 
 
 @kernel
-def _transposed(pixels: Array) -> Array:
-    turned = np.empty(pixels.shape[::-1], np.uint32)
-    for start in range(0, pixels.shape[0], 16):
-        band = pixels[start : start + 16]
-        for column in range(band.shape[1]):
-            target = turned[column, start : start + 16]
-            for row in range(len(target)):
-                target[row] = band[row, column]
-    return turned
+def _transpose(pixels: Array, first: int, turned: Array) -> None:
+    """The columns from `first` on become rows."""
+    for start in range(0, len(pixels), 16):
+        end = start + 16 if start + 16 < len(pixels) else len(pixels)
+        for column in range(len(turned)):
+            for row in range(np.uint64(start), np.uint64(end)):
+                turned[column, row] = pixels[row, np.uint64(first + column)]
+
+
+@kernel
+def _part_channels(pixels: Array, planes: Array) -> None:
+    for channel in range(3):
+        for at in range(len(pixels)):
+            planes[channel, at] = pixels[at] >> np.uint32(8 * channel)

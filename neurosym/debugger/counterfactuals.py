@@ -23,6 +23,7 @@ from neurosym.data.arguments import Model, ObservedData
 from neurosym.debugger.reliance import placed
 from neurosym.debugger.scored import Scored
 from neurosym.display.findings import counterfactual_sentence
+from neurosym.network.memory import within_memory
 from neurosym.network.response import Response, responses
 from neurosym.network.shifts import Shift
 from neurosym.network.traced import to_numpy
@@ -123,6 +124,7 @@ def counterfactuals(model: Model, bank: ConceptBank, data: ObservedData) -> list
 
 
 @torch.inference_mode(False)
+@within_memory
 def solve(interventions: Interventions, rows: Ints) -> list[Counterfactual]:
     """Counterfactuals for some of the samples."""
     scored, found = interventions.scored, []

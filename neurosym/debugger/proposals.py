@@ -15,6 +15,7 @@ from neurosym.debugger.counterfactuals import Interventions
 from neurosym.display.findings import proposal_sentence
 from neurosym.logic.abduction.explain import explain
 from neurosym.logic.knowledge.base import Knowledge
+from neurosym.network.memory import within_memory
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Proposal:
         return proposal_sentence(vars(self))
 
 
+@within_memory
 def try_proposals(
     interventions: Interventions, rows: Ints, theory: Theory, kb: Knowledge
 ) -> list[Proposal | None]:

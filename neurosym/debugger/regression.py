@@ -16,6 +16,7 @@ from neurosym.core.stats import Z95, Interval
 from neurosym.debugger.reliance import MOST_THROUGH_NETWORK, flips
 from neurosym.debugger.scored import Scored
 from neurosym.debugger.slices import MOST_SLICES, conditions_of
+from neurosym.network.memory import within_memory
 from neurosym.network.ranges import range_values
 from neurosym.network.response import responses
 
@@ -133,6 +134,7 @@ def _slices(scored: Scored, residuals: Floats, hidden: object) -> tuple[ErrorSli
 
 
 @torch.inference_mode(False)
+@within_memory
 def _effects(scored: Scored, seed: int) -> list[OutputEffect]:
     """Take each concept out of the samples that have it, and put it into the others."""
     network, found = scored.network, []

@@ -19,6 +19,7 @@ from neurosym.core.definitions import WordTest
 from neurosym.core.stats import Z95, Interval
 from neurosym.debugger.groups import within
 from neurosym.debugger.scored import Scored
+from neurosym.network.memory import within_memory
 from neurosym.network.response import linear_weight, responses
 from neurosym.network.shifts import Shift
 
@@ -76,6 +77,7 @@ class Effects:
 
 
 @torch.inference_mode(False)
+@within_memory
 def measure_effects(scored: Scored, outputs: Ints, seed: int) -> Effects:
     """Take each concept out of the samples that have it, and put it into the others."""
     values, errors, spread, shares = np.zeros((4, len(scored.bank), len(outputs)))

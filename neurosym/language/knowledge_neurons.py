@@ -20,6 +20,7 @@ from neurosym.language.engine.patching import Patcher
 from neurosym.language.engine.prompts import Cloze
 from neurosym.language.engine.transformer import TOKENS_AT_ONCE, Site, as_transformer
 from neurosym.language.prompt import Prompt
+from neurosym.network.memory import at_once, within_memory
 from neurosym.network.shifts import gradient
 
 STEPS = 3
@@ -137,6 +138,7 @@ def attribute_neurons(
     return _attribute(cloze, cloze.patcher(), len(cloze), chosen, steps)
 
 
+@within_memory
 def _attribute(
     cloze: Cloze, patcher: Patcher, count: int, layers: Sequence[int], steps: int
 ) -> list[Tensor]:
@@ -148,7 +150,7 @@ def _attribute(
         torch.tensor(values, dtype=torch.float32, device=device)
         for values in np.polynomial.legendre.leggauss(steps)
     )
-    size = max(1, TOKENS_AT_ONCE // slots.shape[1])
+    size = at_once(min(TOKENS_AT_ONCE // slots.shape[1], count * steps))
     found = []
     with step("Attributing to neurons", len(layers)) as advance, torch.enable_grad():
         for site in map(cloze.network.site, layers):

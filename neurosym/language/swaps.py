@@ -15,6 +15,7 @@ from neurosym.language.engine.patching import Patch
 from neurosym.language.engine.prompts import Cloze
 from neurosym.language.engine.transformer import TOKENS_AT_ONCE, Site, Transformer
 from neurosym.language.prompt import Prompt
+from neurosym.network.memory import at_once
 from neurosym.network.shifts import gradient
 
 _EXAMPLES_AT_ONCE = 16
@@ -24,8 +25,9 @@ Unit = tuple[Site, int]
 
 def swap_groups(network: Transformer, examples: Sequence[Agreement]) -> Iterator[Swaps]:
     """The examples after their base passes, a few at a time."""
-    for start in range(0, len(examples), _EXAMPLES_AT_ONCE):
-        yield Swaps(network, examples[start : start + _EXAMPLES_AT_ONCE])
+    size = at_once(_EXAMPLES_AT_ONCE)
+    for start in range(0, len(examples), size):
+        yield Swaps(network, examples[start : start + size])
 
 
 class _VerbOdds:
@@ -112,7 +114,7 @@ class Swaps:
     def one_by_one(self, units: Sequence[Unit], count: int) -> Tensor:
         """(first `count` examples, units)."""
         effects = self.base.new_zeros(count, len(units))
-        size = max(1, 2 * TOKENS_AT_ONCE // self.plain.cloze.subject.shape[1])
+        size = at_once(2 * TOKENS_AT_ONCE // self.plain.cloze.subject.shape[1])
         for site, by_place in _by_site(units).items():
             work = [(e, place, index) for e in range(count) for place, index in by_place.items()]
             for examples, places, indices in (p.T for p in self.all.new_tensor(work).split(size)):

@@ -61,7 +61,8 @@ class TextUnits:
         table = allocate((len(distinct), len(self.indices)))
         with step(title, len(distinct)) as advance:
             for rows, batch, offsets in self.network.batches(distinct.tolist()):
-                maps = self.network.read(batch, [self.site])[0].mT
+                with self.network.autocast():
+                    maps = self.network.read(batch, [self.site])[0].mT
                 real = offsets[..., 1] > offsets[..., 0]
                 pooled = pool(maps, pooling, real).where(real.any(1, keepdim=True), 0)
                 table[rows] = pooled.cpu().numpy()[:, self.indices]

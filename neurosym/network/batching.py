@@ -23,6 +23,7 @@ from neurosym.data.images import UnreadablePhotoError, is_deep, open_photo, read
 from neurosym.data.samples import Samples
 from neurosym.data.workers import TASK_SIZE, read_ahead
 from neurosym.network.layers import Layer, float_tensors
+from neurosym.network.memory import at_once
 from neurosym.network.model import Batch, Network
 from neurosym.network.tokens import is_text
 
@@ -202,6 +203,7 @@ def batches(
 ) -> Iterator[tuple[list[int], Batch]]:
     """Stream (positions, batch). With `skipped`, unreadable photos are entered there."""
     reader = Reader(network, samples, size)
+    at_once(min(size, len(samples)))
     for group in reader.groups():
         if group[0].input is not None:
             yield [read.position for read in group], reader.collate(group)

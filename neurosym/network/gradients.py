@@ -13,9 +13,10 @@ from neurosym.core.arrays import Floats
 from neurosym.core.bank import Tap
 from neurosym.core.errors import InputError
 from neurosym.data.arguments import Data, Model
-from neurosym.data.samples import load_inputs
+from neurosym.data.samples import Samples, load_inputs
 from neurosym.network.capture import resolve
 from neurosym.network.layers import pool
+from neurosym.network.memory import within_memory
 from neurosym.network.model import Batch
 from neurosym.network.response import shifted_logits
 from neurosym.network.shifts import NoGradientError, Shift, gradient
@@ -41,6 +42,17 @@ def _batch_gradients(
     return [torch.stack(parts, dim=1) for parts in zip(*by_target, strict=True)]
 
 
+@within_memory
+def _tables(
+    network: Traced, samples: Samples, taps: Sequence[Tap], targets: Sequence[int]
+) -> list[Floats]:
+    parts = [
+        [to_numpy(part) for part in _batch_gradients(network, batch, taps, targets)]
+        for _, batch in network.batches(samples)
+    ]
+    return list(map(np.concatenate, zip(*parts, strict=True)))
+
+
 @torch.inference_mode(False)
 def gradients(
     model: Model,
@@ -56,11 +68,7 @@ def gradients(
     samples = load_inputs(inputs)
     network = trace(model, samples)
     taps = list(dict.fromkeys(resolve(network, layer) for layer in layers))
-    parts = [
-        [to_numpy(part) for part in _batch_gradients(network, batch, taps, targets)]
-        for _, batch in network.batches(samples)
-    ]
-    tables = list(map(np.concatenate, zip(*parts, strict=True)))
+    tables = _tables(network, samples, taps, targets)
     # Rounding has a gradient of 0 everywhere. So has class 0 where a single logit z means (0, z).
     if any(targets) and not all(table.any() for table in tables):
         raise NoGradientError

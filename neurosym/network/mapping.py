@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from functools import partial
 from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple, TypeVar
 
-import torch
 from torch import Tensor
 
-from neurosym.core.errors import InputError, LimitError
+from neurosym.core.errors import InputError
 from neurosym.core.running import PassOptions, pass_options, running
 from neurosym.data.dataset_inputs import DatasetInputs
 from neurosym.data.images import EncodedPhotos, UnreadablePhotoError
@@ -20,6 +18,7 @@ from neurosym.data.samples import Samples
 from neurosym.network import cluster
 from neurosym.network.batching import Read, Reader
 from neurosym.network.layers import map_tensors
+from neurosym.network.memory import halved
 from neurosym.network.model import Batch
 from neurosym.network.traced import Traced
 
@@ -106,22 +105,12 @@ def _within_memory(
 ) -> list[tuple[list[Read], Any]]:
     """The result for a group. If memory runs out, it and all later ones are halved."""
     network: Any = reader.network
-    precision, device = pass_options().precision or "float32", network.placement()[0]
-    lowered = partial(torch.autocast, device.type, getattr(torch, precision))
     try:
         if len(group) <= reader.size:
-            with nullcontext() if precision == "float32" else lowered():
+            with network.autocast():
                 return [(group, work(network, batch()))]
     except (RuntimeError, MemoryError) as error:
-        said = "out of memory" in str(error) or "can't allocate memory" in str(error)
-        if not (said or isinstance(error, MemoryError | torch.OutOfMemoryError)):
-            raise
-        if len(group) == 1:
-            raise LimitError(
-                f"Even one sample does not fit in the memory of the {device}. Try --precision "
-                "bfloat16, or smaller inputs."
-            ) from error
-        reader.size = len(group) // 2
+        reader.size = halved(len(group), error)
     parts = [group[start : start + reader.size] for start in range(0, len(group), reader.size)]
     each = (_within_memory(reader, work, part, partial(reader.collate, part)) for part in parts)
     return list(chain(*each))

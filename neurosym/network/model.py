@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
 from neurosym.core.errors import InputError
+from neurosym.core.running import pass_options
 from neurosym.data.frames import Row, collate_rows
 from neurosym.data.images import is_deep, open_photo, to_mode
 from neurosym.network.layers import WRAPPED, map_tensors
@@ -67,6 +68,12 @@ class Network:
     def stating(self, **known: Any) -> Self:
         """With other values of fields that `load_model` takes, and will be given again."""
         return replace(self, **known, reference=self.reference and {**self.reference, **known})
+
+    def autocast(self) -> AbstractContextManager[object]:
+        """The context for the precision that `running` has set."""
+        if (precision := pass_options().precision or "float32") == "float32":
+            return nullcontext()
+        return torch.autocast(self.placement()[0].type, getattr(torch, precision))
 
     def placement(self) -> tuple[torch.device, torch.dtype]:
         """The device and the floating-point type of the weights."""

@@ -18,6 +18,7 @@ from neurosym.core.arrays import Floats
 from neurosym.core.errors import InputError
 from neurosym.data.samples import Samples
 from neurosym.network.layers import Layer, pool
+from neurosym.network.memory import within_memory
 from neurosym.network.model import Batch
 from neurosym.network.replay import Replay
 from neurosym.network.shifts import Shift, as_tensor
@@ -114,6 +115,7 @@ def responses(
         yield rows, ReplayedResponse(network, batch, lowest)
 
 
+@within_memory
 def shifted_logits(
     network: Traced, samples: Samples, shifts: Sequence[Shift], logits: Floats | None = None
 ) -> Floats:

@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from neurosym.core.errors import InputError
 from neurosym.data.word_boundaries import Span
+from neurosym.network.memory import at_once
 
 Text = str | tuple[str, str]
 """A text, or a pair such as a premise and a hypothesis."""
@@ -116,7 +117,7 @@ def by_length(lengths: Sequence[int], room: int) -> Iterator[list[int]]:
     """Positions in groups of like length, each of at most `room` once it is padded."""
     group: list[int] = []
     for at in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if group and (len(group) + 1) * lengths[at] > room:
+        if group and len(group) >= at_once(room // max(1, lengths[at])):
             yield group
             group = []
         group.append(at)

@@ -15,6 +15,7 @@ from neurosym.core.running import running
 from neurosym.data.arguments import Concepts, Data, Model
 from neurosym.data.masks import Masks
 from neurosym.data.words import Words
+from neurosym.logic.induction.compiling import compile_ahead
 from neurosym.logic.induction.learn import Size, check_size
 from neurosym.logic.knowledge.base import Kb, load_knowledge
 from neurosym.logic.knowledge.conceptnet import ConceptNet, load_conceptnet
@@ -81,6 +82,7 @@ def audit(
         batch_size: See `running`, also for `workers` and `precision`.
     """
     check_size(max_size)
+    compile_ahead()
     if out is not None:
         run.check_destination(out)
     corrections = [corrections] if isinstance(corrections, str) else list(corrections)

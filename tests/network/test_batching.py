@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
@@ -115,6 +116,35 @@ def test_the_batch_is_halved_until_it_fits(small):
     room = 0
     with pytest.raises(ns.LimitError, match="Even one sample"):
         ns.capture(network, inputs)
+
+
+def test_steps_with_gradients_and_replays_halve_their_batches_too(small):
+    inputs, room = torch.rand(60, 3, 16, 16), 100
+    network = trace(small, inputs)
+    layer = next(name for name, one in network.layers.items() if one.order and not one.before)
+    shown = pd.DataFrame({"red": inputs[:, 0].mean((1, 2)) > 0.5})
+    bank = ns.learn_concepts(network, (inputs, shown), layer)
+    data = inputs, np.arange(60) % 2
+
+    def limited(_, given):
+        if len(given[0]) > room:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    def results():
+        (gradients,) = ns.gradients(network, inputs, [1], [layer]).values()
+        (concept,) = ns.assess(network, bank, data)
+        yield from (gradients, ns.heat_maps(network, concept, inputs))
+        yield ns.intervene(network, inputs, {layer: concept.pattern})
+        yield concept.evidence.measures["effect"].value
+        yield [error.counterfactual.corrects for error in ns.debug(network, bank, data).errors]
+
+    small.register_forward_pre_hook(limited)
+    expected, room = list(results()), 5
+    for found, wanted in zip(results(), expected, strict=True):
+        assert np.allclose(found, wanted, atol=1e-3)
+    room = 0
+    with pytest.raises(ns.LimitError, match="Even one sample"):
+        ns.gradients(network, inputs, [1], [layer])
 
 
 def test_half_precision_is_near_and_cached_apart(small, photos):

@@ -82,7 +82,9 @@ def audit(
     """
     import neurosym as ns
     from neurosym.display.outputs import outputs_text
+    from neurosym.logic.induction.compiling import compile_ahead
 
+    compile_ahead()  # Before torch is imported.
     result = ns.audit(
         ns.load_model(model, weights, classes),
         data,

@@ -35,8 +35,9 @@ class Odds:
         odds, gradients = [], []
         for part in self._parts:
             nothing = torch.zeros(len(part.rows), len(concept.weights), requires_grad=True)
-            odds.append(self._shifted(part, nothing))
-            gradients += gradient(odds[-1], [nothing])
+            shifted = self._shifted(part, nothing)
+            gradients += gradient(shifted, [nothing])
+            odds.append(shifted.detach())
         self.before = to_numpy(torch.cat(odds))
         """(samples,)."""
         self.gradients = to_numpy(torch.cat(gradients))

@@ -17,6 +17,7 @@ from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.asp import Atom
 from neurosym.core.bank import Concept
 from neurosym.data.samples import Samples
+from neurosym.network.memory import within_memory
 from neurosym.network.response import linear_weight, responses
 from neurosym.network.tasks import is_classifier
 from neurosym.network.traced import Traced
@@ -61,6 +62,7 @@ class UseTest:
         self.draws = np.random.default_rng(seed).standard_normal(shape)
 
     @torch.inference_mode(False)
+    @within_memory
     def __call__(
         self, concept: Concept, scores: Floats, holds: Bools, contrast: Contrast | None = None
     ) -> Concept:

@@ -28,6 +28,7 @@ from neurosym.network.capture import allocate
 from neurosym.network.cropping import box_finder
 from neurosym.network.grids import as_grid, grid_layer
 from neurosym.network.layers import Layer
+from neurosym.network.memory import within_memory
 from neurosym.network.traced import Traced, to_numpy
 from neurosym.network.tracing import trace
 
@@ -95,6 +96,7 @@ def net2vec(
     return Net2Vec(table, pd.DataFrame(weights.T, names), bank)
 
 
+@within_memory
 def _read(
     network: Traced, samples: Samples, sources: Sequence[MaskSource], layer: Layer
 ) -> tuple[list[str], Floats, Floats]:

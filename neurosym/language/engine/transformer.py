@@ -159,7 +159,8 @@ class Transformer(Network):
         if pooling not in WORD_POOLINGS:
             raise unknown("pooling", pooling, WORD_POOLINGS)
         for rows, batch, offsets in self.batches([sentence.text for sentence in sentences]):
-            values = torch.stack(self.read(batch, sites), dim=1)
+            with self.autocast():
+                values = torch.stack(self.read(batch, sites), dim=1)
             for at, row in enumerate(rows):
                 owns = covering(offsets[at], sentences[row].spans)
                 yield row, _pool_words(values[at], owns, pooling).cpu()

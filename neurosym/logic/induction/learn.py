@@ -12,6 +12,7 @@ import numpy as np
 from neurosym.core.arrays import Bools
 from neurosym.core.errors import InputError, listing, unknown
 from neurosym.core.theory import CurvePoint, Provenance, Rule, Score, Theory
+from neurosym.logic.induction.compiling import await_kernels
 from neurosym.logic.induction.evaluation import Evaluation, HeldOut, evaluated
 from neurosym.logic.induction.fitting import FORMS
 from neurosym.logic.induction.preparation import prepare
@@ -68,6 +69,7 @@ def induce(
         raise InputError("`forms` needs at least one form.")
     check_size(max_size)
     knowledge = load_knowledge(kb)
+    await_kernels()
     training = training_set(data, target, forbid, knowledge.text, keep_together)
     task = prepare(training, knowledge, forbid, default, prefer, every_class)
     if default is not None and len(task.classes) > 2:
