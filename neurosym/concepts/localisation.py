@@ -37,11 +37,12 @@ def heat_maps(model: Model, concept: Concept, inputs: Data) -> Floats:
     samples = load_inputs(inputs)
     network = trace(model, samples)
     check_bank(network, ConceptBank((concept,)))
-    return _heat_maps(network, concept, samples)
+    return concept_maps(network, concept, samples)
 
 
 @within_memory
-def _heat_maps(network: Traced, concept: Concept, samples: Samples) -> Floats:
+def concept_maps(network: Traced, concept: Concept, samples: Samples) -> Floats:
+    """As `heat_maps`, for a concept that is known to be of this network."""
     maps = []
     for _, batch in network.batches(samples):
         (grid,) = heat_grids(network, [concept], batch)

@@ -159,9 +159,9 @@ def is_parted(present: Bools, targets: Ints) -> bool:
 def within(values: Floats | Bools, strata: Ints) -> Floats:
     """`values` less the mean of their stratum, along the first axis."""
     centred = values.astype(np.result_type(values, np.float32))
-    for stratum in np.unique(strata):
-        rows = strata == stratum
-        centred[rows] -= centred[rows].mean(0)
+    sizes = np.bincount(strata).clip(1)
+    for column in [centred] if centred.ndim == 1 else centred.T:
+        column -= (np.bincount(strata, column) / sizes)[strata]
     return centred
 
 

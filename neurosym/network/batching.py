@@ -152,9 +152,10 @@ class Reader:
         )
 
     def _task(self, positions: Sequence[int]) -> list[Read]:
-        return [self._one(position) for position in positions]
+        return [self.read(position) for position in positions]
 
-    def _one(self, position: int) -> Read:
+    def read(self, position: int) -> Read:
+        """A photo's input is (3, height, width) of bytes, if the transform can be split."""
         try:
             if self._dataset and self._dataset.untransformed and self._split:
                 photo = self._dataset.untransformed[0][int(self.samples.rows[position])]

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from neurosym.concepts.localisation import heat_maps
+from neurosym.concepts.localisation import concept_maps
 from neurosym.concepts.patches import as_seen, patch_photos
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept
@@ -25,6 +25,7 @@ from neurosym.data.frames import Row
 from neurosym.data.images import open_photo, to_rgb
 from neurosym.data.word_lists import spans, text_sides
 from neurosym.language.omission import MOST_OMISSIONS, mark_words
+from neurosym.network.batching import Reader
 from neurosym.network.cache import Cache, key
 from neurosym.report import pictures
 from neurosym.report.budget import STRIP, spread
@@ -52,12 +53,17 @@ class Exhibits:
         elif text_sides(self.samples.take([0])):
             self.kind = "text"
         self.sample = cache(lambda row: self._shown(self.samples, row, _SIDE))
+        self._reader = cache(lambda samples: Reader(self.network, samples, 1, many=True))
         self.problems: dict[str, None] = {}
         self._values: dict[Spot, Floats] = {}
 
     def _photo(self, samples: Any, at: int) -> Image.Image | None:
         with suppress(NeurosymError, OSError):
-            return as_seen(self.network, samples[at]) if self.kind == "picture" else None
+            if self.kind != "picture" or (seen := self._reader(samples).read(at).input) is None:
+                return None
+            if isinstance(seen, np.ndarray):
+                return Image.merge("RGB", list(map(Image.fromarray, seen)))
+            return as_seen(self.network, seen)
         return None
 
     def _shown(self, samples: Any, at: int, side: int) -> View:
@@ -173,6 +179,9 @@ class Exhibits:
             texts = mark_words(self.network, concept, [self.samples[row] for row in rows])
             pieces = ([(len(text), score) for text, score in marks] for marks in texts)
             return [np.array(some, np.float32).ravel() for some in pieces]
-        maps, size = heat_maps(self.network, concept, self.samples.take(rows)), (pictures.GRID,) * 2
+        maps, size = (
+            concept_maps(self.network, concept, self.samples.take(rows)),
+            (pictures.GRID,) * 2,
+        )
         small = (Image.fromarray(heat).resize(size, Image.Resampling.BOX) for heat in maps)
         return [np.array(grid).ravel() for grid in small]

@@ -52,5 +52,9 @@ def data_uri(picture: Image.Image, side: int = 160) -> str:
     small = max(picture.size) <= side
     file = io.BytesIO()
     fitted = picture if small else ImageOps.contain(picture, (side, side))
-    fitted.save(file, "WEBP", lossless=small, quality=70, method=2)
+    # Without loss, quality is only effort: the least is six times as fast, for 3% more bytes.
+    options = (
+        {"lossless": True, "quality": 0, "method": 0} if small else {"quality": 70, "method": 2}
+    )
+    fitted.save(file, "WEBP", **options)
     return f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -55,7 +55,7 @@ class _Decoder:
         self.classes = np.unique(names, return_inverse=True)[1]
         self.predicted = self.classes[predicted]
         self.majority = float(np.bincount(self.predicted).max() / len(rows))
-        targets = logits[rows][:, outputs].astype(float)
+        targets = logits[rows][:, outputs]
         self.targets, self.seed = targets - targets.mean(1, keepdims=True), seed
         self.captured = seen.captured.take(rows)
         self._channels = sum(table.shape[1] for table in self.captured.activations.values())
@@ -71,7 +71,7 @@ class _Decoder:
         x = np.hstack(
             [narrowed(x, self._channels + read), (hidden - hidden.mean(0)) * 4 / _HIDDEN**0.5]
         )
-        size = float(x.var(0).sum()) or 1.0
+        x, size = x.astype(np.float32), float(x.var(0).sum()) or 1.0
         guess = RidgePath(x).choose(self.targets, (ridge / size for ridge in _RIDGES)).left_out
         same: Bools = self.classes[guess.argmax(1)] == self.predicted
         return same

@@ -59,7 +59,9 @@ class UseTest:
         self.table = self.head and HeadTable(self.head, activations)
         self.deviations = spread(activations[:: -(-len(activations) // 5000)]).clip(1e-12)
         shape = RANDOM_DIRECTIONS, activations.shape[1]
-        self.draws = np.random.default_rng(seed).standard_normal(shape)
+        rng = np.random.default_rng(seed)
+        self.draws, self.order = rng.standard_normal(shape), rng.permutation(len(activations))
+        """Every concept takes its samples in one order, so that they share the work on them."""
 
     @torch.inference_mode(False)
     @within_memory
@@ -78,7 +80,7 @@ class UseTest:
             absent = concept.levels[0] if concept.levels else concept.threshold - concept.scale
         else:
             absent = float(scores[~holds].mean())
-        rows, odds = self._odds(concept, rng.permutation(np.flatnonzero(holds)), absent)
+        rows, odds = self._odds(concept, self.order[holds[self.order]], absent)
         if concept.intervened and concept.pattern is not None:
             vector, amounts, contrast = concept.pattern, np.ones(len(rows)), None
         else:

@@ -25,7 +25,7 @@ from neurosym.debugger.estimates import class_weights, mean_and_error
 from neurosym.debugger.groups import balancing, best_blend, gap, slope_solver, within
 from neurosym.debugger.reliance import Pair
 from neurosym.debugger.repair.additions import Additions
-from neurosym.debugger.repair.heads import class_directions, head_change, regress
+from neurosym.debugger.repair.heads import class_directions, head_change, logit_movers, regress
 from neurosym.debugger.scored import Scored
 from neurosym.linear.recalibration import recalibrate
 
@@ -243,11 +243,8 @@ class _Fitter:
             100.0,
             1.0,
         )
-        centred = (weight - np.average(weight, 0, care**2)) * care[:, None]
         wanted = (slopes - np.average(slopes, 1, care**2)[:, None]) * care
-        gram = centred.T @ centred
-        gram[np.diag_indices_from(gram)] += 1e-12 * np.trace(gram)
-        return self._cancelling(np.linalg.solve(gram, centred.T @ wanted.T).T)
+        return self._cancelling(wanted @ logit_movers(weight, care))
 
     def _cancelling(self, patterns: Floats) -> Additions:
         """Take (concepts, channels) from the site for each unit of a concept's reading."""

@@ -16,7 +16,7 @@ from neurosym.debugger.groups import estimate_groups, is_parted
 from neurosym.debugger.reliance import Pair
 from neurosym.debugger.repair.additions import Additions
 from neurosym.debugger.repair.fitting import ADDITION, ERASURE, REFIT, Plan, fit_repair
-from neurosym.debugger.repair.heads import fit_baselines
+from neurosym.debugger.repair.heads import class_directions, fit_baselines
 from neurosym.debugger.repair.model_repair import Repair
 from neurosym.debugger.repair.unchecked import levelling
 from neurosym.debugger.repair.verification import (
@@ -66,7 +66,8 @@ def make_offers(
     plan = Plan((*asked, *proved), kept_by(scored, rulings), bool(asked), memorised)
     present = np.array([groups[p.concept] > 0.5 for p in plan.pairs], bool).reshape(-1, len(scored))
     judge = Judge(scored, plan.pairs, present.T)
-    baselines = cross_fit(scored, lambda part, _: fit_baselines(part), seed)
+    refittable = scored.head and class_directions(scored.head, scored.targets) is not None
+    baselines = cross_fit(scored, lambda part, _: fit_baselines(part), seed) if refittable else {}
 
     def refitted(part: Scored, rows: Bools) -> dict[str, Additions]:
         chosen = (proof.winner(scored, rows) for proof in rulings.proofs)
