@@ -143,7 +143,7 @@ def test_the_budget_is_bounded_and_a_page_that_is_too_large_shrinks(planted, mon
 
 
 def test_a_warm_cache_needs_no_pass_and_gives_the_same_page(planted, monkeypatch):
-    monkeypatch.setattr(exhibits, "heat_maps", lambda *_: pytest.fail("drawn again"))
+    monkeypatch.setattr(exhibits, "concept_maps", lambda *_: pytest.fail("drawn again"))
     assert audit_page(planted.audit) == planted.page.read_text("utf-8")
 
 
