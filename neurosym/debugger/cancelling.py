@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from statistics import NormalDist
 
@@ -61,17 +62,43 @@ class HeldOutLogits:
         outputs = np.union1d(scored.targets, scored.predicted)
         return cls(scored, scored.folds(seed), outputs, scored.logits[:, outputs].astype(float))
 
+    @cached_property
+    def _leading(self) -> tuple[Ints, Ints]:
+        """The columns of each sample's highest logit, and of its second."""
+        first, rest = self.logits.argmax(1), self.logits.copy()
+        rest[np.arange(len(rest)), first] = -np.inf
+        return first, rest.argmax(1)
+
     @property
     def right(self) -> Bools:
-        right: Bools = self.outputs[self.logits.argmax(1)] == self.scored.targets
+        right: Bools = self.outputs[self._leading[0]] == self.scored.targets
         return right
 
-    def cancelled(self, pair: Pair, values: Floats, groups: Floats | None = None) -> HeldOutLogits:
-        """With a concept's `values` cancelled. Given its `groups`, their margins are made level."""
-        scored, column = self.scored, int(np.searchsorted(self.outputs, pair.target))
-        table = np.column_stack([margins(self.logits, column), values])
-        others = np.delete(self.outputs, column)[np.delete(self.logits, column, 1).argmax(1)]
+    def cancelled(self, pair: Pair, values: Floats) -> HeldOutLogits:
+        """With a concept's `values` cancelled."""
         logits = self.logits.copy()
+        logits[:, np.searchsorted(self.outputs, pair.target)] += self._cancelling(pair, values)
+        return HeldOutLogits(self.scored, self.fold, self.outputs, logits)
+
+    def right_without(self, pair: Pair, values: Floats, groups: Floats | None = None) -> Bools:
+        """`right` once they are cancelled. Given the concept's `groups`, those are made level."""
+        margin, others = self._rivalry(pair.target)
+        margin += self._cancelling(pair, values, groups)
+        wins = np.where(pair.target < others, margin >= 0, margin > 0)
+        right: Bools = np.where(wins, pair.target, others) == self.scored.targets
+        return right
+
+    def _rivalry(self, target: int) -> tuple[Floats, Ints]:
+        """How far a class's logit is above the best of the others, and which output that is."""
+        column, (first, second) = np.searchsorted(self.outputs, target), self._leading
+        rival = np.where(first == column, second, first)
+        margin = self.logits[:, column] - self.logits[np.arange(len(rival)), rival]
+        return margin, self.outputs[rival]
+
+    def _cancelling(self, pair: Pair, values: Floats, groups: Floats | None = None) -> Floats:
+        """(samples,): what is added to the target's logit, as the other folds choose it."""
+        scored, (lead, others) = self.scored, self._rivalry(pair.target)
+        table, added = np.column_stack([lead, values]), np.zeros(len(lead))
         for held in (self.fold == k for k in np.unique(self.fold)):
             rows = evenly(np.flatnonzero(~held), _MOST_FITTED)
             targets, fitting = scored.targets[rows], table[rows]
@@ -88,8 +115,8 @@ class HeldOutLogits:
                 worth = class_weights(targets) * (1.0 * own - (others[rows] == targets))
                 tried = [_threshold(fitting[:, 0] + change[rows], worth) for change in changes]
                 best = int(np.argmax([gain for gain, _ in tried]))
-                logits[held, column] += changes[best, held] - tried[best][1]
-        return HeldOutLogits(scored, self.fold, self.outputs, logits)
+                added[held] = changes[best, held] - tried[best][1]
+        return added
 
 
 def _threshold(margin: Floats, worth: Floats) -> tuple[float, float]:
@@ -140,7 +167,7 @@ def prove(
     while rivals and len(trial.outputs) > 1:
         bar = NormalDist().inv_cdf(1 - FALSE_ALARMS / len(pairs))
         after = np.column_stack(
-            [trial.cancelled(pair, values[pair]).right for pair in rivals]
+            [trial.right_without(pair, values[pair]) for pair in rivals]
         ).astype(np.float32)
         gains = after - trial.right[:, None]
         scores = np.array([_z(gain, scored.targets, scored.clusters) for gain in gains.T])
@@ -148,7 +175,7 @@ def prove(
         own = trial.outputs[scored.logits[:, trial.outputs].argmax(1)] == scored.targets
         passing = scores >= bar
         for at in np.flatnonzero(passing):
-            plain = own, trial.cancelled(rivals[at], np.zeros(len(scored))).right
+            plain = own, trial.right_without(rivals[at], np.zeros(len(scored)))
             passing[at] = all(
                 _z(after[:, at] - one, scored.targets, scored.clusters) >= Z95 for one in plain
             )

@@ -120,7 +120,7 @@ def describe_reliances(
         if parted and pair in asked and pair.target in trial.outputs and len(trial.outputs) > 1:
             right = tried.get(pair)
             if right is None:
-                right = trial.cancelled(pair, part.presence.scores[:, pair.concept], chances).right
+                right = trial.right_without(pair, part.presence.scores[:, pair.concept], chances)
             preview = Judge(part, [pair], present[:, None]).outcome(right)
         against = scored.holds[:, pair.concept] != (scored.targets == pair.target)
         cancelled = name in repaired or (ruling.ground == "twin" and ruling.source in repaired)
