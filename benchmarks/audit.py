@@ -19,6 +19,8 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+import psutil
 from PIL import Image
 
 DATA = Path(os.environ.get("NEUROSYM_DATA", "../shared/data")).resolve()
@@ -121,11 +123,18 @@ def rates(scratch: Path, photos: int) -> None:
     network, data = ns.load_model(f"timm:{MODEL}"), write_crops(scratch / "data", photos, 256)
     os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
 
+    def clocks() -> np.ndarray:
+        below = psutil.Process().children(recursive=True)
+        workers = (p.cpu_times() for p in below if "".join(p.cmdline()).startswith("ray::"))
+        busy = sum(spent.user + spent.system for spent in workers)
+        return np.array([time.perf_counter(), time.process_time(), busy])
+
     def rate(title: str, call, count: int = photos) -> None:
-        start, own = time.perf_counter(), time.process_time()
+        start = clocks()
         call()
-        wall, own = time.perf_counter() - start, time.process_time() - own
-        print(f"{title:<32} {count / wall:7.0f} photos/s {1e3 * own / count:6.2f} ms of own CPU")
+        wall, own, workers = 1e3 * (clocks() - start) / count
+        shares = f", {workers:.2f} ms in workers: {workers / own:.0f} times" * bool(workers)
+        print(f"{title:<32} {1e3 / wall:7.0f} photos/s, {own:.3f} ms of own CPU{shares}")
 
     rate("one process", whole := partial(ns.capture, network, data, workers=0))
     rate("from the cache", whole)
@@ -133,10 +142,11 @@ def rates(scratch: Path, photos: int) -> None:
     many = ns.load_data(write_crops(scratch / "many", 10 * photos, SMALL_SIDE + 4))
     small = trace(small_model(), many)
     bank = ns.learn_concepts(small, DATA / "dtd")
-    start = time.perf_counter()
+    others, start = write_crops(scratch / "others", photos, 257), time.perf_counter()
     with ns.on_ray("local"):
         ns.capture(small, many.take(range(400)))
         print(f"Ray and its workers start in {time.perf_counter() - start:.0f} s")
+        rate("Ray: activations", partial(ns.capture, network, others))
         rate("Ray: activations, small photos", partial(ns.capture, small, many), len(many))
         rate("Ray: facts, small photos", partial(ns.extract_facts, small, bank, many), len(many))
 

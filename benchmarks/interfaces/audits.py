@@ -50,6 +50,13 @@ class Audits:
         logits = ns.capture(self.model, self.x).logits
         return logits + np.random.default_rng(0).normal(size=logits.shape) * logits.std(0) / 2
 
+    @stored("outputs.csv")
+    def output_file(self, path):
+        (a, b), (yes, no) = self.outputs.T, self.outputs.T > 0
+        pd.DataFrame({"path": self.files, "a": a, "b": b, "yes": yes, "no": no}).to_csv(
+            path, index=False
+        )
+
     @stored("arrays.npz")
     def arrays(self, path):
         seen = ns.capture(self.model, self.x)

@@ -35,8 +35,8 @@ def forward_text(lm, sentences):
         model(torch.nn.utils.rnn.pad_sequence(rows, batch_first=True))
 
 
-def audit(model, data, *concepts):
-    return ns.audit(model, data, *concepts, out="run", show_progress=False)
+def audit(model, data, *concepts, **options):
+    return ns.audit(model, data, *concepts, out="run", show_progress=False, **options)
 
 
 def segment(pictures):
@@ -80,6 +80,8 @@ FUNCTIONS = {
     },
     "": {
         "induce, many classes": lambda many: ns.induce(many, "y"),
+        "induce, of noisy numbers": lambda numbers: ns.induce(numbers, "y"),
+        "induce, within 20 literals": lambda numbers: ns.induce(numbers, "y", max_size=20),
         "Facts.save": lambda facts: facts.save("facts.safetensors"),
         "Facts.load": lambda facts_file: ns.Facts.load(facts_file),
         "Facts.to_frame": lambda facts: facts.to_frame(),
@@ -206,11 +208,17 @@ FUNCTIONS = {
         ),
         "counterfactuals": lambda model, bank, data: ns.counterfactuals(model, bank, data),
         "debug": lambda model, bank, data: ns.debug(model, bank, data),
+        "debug, with an answer": lambda model, bank, data: ns.debug(
+            model, bank, data, corrections=[ANSWER]
+        ),
         "check": lambda run, data: ns.check(run, data),
         "audit": lambda model, data, examples: ns.audit(
             model, data, examples, "run", kb="trains", show_progress=False
         ),
         "audit, with no concepts": lambda model, data: audit(model, data),
+        "audit, with objects": lambda net, weights, photos, mask_files: audit(
+            ns.load_model(f"{net}:build", weights), photos, masks=mask_files
+        ),
         "audit, multi-label": lambda model, x, outputs, examples: audit(
             ns.load_model(model, task="multilabel"), (x, outputs > 0), examples
         ),
@@ -219,6 +227,9 @@ FUNCTIONS = {
         ),
         "update_run": lambda run: ns.update_run(
             shutil.copytree(run, "run"), corrections=[ANSWER], show_progress=False
+        ),
+        "update_run, a new name": lambda run: ns.update_run(
+            shutil.copytree(run, "run"), rename={"snow": "ice"}, show_progress=False
         ),
         "diff": lambda run, net, other_weights: ns.diff(
             run, ns.load_model(f"{net}:build", other_weights), show_progress=False
@@ -242,6 +253,7 @@ FUNCTIONS = {
 
 MODEL = "--model {net}:build --weights {weights}"
 PHOTOS = f"{MODEL} --data {{photos}}"
+OUTPUTS = f"{MODEL} --data {{output_file}} --concepts {{example_file}} --out run"
 BACKBONE = "{cbm_file} --model {net}:build"
 TEXT = "--model {lm_folder} --data {text}"
 LOUVRE = "'The Louvre' Rome"
@@ -267,6 +279,7 @@ COMMANDS = {
     },
     "pandas": {
         "neurosym induce": "{csv} --target y --out theory.lp",
+        "neurosym induce, of noisy numbers": "{number_file} --target y --out theory.lp",
         "neurosym predict": "{theory_file} {csv}",
         "neurosym tables": "{run} --out tables",
         "neurosym implications": "{csv}",
@@ -276,6 +289,11 @@ COMMANDS = {
         "neurosym demo": "",
         "neurosym audit": f"{PHOTOS} --concepts {{example_file}} --kb trains --out run",
         "neurosym audit, with no concepts": f"{PHOTOS} --out run",
+        "neurosym audit, with objects": f"{PHOTOS} --masks {{mask_files}} --out run",
+        "neurosym audit, multi-label": f"{OUTPUTS} --task multilabel --label-column yes "
+        "--label-column no",
+        "neurosym audit, of a regressor": f"{OUTPUTS} --task regression --label-column a "
+        "--label-column b",
         "neurosym audit, of a table": "--model {row_net}:build --data {row_file} --out run",
         "neurosym audit-arrays": "{arrays} --out run",
         "neurosym concepts dictionary": f"{PHOTOS} --out bank.safetensors",

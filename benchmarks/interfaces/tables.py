@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification
 from stored import stored
 
 import neurosym as ns
@@ -37,6 +39,16 @@ class Tables:
     @cached_property
     def theory(self):
         return ns.induce(self.frame, "y")
+
+    @cached_property
+    def numbers(self):
+        """20 numeric columns, whose classes overlap, so that no short theory fits."""
+        x, y = make_classification(2000 * self.scale, n_informative=6, flip_y=0.05, random_state=0)
+        return pd.DataFrame(x).add_prefix("x").assign(y=y)
+
+    @stored("numbers.csv")
+    def number_file(self, path):
+        self.numbers.to_csv(path, index=False)
 
     @cached_property
     def many(self):

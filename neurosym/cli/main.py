@@ -15,6 +15,7 @@ from neurosym.cli import commands
 from neurosym.cli.data_options import add_data_options
 from neurosym.core import progress
 from neurosym.core.errors import InputError, NeurosymError
+from neurosym.core.running import fewer_collections
 
 PANELS = {
     "Explain a model": (
@@ -96,7 +97,6 @@ def console() -> None:
         os.dup(1), "w", buffering=1, encoding=sys.stdout.encoding, errors="backslashreplace"
     )
     os.dup2(2, 1)
-    # The libraries' objects are never garbage, yet each full collection walks through them all.
-    gc.set_threshold(*gc.get_threshold()[:2], 200)
-    atexit.register(gc.freeze)
-    main()
+    atexit.register(gc.freeze)  # The last collection would only delay the exit.
+    with fewer_collections():
+        main()

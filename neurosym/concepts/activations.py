@@ -1,6 +1,8 @@
 """The activations of concepts' examples."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +13,30 @@ from neurosym.data.examples import Examples
 from neurosym.network.capture import capture_sets
 from neurosym.network.traced import Traced
 
+ReadExamples = tuple[dict[Tap, Floats], Examples]
+_kept = ContextVar[dict[Hashable, ReadExamples] | None]("examples", default=None)
 
-def read_examples(
-    network: Traced, examples: Examples, taps: Sequence[Tap]
-) -> tuple[dict[Tap, Floats], Examples]:
+
+@contextmanager
+def reading_examples_once() -> Iterator[None]:
+    """For a block in which no weights change. Each output of a model needs the same examples."""
+    token = _kept.set({})
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+
+
+def read_examples(network: Traced, examples: Examples, taps: Sequence[Tap]) -> ReadExamples:
     """The activations at each tap, and the examples without those that cannot be read."""
+    if (kept := _kept.get()) is None:
+        return _read(network, examples, taps)
+    if (key := (network.module, examples, *taps)) not in kept:
+        kept[key] = _read(network, examples, taps)
+    return kept[key]
+
+
+def _read(network: Traced, examples: Examples, taps: Sequence[Tap]) -> ReadExamples:
     captured = capture_sets(network, examples.sets, taps, "Reading concept examples")
     starts = np.cumsum([0, *map(len, examples.sets)])
     kept = np.concatenate(

@@ -50,11 +50,10 @@ class Alterations:
         frame = self._frame
         column = find_column(frame, definition.column)
         group = self._groups.get(column, [column])
-        own, donors = (
-            frame.iloc[at].reset_index(drop=True)
-            for at in (rows, self._rng.choice(lacking, len(rows)))
-        )
-        table = Table(pd.concat([own.drop(columns=group), donors[group]], axis=1)[frame.columns])
+        own, donors = frame.iloc[rows].reset_index(drop=True), self._rng.choice(lacking, len(rows))
+        for name in group:
+            own[name] = frame[name].iloc[donors].reset_index(drop=True)
+        table = Table(own)
         return [table[at] for at in range(len(table))]
 
     @cached_property

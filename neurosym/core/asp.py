@@ -1,5 +1,7 @@
 """Write values as ASP terms. A user's text is always a string, never code."""
 
+from collections.abc import Callable
+
 from neurosym.core.errors import InputError, LimitError
 
 Atom = tuple[str | int, ...]
@@ -20,10 +22,9 @@ def term(value: str | int) -> str:
     return str(int(value))
 
 
-def fact(atom: Atom) -> str:
-    """`("used", "striped")` -> `used("striped").`"""
-    predicate, *arguments = atom
-    return f"{predicate}({','.join(map(term, arguments))})."
+def fact(atom: Atom, write: Callable[[str | int], str] = term) -> str:
+    """`("used", "striped")` -> `used("striped").` `write` may be a cached `term`."""
+    return f"{atom[0]}({','.join(map(write, atom[1:]))})."
 
 
 def cell_term(cell: object) -> str | int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -151,14 +151,14 @@ class Facts:
 
     def _blocks(self) -> Iterator[str]:
         """Whole lines. A sample's are joined at once, from endings that are each made once."""
-        concepts = [term(name) for name in self.concepts]
+        concepts, named = [term(name) for name in self.concepts], lru_cache(2**16)(term)
         yield from (f"concept({concept}).\n" for concept in concepts)
         objects = () if self.objects is None else self.objects.atoms(self.samples)
-        yield from (f"{fact(atom)}\n" for atom in chain(self.atoms, objects))
+        yield from (f"{fact(atom, named)}\n" for atom in chain(self.atoms, objects))
         holding = np.array([f"{concept}).\n" for concept in concepts], object)
         percents = () if self.confidence is None else range(self.confidence.max(initial=0) + 1)
         sure = np.array([f"{c},{percent}).\n" for c in concepts for percent in percents], object)
-        starts, named = np.arange(len(concepts)) * len(percents), cache(term)
+        starts = np.arange(len(concepts)) * len(percents)
         for at, held in enumerate(self.table()):
             sample = term(self.samples[at])
             block = f"sample({sample}).\n"

@@ -1,5 +1,6 @@
 """How passes over data are run. None of it is part of a result, so it is not passed around."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -49,3 +50,14 @@ def running(
         yield
     finally:
         _options.reset(token)
+
+
+@contextmanager
+def fewer_collections() -> Iterator[None]:
+    """The libraries' objects are never garbage, yet each full collection walks through them all."""
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, max(old, 200))
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, middle, old)

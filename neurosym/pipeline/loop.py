@@ -7,11 +7,12 @@ from functools import partial
 
 import torch
 
+from neurosym.concepts.activations import reading_examples_once
 from neurosym.concepts.naming.vocabulary import Vocabulary, load_vocabulary
 from neurosym.core import progress, run
 from neurosym.core.bank import ConceptBank
 from neurosym.core.files import PathLike
-from neurosym.core.running import running
+from neurosym.core.running import fewer_collections, running
 from neurosym.data.arguments import Concepts, Data, Model
 from neurosym.data.masks import Masks
 from neurosym.data.words import Words
@@ -31,6 +32,8 @@ from neurosym.pipeline.result import Audit
 from neurosym.pipeline.steps import check_corrections, located, prepare, reason
 
 
+@fewer_collections()
+@reading_examples_once()
 @torch.inference_mode(False)
 def audit(
     model: Model,

@@ -48,6 +48,14 @@ def audit(model, data, examples, *args, **options):
     return ns.audit(model, data, examples, *args, show_progress=False, **options)
 
 
+def test_examples_are_read_once_for_all_outputs(world):
+    x, marks, (shown, labels) = world
+    model, passed = network(*SOUND, nn.Sigmoid()), []
+    model[0].register_forward_hook(lambda _, given, __: passed.append(len(given[0])))
+    audit(model, (x[:100], marks[:100, :3]), (shown, labels))
+    assert len(shown) < sum(passed) < 2 * len(shown)
+
+
 def test_each_output_gets_its_own_audit_from_one_pass(world, tmp_path):
     x, marks, examples = world
     model, passed = network(*LEANING, nn.Sigmoid()), []
