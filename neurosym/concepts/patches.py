@@ -28,6 +28,7 @@ from neurosym.network.model import Network, pixels
 SHOWN_PATCHES = 12
 """How many of its patches a concept keeps."""
 _OUTLINE_SIDE = 16
+_CENTRAL = 0.35
 _SMALLEST_SIDE = 0.4
 """Of a patch on a grid, as a share of the picture's. A smaller one is hard to make out."""
 _EXTREMES: WeakKeyDictionary[Network, list[Tensor]] = WeakKeyDictionary()
@@ -69,20 +70,29 @@ def whereabouts(amounts: Floats, names: Sequence[str]) -> dict[str, Any]:
     """A concept's details, from (pictures, cells of a square grid) with the clearest picture first.
 
     `centre` is its share in the central quarter of the area. `patches` are the boxes that have
-    most of it, where a cell counts by what it has beyond a third of the picture's peak.
+    most of it, where a cell counts by what it has beyond a share of the picture's peak. That share
+    is low for a central thing, which is hard to know from a part, and high for a background, whose
+    box must keep the subject out.
     """
     side = isqrt(amounts.shape[1])
     spans = [(a, b) for a, b in combinations(range(side + 1), 2) if b - a >= _SMALLEST_SIDE * side]
     inside = np.array([[a <= at < b for at in range(side)] for a, b in spans], np.float32)
-    patches = []
+    centre, patches = float(centre_share(amounts.sum(0))), []
+    floor = 1 / 8 if centre > _CENTRAL else 1 / 3
     for name, cells in zip(names, amounts[:SHOWN_PATCHES], strict=False):
-        totals = inside @ (cells - cells.max() / 3).reshape(side, side) @ inside.T
+        totals = inside @ (cells - cells.max() * floor).reshape(side, side) @ inside.T
         (top, bottom), (left, right) = (spans[at] for at in divmod(totals.argmax(), len(spans)))
         box = tuple(edge / side for edge in (left, top, right, bottom))
         patches.append({"sample": name, **Patch(box, np.ones((1, 1), bool)).to_json()})
+    return {"centre": round(centre, 3), "patches": patches}
+
+
+def centre_share(amounts: Floats) -> Floats:
+    """Of (..., cells of a square grid), the share that is in the central quarter of the area."""
+    side = isqrt(amounts.shape[-1])
     central = np.diff(np.arange(side + 1).clip(side / 4, 3 * side / 4))
-    centre = amounts.sum(0) @ np.outer(central, central).ravel() / max(amounts.sum(), 1e-30)
-    return {"centre": round(float(centre), 3), "patches": patches}
+    share: Floats = amounts @ np.outer(central, central).ravel() / amounts.sum(-1).clip(1e-30)
+    return share
 
 
 def patch_photos(

@@ -10,36 +10,43 @@ _CANDIDATES, _CLUSTERING_STEPS = 3000, 4
 _ENCODING_SWEEPS = 8
 _MOST_STEPS = 60
 _SETTLED = 2e-4
-"""Fitting stops once a step explains less than this share of the rows' sum of squares."""
+"""Fitting stops once a step lowers the loss by less than this share of the rows' sum of squares."""
 
 
-def fit_dictionary(rows: Floats, count: int, seed: int = 0) -> Floats:
+def fit_dictionary(rows: Floats, count: int, seed: int = 0, sparsity: float = 0) -> Floats:
     """(atoms, channels): up to `count` non-negative unit vectors, from non-negative `rows`.
 
     Codes and atoms take turns, each by coordinate descent (HALS; Cichocki and Phan 2009). The
-    start is a clustering, which is sparse already, and so needs few steps.
+    start is a clustering, which is sparse already, and so needs few steps. For `sparsity`, see
+    `encode`.
     """
     rows = np.ascontiguousarray(rows[rows.any(1)], np.float32)
     if not len(rows):
         return np.zeros((0, rows.shape[1]), np.float32)
-    atoms = _clustered(rows, count, np.random.default_rng(seed))
-    likeness = atoms @ rows.T
+    atoms, lengths = _clustered(rows, count, np.random.default_rng(seed)), _lengths(rows)
+    likeness, prices = atoms @ rows.T, sparsity * lengths
     codes = np.where(likeness == likeness.max(0), likeness, 0)
-    total, explained = float(np.einsum("nc,nc->", rows, rows)), -np.inf
+    explained = -np.inf
     for _ in range(_MOST_STEPS):
-        _sweep(codes, atoms @ atoms.T, atoms @ rows.T, 2)
+        _sweep(codes, atoms @ atoms.T, atoms @ rows.T - prices, 2)
         gram, moments = codes @ codes.T, codes @ rows
         _sweep(atoms, gram, moments, 2)
-        before, explained = explained, float((atoms * (2 * moments - gram @ atoms)).sum()) / total
+        gain = (atoms * (2 * moments - gram @ atoms)).sum() - 2 * (codes @ prices).sum()
+        sizes = _lengths(atoms)[:, None] + 1e-12
+        atoms, codes = atoms / sizes, codes * sizes
+        before, explained = explained, float(gain / (lengths @ lengths))
         if explained - before < _SETTLED:
             break
-    return _unit(atoms[atoms.any(1) & codes.any(1)])
+    return atoms[atoms.any(1) & codes.any(1)]
 
 
-def encode(rows: Floats, atoms: Floats) -> Floats:
-    """(rows, atoms): the non-negative amounts of the atoms that come nearest to each row."""
-    gram, moments = atoms @ atoms.T, atoms @ rows.T
-    codes = (np.linalg.pinv(gram, 1e-4, hermitian=True) @ moments).clip(0)
+def encode(rows: Floats, atoms: Floats, sparsity: float = 0) -> Floats:
+    """(rows, atoms): the non-negative amounts of the atoms that come nearest to each row.
+
+    An atom is used only if it explains more than `sparsity` of the row's length, as in the lasso.
+    """
+    gram, moments = atoms @ atoms.T, atoms @ rows.T - sparsity * _lengths(rows)
+    codes: Floats = (np.linalg.pinv(gram, 1e-4, hermitian=True) @ moments).clip(0)
     _sweep(codes, gram, moments, _ENCODING_SWEEPS)
     return codes.T
 
@@ -81,5 +88,9 @@ def _clustered(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
 
 
 def _unit(rows: Floats) -> Floats:
-    scaled: Floats = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-    return scaled
+    return rows / _lengths(rows)[:, None]
+
+
+def _lengths(rows: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.einsum("nc,nc->n", rows, rows))
+    return lengths

@@ -8,6 +8,7 @@ import timm
 import torch
 from PIL import Image
 from scipy.optimize import nnls
+from sklearn.linear_model import Lasso
 from torch import nn
 
 import neurosym as ns
@@ -81,6 +82,16 @@ def test_planted_atoms_are_recovered_and_codes_are_least_squares():
     assert encode(noisy, atoms) == pytest.approx(
         np.array([nnls(atoms.T, r)[0] for r in noisy]), abs=1e-3
     )
+
+
+def test_sparse_codes_are_those_of_the_lasso():
+    rng = np.random.default_rng(0)
+    atoms, row = rng.exponential(size=(6, 40)) ** 3, rng.exponential(size=40)
+    atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+    lasso = Lasso(0.3 * np.linalg.norm(row) / 40, fit_intercept=False, positive=True, tol=1e-9)
+    expected = lasso.fit(atoms.T, row).coef_
+    assert 0 < np.count_nonzero(expected) < 6
+    assert encode(row[None], atoms, 0.3)[0] == pytest.approx(expected, abs=1e-3)
 
 
 def test_factors_are_the_planted_things_and_say_where_they_are(world):

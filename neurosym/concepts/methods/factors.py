@@ -1,7 +1,7 @@
 """From a layer's positions to concepts: the factors of a non-negative dictionary.
 
 A factor is found where it is, among the positions, as in CRAFT (Fel et al. 2023). Its detector
-is then fitted to the pooled activations, so that a factor is a concept like any other.
+reads the pooled activations, so that a factor is a concept like any other.
 """
 
 from __future__ import annotations
@@ -13,19 +13,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurosym.concepts.evidence.readability import readability
+from neurosym.concepts.methods.amounts import Amounts, find_amounts
 from neurosym.concepts.patches import whereabouts
 from neurosym.core.arrays import Floats, Ints, evenly, unit
 from neurosym.core.bank import Concept, ConceptBank, Tap
 from neurosym.linear.detectors import otsu
-from neurosym.linear.dictionary import encode, fit_dictionary, independent_codes
-from neurosym.linear.ridge import RidgePath
+from neurosym.linear.ridge import Ridge, RidgePath
 
 SOURCE = "dictionary"
 FACTORS = 32
-_FITTED_POSITIONS = 12_000
 _MOST_VECTORS = 4000
 _FEWEST_HOLDING = 3
-_ENCODED_AT_ONCE = 6000
+_EXAMPLES = 48
+_LEAST_EMPHASIS = 0.15
+"""Of the mean. What the head ignores may still mark a slice of errors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +48,10 @@ def factorise(
     count: int = FACTORS,
     seed: int = 0,
 ) -> ConceptBank:
-    """Up to `count` concepts `factor_1`, `factor_2`... that read (samples, channels) activations.
+    """Concepts `factor_1`, `factor_2`... that read (samples, channels) activations.
 
-    Without `cells`, each sample's own vector is its one position. `head` is (classes, channels):
+    They are up to `count` factors, and the wholes that several of those are parts of. Without
+    `cells`, each sample's own vector is its one position. `head` is (classes, channels):
     the weights of a linear head on these activations, whose channels then count for more. The bank
     is empty if nothing varies.
     """
@@ -59,26 +61,32 @@ def factorise(
         return ConceptBank(())
     values = table[:, None] if cells is None else cells.values
     count = min(count, values.shape[2], max(2, len(rows) // 4))
-    emphasis = _emphasis(head, values, table)
-    codes, atoms = _codes(values, emphasis, count, seed)
-    amounts = codes.mean(1)
-    if not amounts.size:
+    pooled = bool((values.mean(1) - table).var(0).sum() < 0.1 * table.var(0).sum())
+    found = find_amounts(values, _emphasis(head if pooled else None, values), count, seed)
+    if not found.means.size:
         return ConceptBank(())
-    weights, held_out = _detectors(table, amounts, atoms, emphasis)
-    scores = activations @ weights
+    members, slopes = _members(found, table)
+    weights, held_out = (t @ members for t in _detectors(table, found, pooled and bool(cells)))
+    amounts, scores = found.means @ members, activations @ weights
     thresholds, present = otsu(scores), amounts >= otsu(amounts)
-    found = []
+    concepts = []
     for at in np.argsort(-amounts.var(0), kind="stable"):
         concept = _concept(tap, weights[:, at], scores[:, at], float(thresholds[at]))
         evidence = readability(held_out[:, at], present[:, at])
-        if concept is not None and evidence.readable:
-            details = {}
-            if cells is not None:
-                order = np.argsort(-amounts[:, at], kind="stable")
-                order = order[scores[rows[order], at] >= concept.threshold]
-                details = whereabouts(codes[order, :, at], [cells.names[row] for row in order])
-            found.append(replace(concept, evidence=evidence, details=details))
-    return numbered(_with_patterns(found, table))
+        holds = scores[rows, at] >= thresholds[at]
+        if concept is None or not evidence.readable or holds.all() or not holds.any():
+            continue
+        rise = amounts[holds, at].mean() - amounts[~holds, at].mean()
+        concept = replace(concept, evidence=evidence, pattern=slopes[at] * rise)
+        if cells is not None:
+            order = np.argsort(-amounts[:, at], kind="stable")
+            order = order[holds[order]]
+            codes = found.codes[order] @ members[:, at]
+            details = whereabouts(codes, [cells.names[row] for row in order])
+            examples = _examples(codes, values, order) if pooled else None
+            concept = replace(concept, details=details, examples=examples)
+        concepts.append(concept)
+    return numbered(concepts)
 
 
 def numbered(factors: Iterable[Concept], taken: Collection[str] = ()) -> ConceptBank:
@@ -87,60 +95,58 @@ def numbered(factors: Iterable[Concept], taken: Collection[str] = ()) -> Concept
     return ConceptBank(tuple(replace(factor, name=next(free)) for factor in factors))
 
 
-def _emphasis(head: Floats | None, values: Floats, table: Floats) -> Floats:
-    """(channels,): the root of each one's weight, if the head reads the mean of these positions.
+def _emphasis(head: Floats | None, values: Floats) -> Floats:
+    """(channels,): how much a head that reads the mean of these positions weighs each.
 
     The head's own output must take no part, or one factor would be the prediction itself.
     """
-    if head is None or head.shape[1] != values.shape[2] or len(head) < 2:
+    if head is None or head.shape[1] != values.shape[2] or not head.std(0).any():
         return np.ones(values.shape[2], np.float32)
-    pooled = (values.mean(1) - table).var(0).sum() < 0.1 * table.var(0).sum()
-    return np.sqrt(head.std(0)) if pooled and head.std(0).any() else _emphasis(None, values, table)
+    spread: Floats = head.std(0).clip(_LEAST_EMPHASIS * head.std(0).mean())
+    return spread
 
 
-def _codes(values: Floats, emphasis: Floats, count: int, seed: int) -> tuple[Floats, Floats | None]:
-    """(samples, positions, factors), and the dictionary if it is in the layer's own terms.
+def _members(found: Amounts, table: Floats) -> tuple[Floats, Floats]:
+    """(factors, concepts): 1 for those that make up each; and (concepts, channels) of slopes.
 
-    A layer with large negative values, such as a transformer's, is split into what lies above
-    each channel's mean and what lies below. Positions are fitted at equal length, or a faint
-    background would get no factor beside a vivid object. A signed vector of a whole sample holds
-    many things at once, which that split cannot part, so it gets independent components.
+    A slope is the change in the layer that goes with one amount, the others held level.
     """
-    flat = values.reshape(-1, values.shape[2])
-    drawn = flat[np.sort(np.random.default_rng(seed).permutation(len(flat))[:_FITTED_POSITIONS])]
-    signed = np.square(drawn.clip(max=0)).sum() > 0.1 * np.square(drawn).sum()
-    if signed and values.shape[1] == 1:
-        return independent_codes(flat * emphasis, count, seed)[:, None], None
-    centre, spread = drawn.mean(0), drawn.std(0) + 1e-12
 
-    def positive(rows: Floats) -> Floats:
-        rows = emphasis * ((rows - centre) / spread if signed else rows)
-        return (np.hstack([rows, -rows]) if signed else rows).clip(0)
+    def slopes(amounts: Floats) -> Floats:
+        units = amounts.std(0) + 1e-12
+        ridge = Ridge(amounts / units, penalty=0.01 / len(units))
+        solved: Floats = ridge.solve(table) / units[:, None]
+        return solved
 
-    fitted = positive(drawn)
-    atoms = fit_dictionary(fitted / (np.linalg.norm(fitted, axis=1)[:, None] + 1e-12), count, seed)
-    parts = np.array_split(flat, -(-len(flat) // _ENCODED_AT_ONCE))
-    codes = np.concatenate([encode(positive(part), atoms) for part in parts])
-    return codes.reshape(*values.shape[:2], len(atoms)), None if signed else atoms
+    wholes = found.wholes().astype(np.float32)
+    joined = wholes.sum(0) > 1
+    members = np.hstack([np.eye(len(wholes), dtype=np.float32), wholes[:, joined]])
+    return members, np.vstack([slopes(found.means), slopes(found.means @ wholes)[joined]])
 
 
-def _detectors(
-    table: Floats, amounts: Floats, atoms: Floats | None, emphasis: Floats
-) -> tuple[Floats, Floats]:
+def _detectors(table: Floats, found: Amounts, from_positions: bool) -> tuple[Floats, Floats]:
     """(channels, factors), and (samples, factors) scores that no sample's amount took part in.
 
-    Where the activations are the mean of the positions, the dictionary's own inverse reads them
-    better than a regression on a few hundred samples can. Each factor takes the better of the two.
+    Where the activations are the mean of the positions, a detector is fitted to those. They are
+    many more, and they show a bird apart from the water that every picture shows it with.
     """
+    if from_positions and found.basis is not None:
+        coordinates, held_out = table @ found.basis, np.empty_like(found.means)
+        for half, other in (np.s_[::2], np.s_[1::2]), (np.s_[1::2], np.s_[::2]):
+            held_out[half] = coordinates[half] @ found.readings(other)
+        return found.basis @ found.readings(), held_out
     path = RidgePath(table)
-    penalty, held_out = path.choose(amounts)
-    weights = path.solve(amounts, penalty)[0]
-    if atoms is not None and atoms.shape[1] == table.shape[1]:
-        inverse = emphasis[:, None] * np.linalg.pinv(atoms, 1e-3)
-        better = (table @ inverse - amounts).var(0) < (held_out - amounts).var(0)
-        weights = np.where(better, inverse, weights)
-        held_out = np.where(better, table @ inverse, held_out)
-    return weights.astype(np.float32), held_out
+    penalty, held_out = path.choose(found.means)
+    return path.solve(found.means, penalty)[0].astype(np.float32), held_out
+
+
+def _examples(codes: Floats, values: Floats, order: Ints) -> Floats:
+    """(examples, channels): for the first pictures, the mean of the positions that show it most."""
+    codes = codes[:_EXAMPLES]
+    shares = (codes - codes.max(1, keepdims=True) / 2).clip(0)
+    shares /= shares.sum(1, keepdims=True) + 1e-30
+    examples: Floats = np.einsum("np,npc->nc", shares, values[order[:_EXAMPLES]])
+    return examples
 
 
 def _concept(tap: Tap, weights: Floats, scores: Floats, threshold: float) -> Concept | None:
@@ -159,18 +165,4 @@ def _concept(tap: Tap, weights: Floats, scores: Floats, threshold: float) -> Con
         levels=(absent, present),
         source=SOURCE,
         threshold_from="data",
-    )
-
-
-def _with_patterns(concepts: list[Concept], table: Floats) -> tuple[Concept, ...]:
-    """Each pattern is the change in the layer that goes with one score, the others held level."""
-    if not concepts:
-        return ()
-    centred = table - table.mean(0)
-    scores = centred @ np.stack([c.weights for c in concepts], axis=1)
-    gram = (scores.T @ scores).astype(float)
-    slopes = np.linalg.solve(gram + 0.01 * np.diag(gram.diagonal() + 1e-12), scores.T @ centred)
-    return tuple(
-        replace(c, pattern=(slope * np.ptp(c.levels or 1)).astype(np.float32))
-        for c, slope in zip(concepts, slopes, strict=True)
     )
