@@ -19,7 +19,7 @@ import numpy as np
 from neurosym.core.arrays import Bools, Floats, Ints, evenly
 from neurosym.core.stats import Z95
 from neurosym.debugger.estimates import class_weights, mean_and_error
-from neurosym.debugger.groups import PENALTY, best_blend, slope_solver, within
+from neurosym.debugger.groups import PENALTY, best_blend, follows, slope_solver, within
 from neurosym.debugger.reliance import Pair
 from neurosym.debugger.scored import Scored
 from neurosym.linear.recalibration import recalibrate
@@ -159,7 +159,8 @@ def prove(
 ) -> list[ShortcutProof]:
     """The pairs that the data proves to be shortcuts: each helps beyond those before it.
 
-    Of twins that pass, the first in `pairs` is taken, and it settles the others.
+    Of those that pass and rise together, such as sea and sky, the first in `pairs` is taken. It
+    settles its twins.
     """
     scored, rivals = trial.scored, list(pairs)
     values = dict(zip(pairs, _readings(scored, [pair.concept for pair in pairs]).T, strict=True))
@@ -182,7 +183,14 @@ def prove(
         if not passing.any():
             break
         best = rivals[int(np.where(passing, scores, 0).argmax())]
-        best = next(p for p in compress(rivals, passing) if p == best or p in twins[best])
+        table = np.column_stack([values[pair] for pair in rivals])
+        rising = follows(table, scored.holds[:, best.concept], scored.targets) > 0
+        alike = {
+            best,
+            *twins[best],
+            *(p for p in compress(rivals, rising) if p.target == best.target),
+        }
+        best = next(pair for pair in compress(rivals, passing) if pair in alike)
         proofs.append(ShortcutProof(best, tuple(rivals), gains))
         trial = trial.cancelled(best, values[best])
         rivals = [pair for pair in rivals if pair != best and pair not in twins[best]]

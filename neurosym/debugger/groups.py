@@ -8,10 +8,11 @@ slices and proofs never rest on these estimates, and a repair never reads a labe
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 
+from neurosym.concepts.methods.factors import SOURCE as FACTOR
 from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.stats import Z95, Interval
 from neurosym.debugger.estimates import class_weights
@@ -27,6 +28,7 @@ _EXPLAINED, _AGREEMENT = 0.7, 0.5
 _TRUST = 2.0
 """The weight of the concept's own detector, beside one that was trained to agree with itself."""
 _MOST_ROUNDS = 12
+_RELATED = 0.5
 _RELIABLE = 0.7
 """A score is cancelled in full where, on equal groups, the concept is this much of it."""
 PENALTY = 1.0
@@ -34,56 +36,119 @@ PENALTY = 1.0
 
 
 def estimate_groups(scored: Scored, concepts: Sequence[int], refine: bool = True) -> Floats:
-    """(samples, `concepts`): the chance that each is present; 0 or 1 where it was read.
+    """(samples, `concepts`): the chance that each is present; 0 or 1 where it was read."""
+    return _Estimator(scored).each(concepts, refine)
 
-    Each class has its own rate of the concept, which weighs against a doubtful score. Where that
-    leaves doubt, a detector is trained on those groups, each sample scored as if left out, until
-    they settle. That is tried from two starts: from the classes, and from the scores. The first
-    result that the concept's own detector confirms stands, and the two
-    detectors then decide together.
+
+def joint_groups(scored: Scored, concepts: Sequence[int]) -> Floats:
+    """As `estimate_groups`, for concepts that one repair cancels together.
+
+    Those that come and go together, as water and the lack of forest do, get one estimate from all
+    their scores. Two would differ by their mistakes alone, and cancelling that costs accuracy.
     """
-    targets = scored.targets
-    ridge = cache(lambda: Ridge(scored.points, penalty=PENALTY / len(scored)))
+    estimator = _Estimator(scored)
+    groups = estimator.each(concepts, True)
+    free = np.flatnonzero(~scored.presence.exact[:, concepts].any(0))
+    if len(free) < 2:
+        return groups
+    scores = np.column_stack([_evened(scored, concepts[at]) for at in free.tolist()])
+    signs = np.array([follows(scores, groups[:, at], scored.targets) for at in free])
+    left = np.ones(len(free), bool)
+    for at in range(len(free)):
+        together = left & (signs[at] * signs[:, at] > 0)
+        if left[at] and together.sum() > 1:
+            joined = (scores / scores.std(0))[:, together] @ signs[at, together]
+            chances = estimator.one(joined, groups[:, free[at]] > 0.5, True)[:, None]
+            groups[:, free[together]] = np.where(signs[at, together] > 0, chances, 1 - chances)
+            left &= ~together
+    return groups
 
-    def settled(posterior: Floats) -> tuple[Floats, Mixture]:
-        for _ in range(_MOST_ROUNDS):
-            reading = ridge().fit(posterior[:, None])[1][:, 0].astype(float)
-            mixture = fit_mixture(reading, targets, posterior)
-            before, posterior = posterior, mixture.posterior
-            if np.abs(posterior - before).max() < 0.05:
-                break
-        return reading, mixture
 
-    def estimate(at: int) -> Floats:
-        scores, holds = scored.presence.scores[:, at], scored.holds[:, at]
+def follows(scores: Floats, present: Floats | Bools, targets: Ints) -> Floats:
+    """For each column: 1 if it rises with a concept, even within a class; -1 if it falls; or 0."""
+    overall = gap(scores, present, np.zeros_like(targets))
+    alike = gap(scores, present, targets) * np.sign(overall) >= _RELATED * np.abs(overall)
+    signs: Floats = np.sign(overall) * (_is_tied(scores, present) & alike)
+    return signs
+
+
+def _is_tied(scores: Floats, present: Floats | Bools) -> Bools:
+    """Whether the scores, or each column of them, correlate with a concept either way."""
+    overall = gap(scores, present, np.zeros(len(present), int))
+    tied: Bools = np.abs(overall) * present.std() >= _RELATED * scores.std(0)
+    return tied
+
+
+class _Estimator:
+    def __init__(self, scored: Scored) -> None:
+        self.scored, self.targets = scored, scored.targets
+
+    def each(self, concepts: Sequence[int], refine: bool) -> Floats:
+        scored = self.scored
+        exact, groups = scored.presence.exact[:, concepts], scored.holds[:, concepts].astype(float)
+        for at in np.flatnonzero(~exact.all(0)).tolist():
+            chances = self.one(_evened(scored, concepts[at]), scored.holds[:, concepts[at]], refine)
+            groups[:, at] = np.where(exact[:, at], groups[:, at], chances)
+        return groups
+
+    def one(self, scores: Floats, holds: Bools, refine: bool) -> Floats:
+        """Each class has its own rate of the concept, which weighs against a doubtful score.
+
+        Where that leaves doubt, a detector is trained on those groups, each sample scored as if
+        left out, until they settle. That is tried from two starts: from the classes, and from the
+        scores. The first result that the concept's own detector confirms stands, and the two
+        detectors then decide together.
+        """
+        targets = self.targets
         start = holds if 0 < holds.sum() < len(holds) else scores > scores.mean()
         own = fit_mixture(scores, targets, start.astype(float))
-        plain = own.posterior if own.gain > 0 else holds.astype(float)
+        # A mixture can also settle on the classes themselves, which a weak score hardly follows.
+        parted = own.gain > 0 and _is_tied(scores, own.posterior > 0.5)
+        plain = own.posterior if parted else holds.astype(float)
         if not refine or own.present - own.absent >= _CLEAR * own.variance**0.5:
             return plain
         rates = np.bincount(targets, start) / np.bincount(targets).clip(1)
         usual = rates[targets] > (rates[targets].max() + rates[targets].min()) / 2
         # The second start tends to keep the detector's own mistakes, which the detector confirms.
         for reading, mixture in (
-            settled(q.astype(float)) for q in (usual, own.posterior) if q.std()
+            self._settled(q.astype(float)) for q in (usual, own.posterior) if q.std()
         ):
             if _confirms(scores, own, mixture.posterior > 0.5, targets):
                 both = reading / mixture.scale + _TRUST * scores / own.scale
                 return fit_mixture(both, targets, mixture.posterior).posterior
         return plain
 
-    exact = scored.presence.exact[:, concepts]
-    groups = scored.holds[:, concepts].astype(float)
-    for at in np.flatnonzero(~exact.all(0)).tolist():
-        groups[:, at] = np.where(exact[:, at], groups[:, at], estimate(concepts[at]))
-    return groups
+    @cached_property
+    def _ridge(self) -> Ridge:
+        return Ridge(self.scored.points, penalty=PENALTY / len(self.scored))
+
+    def _settled(self, posterior: Floats) -> tuple[Floats, Mixture]:
+        for _ in range(_MOST_ROUNDS):
+            reading = self._ridge.fit(posterior[:, None])[1][:, 0].astype(float)
+            mixture = fit_mixture(reading, self.targets, posterior)
+            before, posterior = posterior, mixture.posterior
+            if np.abs(posterior - before).max() < 0.05:
+                break
+        return reading, mixture
+
+
+def _evened(scored: Scored, at: int) -> Floats:
+    """A concept's scores, on a scale where they vary as much with it as without.
+
+    A factor's amount is near 0 where it is absent, and of any size where it is present.
+    """
+    scores = scored.presence.scores[:, at]
+    if scored.bank.concepts[at].source != FACTOR:
+        return scores
+    roots: Floats = np.sqrt((scores - np.quantile(scores, 0.01)).clip(0))
+    return roots
 
 
 def _confirms(scores: Floats, own: Mixture, groups: Bools, targets: Ints) -> bool:
     """Whether the groups part the scores nearly as well as they can be, and within a class too."""
     overall = float(gap(scores, groups, np.zeros_like(targets)))
     explained = overall * groups.std() / ((own.present - own.absent) * own.posterior.std() + 1e-12)
-    if explained < _EXPLAINED or not is_parted(groups, targets):
+    if explained < _EXPLAINED or not (_is_tied(scores, groups) and is_parted(groups, targets)):
         return False
     error = within(scores, 2 * targets + groups).std() / np.linalg.norm(within(groups, targets))
     return bool(gap(scores, groups, targets) - error >= _AGREEMENT * overall)

@@ -12,7 +12,7 @@ from neurosym.core.arrays import Bools, Floats
 from neurosym.core.stats import Interval
 from neurosym.debugger.cancelling import HeldOutLogits
 from neurosym.debugger.estimates import class_weights
-from neurosym.debugger.groups import FEWEST_AGAINST, estimate_groups, is_parted, pull
+from neurosym.debugger.groups import FEWEST_AGAINST, estimate_groups, is_parted, joint_groups, pull
 from neurosym.debugger.reliance import Effects, Pair
 from neurosym.debugger.repair.additions import Additions
 from neurosym.debugger.repair.fitting import Plan, fit_repair
@@ -85,7 +85,7 @@ def shortcut_groups(scored: Scored, rulings: Rulings) -> dict[int, Floats]:
     """The estimated groups of every concept that a repair may have to cancel."""
     pairs = *rulings.having(Verdict.SHORTCUT), *rulings.idle
     concepts = list(dict.fromkeys(pair.concept for pair in pairs))
-    return dict(zip(concepts, estimate_groups(scored, concepts).T, strict=True))
+    return dict(zip(concepts, joint_groups(scored, concepts).T, strict=True))
 
 
 def describe_reliances(

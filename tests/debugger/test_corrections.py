@@ -34,7 +34,16 @@ def test_an_unverified_correction_adds_to_what_the_accepted_repair_leaves(make_w
     assert diagnosis.repair.concepts == ("snow",)
     stamp = diagnosis.bank.select(["stamp"])
     after = scores_after(diagnosis.unverified, stamp, model, x)
-    assert after == pytest.approx(np.full_like(after, stamp["stamp"].threshold), abs=0.02)
+    assert after == pytest.approx(np.full_like(after, after.mean()), abs=0.02)
+
+
+def test_an_unverified_correction_favours_no_class_of_several(make_world):
+    world = make_world(("husky", "wolf", "fox", "hare", "lynx", "elk"), seed=4)
+    model, data = world.model(bias=1), world.data(bias=1)
+    bank = ns.learn_concepts(model, world.examples())
+    repair = ns.debug(model, bank, data, corrections=["wolf must not depend on snow"]).unverified
+    fresh = world.data(3000, bias=0.5)[0]
+    assert np.mean(ns.capture(repair.apply(model), fresh).logits.argmax(1) == 1) < 1 / 6
 
 
 def test_a_complete_confound_gets_advice_and_only_an_unverified_correction(make_world):

@@ -22,7 +22,7 @@ from scipy.special import softmax
 from neurosym.core.arrays import Floats
 from neurosym.debugger.cancelling import PARTS, margins
 from neurosym.debugger.estimates import class_weights, mean_and_error
-from neurosym.debugger.groups import balancing, best_blend, gap, slope_solver, within
+from neurosym.debugger.groups import balancing, best_blend, follows, slope_solver, within
 from neurosym.debugger.reliance import Pair
 from neurosym.debugger.repair.additions import Additions
 from neurosym.debugger.repair.heads import class_directions, head_change, logit_movers, regress
@@ -32,7 +32,6 @@ from neurosym.linear.recalibration import recalibrate
 ADDITION, ERASURE, REFIT = "CAV addition", "subspace erasure", "head refit"
 HALVED = 1e-3
 """A direction is halved where the examples' variance along it is this share of the layer's."""
-_RELATED = 0.5
 _CLEARLY = 2.0
 """Standard errors by which a later candidate must beat an earlier one."""
 
@@ -194,10 +193,7 @@ class _Fitter:
         scored, targets = self.scored, self.targets
         scores, chosen = scored.presence.scores, set(self.plan.concepts)
         for present in self.groups.T:
-            overall = gap(scores, present, np.zeros_like(targets))
-            tied = np.abs(overall) * present.std() >= _RELATED * scores.std(0)
-            alike = gap(scores, present, targets) * np.sign(overall) >= _RELATED * np.abs(overall)
-            chosen |= set(np.flatnonzero(tied & alike).tolist())
+            chosen |= set(np.flatnonzero(follows(scores, present, targets)).tolist())
         chosen -= {pair.concept for pair in self.plan.kept}
         concepts = (scored.bank.concepts[at] for at in sorted(chosen))
         sets = [c.examples for c in concepts if c.tap == scored.site and c.examples is not None]

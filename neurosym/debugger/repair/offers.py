@@ -12,7 +12,7 @@ import numpy as np
 from neurosym.core.answers import Verdict
 from neurosym.core.arrays import Bools, Floats
 from neurosym.debugger.cancelling import SMALLEST_GAIN
-from neurosym.debugger.groups import estimate_groups, is_parted
+from neurosym.debugger.groups import is_parted, joint_groups
 from neurosym.debugger.reliance import Pair
 from neurosym.debugger.repair.additions import Additions
 from neurosym.debugger.repair.fitting import ADDITION, ERASURE, REFIT, Plan, fit_repair
@@ -72,7 +72,7 @@ def make_offers(
     def refitted(part: Scored, rows: Bools) -> dict[str, Additions]:
         chosen = (proof.winner(scored, rows) for proof in rulings.proofs)
         own = replace(plan, pairs=tuple(dict.fromkeys([*asked, *chosen])))
-        stages = fit_repair(part, own, estimate_groups(part, own.concepts))
+        stages = fit_repair(part, own, joint_groups(part, own.concepts))
         last = stages[ADDITION]
         return {name: (last := stages.get(name, last)) for name in (ADDITION, ERASURE, REFIT)}
 
@@ -94,8 +94,8 @@ def make_offers(
         # With no samples to go by, a concept's own vector is added, which takes its own layer.
         rest = [p for p in pending if p not in wider.pairs]
         there = [p for p in rest if scored.bank.concepts[p.concept].tap == scored.site]
-        if concepts := dict.fromkeys(scored.bank.concepts[p.concept] for p in there):
-            parts.append(levelling(list(concepts), scored.site))
+        if concepts := dict.fromkeys(p.concept for p in there):
+            parts.append(levelling(scored, list(concepts)))
         offers = replace(offers, elsewhere=tuple(p for p in rest if p not in there))
         if len(compiled := (*wider.pairs, *there)) > len(done):
             unverified = _repair(scored, compiled, reduce(Additions.then, parts), None)
