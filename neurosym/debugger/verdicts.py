@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from neurosym.logic.knowledge.conceptnet import ConceptNet
 from neurosym.logic.verdicts import derive_verdicts
 
 MOST_RELIANCES = 100
+_REPEATED = 0.1
 TWIN = 0.8
 """Concepts that correlate this much, over all samples and within classes, are one question."""
 CONTEXT = frozenset({"place", "lighting", "marking", "style"})
@@ -81,8 +83,7 @@ def rule(
             return Pair(pair.concept, next(k for k in classes if k != pair.target))
         return pair
 
-    pairs = sorted(effects.reliances(), key=lambda pair: -_suspicion(scored, effects, pair))
-    pairs = pairs[:MOST_RELIANCES]
+    pairs = _ranked(scored, effects)[:MOST_RELIANCES]
     kinds = [("kind", c.name, str(c.details["kind"])) for c in scored.bank if "kind" in c.details]
     evidence = [*scored.bank.atoms(), *kinds, *(("relies", *named(pair)) for pair in pairs)]
     known = read_knowledge(kb, conceptnet, scored.bank, list(outputs), evidence)
@@ -139,6 +140,18 @@ def _subject(scored: Scored, pair: Pair) -> int | str:
     if isinstance(test, ColumnTest) and test.relation in (">", "<="):
         return test.column
     return pair.concept
+
+
+def _ranked(scored: Scored, effects: Effects) -> list[Pair]:
+    """By falling suspicion. A second `sea` for one class waits behind other things."""
+    suspicion = {pair: _suspicion(scored, effects, pair) for pair in effects.reliances()}
+    repeats: Counter[tuple[str, int]] = Counter()
+    for pair in sorted(suspicion, key=lambda pair: -suspicion[pair]):
+        if "name" in (details := scored.bank.concepts[pair.concept].details):
+            term = details["candidates"][0], pair.target
+            suspicion[pair] *= _REPEATED ** repeats[term]
+            repeats[term] += 1
+    return sorted(suspicion, key=lambda pair: -suspicion[pair])
 
 
 def _suspicion(scored: Scored, effects: Effects, pair: Pair) -> float:

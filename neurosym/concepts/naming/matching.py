@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurosym.core.arrays import Floats, Ints
+from neurosym.core.arrays import Bools, Floats, Ints
 
 SMALLEST_AUC = 0.8
 ALPHA = 0.05
 PLAUSIBLE = 0.1
 """A name is among this share of the terms that fit its crops best, whatever other crops show."""
+_SHORTLIST = 20
 _DISCOUNT = 0.5
 """How much it counts against a term that it also fits where the concept is absent. At 1, a term
 would win by being less absurd here than elsewhere."""
@@ -29,6 +30,17 @@ class NameTest:
 def ranked_terms(own: Floats, others: Floats) -> Ints:
     """The terms from best to worst, by (crops, terms) of fit to a concept's crops and others."""
     return np.argsort(_DISCOUNT * others.mean(0) - own.mean(0), kind="stable")
+
+
+def alternatives(best: int, own: Floats, others: Floats, is_thing: Bools) -> list[int]:
+    """Other terms that fit a concept: the two things that most set its crops apart come first.
+
+    The next best after "kitchen" are other rooms, which say less than "oven" and "sink" do.
+    """
+    ranked = [term for term in ranked_terms(own, others)[:_SHORTLIST].tolist() if term != best]
+    apart = others.mean(0) - own.mean(0)
+    things = sorted((term for term in ranked if is_thing[term]), key=lambda term: apart[term])
+    return list(dict.fromkeys([*things[:2], *ranked]))
 
 
 def try_term(term: int, own: Floats, others: Floats, rivals: Floats) -> NameTest:

@@ -10,10 +10,18 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from neurosym.concepts.detection import Observed, observe
 from neurosym.concepts.naming.crops import located, read_crops
-from neurosym.concepts.naming.matching import NameTest, passing, ranked_terms, try_term
-from neurosym.concepts.naming.vocabulary import PROMPT, Terms, Vocabulary, load_vocabulary
+from neurosym.concepts.naming.matching import (
+    NameTest,
+    alternatives,
+    passing,
+    ranked_terms,
+    try_term,
+)
+from neurosym.concepts.naming.vocabulary import PROMPT, THINGS, Terms, Vocabulary, load_vocabulary
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.errors import InputError
@@ -60,11 +68,12 @@ def _named(
         return bank
     terms = list(kinds)
     crops = read_crops(seen.network, found, seen.captured, as_image_text(image_text), terms, prompt)
-    tried = []
+    tried, is_thing = [], np.array([kind in THINGS for kind in kinds.values()])
     for concept, (own, others) in zip(found, crops, strict=True):
         if min(len(own), len(others)) >= _FEWEST_CROPS:
-            ranked = ranked_terms(own[::2], others[::2])[:_CANDIDATES]
-            trial = _tried(ranked[0], own[1::2], others[1::2])
+            first = int(ranked_terms(own[::2], others[::2])[0])
+            ranked = [first, *alternatives(first, own, others, is_thing)][:_CANDIDATES]
+            trial = _tried(first, own[1::2], others[1::2])
             tried.append((concept, [terms[at] for at in ranked], trial))
     concepts = {concept.name: concept for concept in bank}
     names: dict[str, str] = {}

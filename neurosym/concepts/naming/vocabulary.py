@@ -17,6 +17,8 @@ Vocabulary: TypeAlias = Words | Mapping[str, Sequence[str]]
 Terms: TypeAlias = dict[str, str | None]
 """Each term, and its kind."""
 PROMPT = "a photo of {}."
+THINGS = frozenset({"animal", "clothing", "food", "object", "person", "plant", "vehicle"})
+"""The kinds that are neither a setting nor a look."""
 _OWN = Path(__file__).with_name("vocabulary.toml")
 
 
