@@ -30,7 +30,7 @@ from neurosym.network.capture import Captured
 from neurosym.network.model import Network
 from neurosym.network.tracing import trace
 from neurosym.pipeline.result import Audit
-from neurosym.pipeline.rules import as_discovered
+from neurosym.pipeline.rules import as_discovered, in_degrees
 from neurosym.pipeline.steps import conclude, hold_out
 
 NEEDS_THE_NETWORK = (
@@ -116,7 +116,9 @@ def audit_arrays(
             raise InputError("The activations do not vary, so they have no concepts.")
         settings = dict.fromkeys(("data", "examples", "conceptnet"))
         settings |= {"corrections": [], "keep_together": group, "max_size": max_size, "seed": seed}
-        result = conclude(bank, seen, held_out, None, knowledge, None, settings, intervene=False)
+        bank, theory = in_degrees(bank, seen, held_out, knowledge, settings)
+        given = None, knowledge, None, settings, theory
+        result = conclude(bank, seen, held_out, *given, intervene=False)
         notes = NEEDS_THE_NETWORK, *result.diagnosis.notes
         result = replace(result, diagnosis=replace(result.diagnosis, notes=notes))
         if out is not None:

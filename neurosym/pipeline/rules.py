@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from neurosym.concepts.detection import Observed
+from neurosym.concepts.degrees import degrees
+from neurosym.concepts.detection import Observed, facts_of
+from neurosym.concepts.methods.factors import SOURCE as FACTOR
 from neurosym.core import progress
 from neurosym.core.arrays import Bools
 from neurosym.core.bank import ConceptBank
@@ -18,6 +20,18 @@ from neurosym.logic.knowledge.base import Knowledge
 def as_discovered(bank: ConceptBank) -> ConceptBank:
     """Marked as concepts that the user did not ask for."""
     return ConceptBank(tuple(replace(c, details={**c.details, "discovered": True}) for c in bank))
+
+
+def in_degrees(
+    bank: ConceptBank, seen: Observed, held_out: Bools, knowledge: Knowledge, settings: Summary
+) -> tuple[ConceptBank, Theory | None]:
+    """Rules that may say how much there is of a factor, and the bank with the cuts they cite."""
+    if not (factors := bank.select(c.name for c in bank if c.source == FACTOR)):
+        return bank, None
+    cuts = degrees(factors, seen.take(~held_out).captured.activations)
+    richer = bank + cuts.select(name for name in cuts.names if name not in bank)
+    theory = mimic(facts_of(seen, richer), held_out, richer, seen, knowledge, settings)
+    return richer.select(n for n in richer.names if n in bank or n in theory.concepts), theory
 
 
 def mimic(

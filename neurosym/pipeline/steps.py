@@ -36,7 +36,7 @@ from neurosym.pipeline.arrangements import with_arrangements
 from neurosym.pipeline.concepts import Plan
 from neurosym.pipeline.outputs import as_classifier, has_several
 from neurosym.pipeline.result import Audit
-from neurosym.pipeline.rules import mimic
+from neurosym.pipeline.rules import in_degrees, mimic
 
 FEWEST_SAMPLES = 6
 
@@ -78,6 +78,9 @@ def reason(
     bank, objects, theory = with_arrangements(
         bank, seen, held_out, plan.objects, plan.sources.objects, rules, seed
     )
+    if plan.discover and not (objects and objects.arrangements):
+        bank, graded = in_degrees(bank, seen, held_out, knowledge, settings)
+        theory = graded or theory
     given = plan.examples, knowledge, conceptnet, settings
     return conclude(bank, seen, held_out, *given, theory, objects)
 
