@@ -3,8 +3,8 @@
     python benchmarks/discovery.py PART... [--seeds 0 5] [--no-names]
 
 The parts are waterbirds, waterbirds-biased, bar, coco, fashion, imagenet, ace and time. Seeds share
-the passes through the cache. Naming takes about 90 CPU seconds a seed. The answers to questions are
-simulated from annotations that the audit never sees.
+the passes through the cache. Naming takes about 100 CPU seconds a seed. The answers to questions
+are simulated from annotations that the audit never sees.
 """
 
 import argparse
@@ -77,13 +77,8 @@ def predictions(model, diagnosis, x):
     return head(torch.tensor(x)).argmax(1).numpy()
 
 
-def rules_text(result, literals):
-    facts, held_out = result.facts, result.held_out
-    theory = ns.induce(facts.take(~held_out), held_out=facts.take(held_out), max_size=literals)
-    return (
-        f"rules {result.theory.fidelity:.1%} in {result.theory.size} literals; "
-        f"within {literals}, {theory.fidelity:.1%}"
-    )
+def rules_text(result):
+    return f"rules {result.theory.fidelity:.1%} in {result.theory.size} literals"
 
 
 @cache
@@ -124,11 +119,13 @@ def waterbirds(split, seed):
         steps.append(worst(predictions(model, diagnosis, x[test])))
     before = model.module.fc(torch.tensor(x[test])).argmax(1).numpy()
     peer = fit_dfr(x[audited], y[audited], place[audited], seed)(x[test])
+    holds = result.bank.log_odds({result.bank.taps[0]: x[test]}) >= 0
+    said = result.theory.predict(ns.Facts.of(holds, result.bank.names)) == "waterbird"
     return (
         f"first {first} (background {is_background(first)}, water or forest "
         f"{is_among(first, f'{WATER}, {FOREST}')}); worst group {worst(before)}, "
         f"after 0 to 3 answers {', '.join(steps)}, DFR {worst(peer)}; "
-        f"{rules_text(result, 20)}; {answers}"
+        f"{rules_text(result)}, {np.mean(said == before):.1%} on test photos; {answers}"
     )
 
 
@@ -174,7 +171,7 @@ def coco(seed):
             best = concept.details.get("candidates", [])[:3]
             terms = ", ".join([*matched, *(SYNONYMS.get(k, k) for k in matched)])
             hits.append(any(is_among(term, terms) for term in best))
-            lines.append(f"  {concept.name}: {best} for {matched}")
+            lines.append(f"  {concept.name}: {best} for {matched}, AUC {max(areas.values()):.2f}")
     return "\n".join([f"{sum(hits)} of {len(hits)} have their category among three names", *lines])
 
 
@@ -186,14 +183,14 @@ def fashion_task():
 
 def fashion(seed):
     result = ns.audit(*fashion_task(), names=False, seed=seed, show_progress=False)
-    return rules_text(result, 40)
+    return rules_text(result)
 
 
 def imagenet(seed):
     model, data = ns.load_model("hf:microsoft/resnet-50"), DATA / "imagenet-classes"
     result = ns.audit(model, data, DATA / "dtd", seed=seed, show_progress=False)
     added = sum(concept.source == "dictionary" for concept in result.bank)
-    return f"{added} factors added; rules {result.theory.fidelity:.1%} in {result.theory.size}"
+    return f"{added} factors added; {rules_text(result)}"
 
 
 def ace(seed):

@@ -17,6 +17,7 @@ from matplotlib import cm, pyplot
 from torch.utils.data import DataLoader, TensorDataset
 
 import neurosym as ns
+from neurosym.concepts.methods.amounts import SPARSITY
 from neurosym.core.bank import Tap
 from neurosym.core.stats import auc
 from neurosym.linear.dictionary import encode, fit_dictionary
@@ -28,8 +29,9 @@ from overcomplete.sae import TopKSAE, train_sae  # noqa: E402
 
 
 def ours(rows, count):
-    atoms = fit_dictionary(rows / np.linalg.norm(rows, axis=1, keepdims=True), count)
-    return lambda fresh: (codes := encode(fresh, atoms), codes @ atoms)
+    fitted = rows / np.sqrt(np.linalg.norm(rows, axis=1, keepdims=True))
+    atoms = fit_dictionary(fitted, count, sparsity=SPARSITY)
+    return lambda fresh: (codes := encode(fresh, atoms, SPARSITY), codes @ atoms)
 
 
 def their_nmf(rows, count):

@@ -35,7 +35,8 @@ def learn_dictionary(
     """Find up to `count` recurring things in a layer, as `factor_1`, `factor_2` and so on.
 
     For pictures they are found among the layer's positions, and `patch_photos` shows where. For
-    any other input they are found among the samples' pooled activations.
+    any other input they are found among the samples' pooled activations. Factors that are parts of
+    one thing also get a further factor, for the whole.
     """
     if count < 1:
         raise InputError(f"Ask for 1 or more factors, not {count}.")
