@@ -20,6 +20,7 @@ _ON_CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
 _TAKE_CPU_INDICES = "aten::index", "aten::_index_put_impl_"
 _kernels = torch.library.Library("aten", "IMPL")
 _generator = torch.Generator()
+_CONVOLUTIONS = aten.convolution, aten.convolution_backward
 _PRODUCTS = "aten::mm", "aten::addmm", "aten::bmm", "aten::mv", "aten::addmv", "aten::dot"
 
 
@@ -93,8 +94,16 @@ def _compute(op, *args, **kwargs):
     call = op
     if any(isinstance(value, Number) and str(kind.type) == "Tensor" for value, kind in kinds):
         call = op.overloadpacket
+    if op.overloadpacket in _CONVOLUTIONS and args[0].dtype.itemsize == 2:
+        call = partial(_in_float32, call)
     run = _with_own_generator if torch.Tag.nondeterministic_seeded in op.tags else lambda f: f()
     return tree_map_only(torch.Tensor, wrap, run(partial(call, *args, **kwargs)))
+
+
+def _in_float32(call, *args):
+    """A GPU also sums in float32, and most CPUs are many times slower in half precision."""
+    found = call(*tree_map_only(torch.Tensor, torch.Tensor.float, args))
+    return tree_map_only(torch.Tensor, lambda tensor: tensor.to(args[0].dtype), found)
 
 
 def _as_tf32(tensor):

@@ -46,8 +46,11 @@ def poolings(model, inputs, layer):
 
 
 def uses(w, bank):
+    """Not the shares of stable verdicts, in which rounding may turn one vote of two."""
     assessed = ns.assess(w.model, bank, w.data, examples=w.examples)
-    return [m.value for concept in assessed for m in concept.evidence.measures.values()]
+    return [
+        c.evidence.measures[name].value for c in assessed for name in ("effect", "random_effect")
+    ]
 
 
 def corrections(w, bank):
