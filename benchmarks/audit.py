@@ -129,26 +129,31 @@ def rates(scratch: Path, photos: int) -> None:
         busy = sum(spent.user + spent.system for spent in workers)
         return np.array([time.perf_counter(), time.process_time(), busy])
 
-    def rate(title: str, call, count: int = photos) -> None:
+    def spent(call, samples) -> np.ndarray:
         start = clocks()
-        call()
-        wall, own, workers = 1e3 * (clocks() - start) / count
+        call(samples)
+        return clocks() - start
+
+    def rate(title: str, call, samples, few=()) -> None:
+        """What a call on a `few` others takes is the cost of any call, and is left out."""
+        fixed = spent(call, few) if len(few) else 0
+        wall, own, workers = 1e3 * (spent(call, samples) - fixed) / (len(samples) - len(few))
         shares = f", {workers:.2f} ms in workers: {workers / own:.0f} times" * bool(workers)
         print(f"{title:<32} {1e3 / wall:7.0f} photos/s, {own:.3f} ms of own CPU{shares}")
 
-    rate("one process", whole := partial(ns.capture, network, data, workers=0))
-    rate("from the cache", whole)
+    rate("one process", whole := partial(ns.capture, network, workers=0), ns.load_data(data))
+    rate("from the cache", whole, ns.load_data(data))
     # With many small photos, the caller's cost for each stands out from its cost for the call.
-    many = ns.load_data(write_crops(scratch / "many", 10 * photos, SMALL_SIDE + 4))
+    many = ns.load_data(write_crops(scratch / "many", 20 * photos, SMALL_SIDE + 4))
     small = trace(small_model(), many)
     bank = ns.learn_concepts(small, DATA / "dtd")
-    others, start = write_crops(scratch / "others", photos, 257), time.perf_counter()
+    first, few, rest = (many.take(rows) for rows in np.split(np.arange(len(many)), [400, 800]))
+    start = time.perf_counter()
     with ns.on_ray("local"):
-        ns.capture(small, many.take(range(400)))
+        ns.capture(small, first)
         print(f"Ray and its workers start in {time.perf_counter() - start:.0f} s")
-        rate("Ray: activations", partial(ns.capture, network, others))
-        rate("Ray: activations, small photos", partial(ns.capture, small, many), len(many))
-        rate("Ray: facts, small photos", partial(ns.extract_facts, small, bank, many), len(many))
+        rate("Ray: activations, small photos", partial(ns.capture, small), rest, few)
+        rate("Ray: facts, small photos", partial(ns.extract_facts, small, bank), rest, few)
 
 
 if __name__ == "__main__":

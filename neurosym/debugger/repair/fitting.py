@@ -25,7 +25,7 @@ from neurosym.debugger.estimates import class_weights, mean_and_error
 from neurosym.debugger.groups import balancing, best_blend, follows, slope_solver, within
 from neurosym.debugger.reliance import Pair
 from neurosym.debugger.repair.additions import Additions
-from neurosym.debugger.repair.heads import class_directions, head_change, logit_movers, regress
+from neurosym.debugger.repair.heads import class_directions, head_change, regress
 from neurosym.debugger.scored import Scored
 from neurosym.linear.recalibration import recalibrate
 
@@ -224,12 +224,12 @@ class _Fitter:
     def _for_targets_alone(self, weight: Floats) -> Additions:
         """Level the margin of each class that is named, and move the others as little as can be."""
         outputs, concepts = np.unique(self.targets), self.plan.concepts
-        logits = self.scored.logits.astype(float)
         slopes = np.zeros((len(concepts), len(weight)))
         for concept, target in self.plan.pairs * 2:
             rivals = np.union1d(outputs, self.scored.predicted)
             rivals = np.union1d(rivals, target) if len(rivals) > 1 else np.arange(len(weight))
-            at, now = concepts.index(concept), (logits - self.readings @ slopes)[:, rivals]
+            at = concepts.index(concept)
+            now = self.scored.logits[:, rivals] - self.readings @ slopes[:, rivals]
             slopes[at, target] += self.slopes[at] @ margins(
                 now, int(np.searchsorted(rivals, target))
             )
@@ -239,8 +239,11 @@ class _Fitter:
             100.0,
             1.0,
         )
+        centred = (weight - np.average(weight, 0, care**2)) * care[:, None]
         wanted = (slopes - np.average(slopes, 1, care**2)[:, None]) * care
-        return self._cancelling(wanted @ logit_movers(weight, care))
+        gram = centred.T @ centred
+        gram[np.diag_indices_from(gram)] += 1e-12 * np.trace(gram)
+        return self._cancelling(np.linalg.solve(gram, centred.T @ wanted.T).T)
 
     def _cancelling(self, patterns: Floats) -> Additions:
         """Take (concepts, channels) from the site for each unit of a concept's reading."""

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, TypeVar, cast
-
 import numpy as np
 
 from neurosym.core.arrays import Floats, Ints
@@ -18,7 +14,6 @@ from neurosym.network.traced import Head
 
 THRESHOLDS, BALANCED_REFIT = "moving the thresholds", "class-balanced refit"
 PENALTY = 10.0
-Solved = TypeVar("Solved")
 
 
 def class_directions(head: Head, targets: Ints) -> Floats | None:
@@ -28,38 +23,10 @@ def class_directions(head: Head, targets: Ints) -> Floats | None:
     """
     if len(np.unique(targets)) < len(head.weight):
         return None
-    return _class_directions(head.weight)
-
-
-def _remembered(solve: Callable[..., Solved]) -> Callable[..., Solved]:
-    """Every fold of a repair asks the same of one head, so the last answer is kept."""
-    last: list[Any] = []
-
-    @wraps(solve)
-    def call(*arrays: Floats) -> Solved:
-        asked, answer = last or ((), None)
-        if not (asked and all(map(np.array_equal, asked, arrays))):
-            last[:] = arrays, (answer := solve(*arrays))
-        return cast(Solved, answer)
-
-    return call
-
-
-@_remembered
-def _class_directions(weight: Floats) -> Floats | None:
-    centred = (weight - weight.mean(0)).astype(float)
+    centred = (head.weight - head.weight.mean(0)).astype(float)
     if np.linalg.matrix_rank(centred, rtol=1e-5) < len(centred) - 1:
         return None
     return np.linalg.pinv(centred, 1e-5).T
-
-
-@_remembered
-def logit_movers(weight: Floats, care: Floats) -> Floats:
-    """(classes, channels): from changes of the logits, times their `care`, to the nearest shift."""
-    centred = (weight - np.average(weight, 0, care**2)) * care[:, None]
-    gram = centred.T @ centred
-    gram[np.diag_indices_from(gram)] += 1e-12 * np.trace(gram)
-    return np.linalg.solve(gram, centred.T).T
 
 
 def regress(scored: Scored, x: Floats, weights: Floats, wanted: Floats) -> tuple[Floats, Floats]:
