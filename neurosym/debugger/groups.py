@@ -12,8 +12,8 @@ from functools import cached_property
 
 import numpy as np
 
-from neurosym.concepts.methods.factors import SOURCE as FACTOR
 from neurosym.core.arrays import Bools, Floats, Ints
+from neurosym.core.bank import FACTOR
 from neurosym.core.stats import Z95, Interval
 from neurosym.debugger.estimates import class_weights
 from neurosym.debugger.scored import Scored
@@ -29,6 +29,8 @@ _TRUST = 2.0
 """The weight of the concept's own detector, beside one that was trained to agree with itself."""
 _MOST_ROUNDS = 12
 _RELATED = 0.5
+_MOST_APART = 0.07
+"""Of the samples. Two estimates that differ on more tell of a third thing, such as indoors."""
 _RELIABLE = 0.7
 """A score is cancelled in full where, on equal groups, the concept is this much of it."""
 PENALTY = 1.0
@@ -55,7 +57,9 @@ def joint_groups(scored: Scored, concepts: Sequence[int]) -> Floats:
     signs = np.array([follows(scores, groups[:, at], scored.targets) for at in free])
     left = np.ones(len(free), bool)
     for at in range(len(free)):
-        together = left & (signs[at] * signs[:, at] > 0)
+        sides = (groups[:, free] > 0.5) == (signs[at] > 0)
+        agreeing = np.mean(sides != sides[:, [at]], 0) <= _MOST_APART
+        together = left & agreeing & (signs[at] * signs[:, at] > 0)
         if left[at] and together.sum() > 1:
             joined = (scores / scores.std(0))[:, together] @ signs[at, together]
             chances = estimator.one(joined, groups[:, free[at]] > 0.5, True)[:, None]

@@ -51,3 +51,11 @@ def test_a_score_that_barely_leans_towards_a_class_is_not_taken_for_that_class()
     x = rng.laplace(size=(2000, 6)) + np.outer(labels, [0.5, 4, 0, 0, 0, 0])
     groups = estimate_groups(_scored(x, labels, np.eye(6)[:1]), [0])[:, 0] > 0.5
     assert np.mean(groups == labels) < 0.7
+
+
+def test_two_backgrounds_of_three_keep_their_own_estimates():
+    rng, labels = np.random.default_rng(0), np.arange(2000) % 2
+    ground = np.where(rng.random(2000) < 0.6, labels, rng.integers(3, size=2000))
+    x = 0.5 * rng.normal(size=(2000, 6)) + 3 * np.eye(6)[ground]
+    groups = joint_groups(_scored(x, labels, np.eye(6)[:2]), [0, 1]) > 0.5
+    assert np.mean(groups == (ground[:, None] == [0, 1])) > 0.99
