@@ -5,20 +5,18 @@ A network weighs how much there is of a thing, and one threshold loses most of t
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TypeVar
-
-import numpy as np
+from itertools import combinations
 
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import Concept, ConceptBank, Evidence, Tap
+from neurosym.core.theory import Clash
 from neurosym.linear.detectors import otsu
 
 SOURCE = "degree"
-LEAST, MOST = "no_trace_of_", "much_"
+_PREFIXES = {-1: "no_trace_of_", 1: "much_"}
 _FEWEST = 10
 """Samples on each side of a cut."""
 _MOST_SAMPLES = 4000
-Name = TypeVar("Name", str, str | None)
 
 
 def degrees(factors: ConceptBank, activations: Mapping[Tap, Floats]) -> ConceptBank:
@@ -29,42 +27,55 @@ def degrees(factors: ConceptBank, activations: Mapping[Tap, Floats]) -> ConceptB
     return ConceptBank(tuple(degree for factor, own in each for degree in _degrees(factor, own)))
 
 
-def with_degrees(bank: ConceptBank, changes: Mapping[str, Name]) -> dict[str, Name]:
-    """New names of concepts, or None for those that are dropped; and the same for their degrees."""
-    own = {concept.name for concept in bank if concept.source == SOURCE}
-    following = {
-        prefix + old: new and prefix + new
-        for old, new in changes.items()
-        for prefix in (LEAST, MOST)
-        if prefix + old in own
-    }
-    return following | dict(changes)
+def clashes(bank: ConceptBank) -> Iterator[Clash]:
+    """The values that a factor and its degrees never have together."""
+    found = [concept for concept in bank if concept.degree_of]
+    for degree in found:
+        if str(degree.degree_of) in bank:
+            yield (degree.name, True), (str(degree.degree_of), side_of(degree) < 0)
+    for one, other in combinations(found, 2):
+        if one.degree_of == other.degree_of:
+            yield (one.name, True), (other.name, True)
+
+
+def side_of(degree: Concept) -> int:
+    """1 for a degree that implies its factor, and -1 for one that rules it out."""
+    return int(degree.details["side"])
+
+
+def following(degree: Concept, old: Concept, new: Concept) -> Concept:
+    """The degree once its factor has a `new` detector, as far from the threshold as it was."""
+    shift = side_of(degree) * (new.threshold - old.threshold)
+    return replace(
+        degree,
+        weights=side_of(degree) * new.weights,
+        threshold=degree.threshold + shift,
+        levels=degree.levels and (degree.levels[0] + shift, degree.levels[1] + shift),
+        threshold_from=new.threshold_from,
+    )
 
 
 def _degrees(factor: Concept, scores: Floats) -> Iterator[Concept]:
-    """Each has the factor's detector, and so its verdicts, but none of its cautions."""
-    evidence = Evidence(factor.evidence.auc, factor.evidence.readable, factor.evidence.used)
-    details = {k: factor.details[k] for k in ("discovered", "kind") if k in factor.details}
-    for prefix, sign in (LEAST, -1), (MOST, 1):
-        beyond = sign * scores[sign * scores > sign * factor.threshold]
+    """Each has the factor's detector, and so its verdicts."""
+    evidence = Evidence(None, factor.evidence.readable, factor.evidence.used)
+    shared = {k: factor.details[k] for k in ("discovered", "kind") if k in factor.details}
+    for side, prefix in _PREFIXES.items():
+        beyond = side * scores[side * scores > side * factor.threshold]
         if len(beyond) < 2 * _FEWEST:
             continue
-        cut = float(otsu(beyond[:, None])[0])
-        holds = sign * scores >= cut
-        if _FEWEST <= holds.sum() <= len(beyond) - _FEWEST:
+        holds = beyond >= (cut := float(otsu(beyond[:, None])[0]))
+        if min(holds.sum(), (~holds).sum()) >= _FEWEST:
             yield replace(
                 factor,
                 name=prefix + factor.name,
-                weights=sign * factor.weights,
+                weights=side * factor.weights,
                 threshold=cut,
-                direction=None if factor.direction is None else sign * factor.direction,
-                levels=(
-                    float(np.mean(sign * scores[~holds])),
-                    float(np.mean(sign * scores[holds])),
-                ),
+                direction=None if factor.direction is None else side * factor.direction,
+                levels=(float(beyond[~holds].mean()), float(beyond[holds].mean())),
+                scale=float(beyond.std()) / 4,
                 examples=None,
                 source=SOURCE,
                 evidence=evidence,
-                details=details,
-                pattern=None if factor.pattern is None else sign * factor.pattern,
+                details=shared | {"degree_of": factor.name, "side": side},
+                pattern=None if factor.pattern is None else side * factor.pattern,
             )

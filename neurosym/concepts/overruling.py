@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from neurosym.concepts.calibration import settled
+from neurosym.concepts.degrees import following, side_of
 from neurosym.concepts.detection import observe
 from neurosym.concepts.reading import annotated
 from neurosym.core.arrays import Floats
@@ -52,6 +53,12 @@ def overrule(
         concept.name: _taught(concept, seen.captured.activations[concept.tap], column)
         for concept, column in zip(named, table.T, strict=True)
     }
+    for degree in (c for c in bank if c.degree_of in labels and c.name not in labels):
+        factor = str(degree.degree_of)
+        marks = table[:, [named.names.index(factor)]]
+        ruled_out = np.where(marks == (side_of(degree) < 0), 0, np.nan)
+        moved = ConceptBank((following(degree, named[factor], taught[factor]),))
+        (taught[degree.name],) = annotated(moved, samples, ruled_out)
     return ConceptBank(tuple(taught.get(concept.name, concept) for concept in bank))
 
 

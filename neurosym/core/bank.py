@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
+FACTOR = "dictionary"
+"""The `source` of a factor."""
 _ARRAYS = "weights", "direction", "examples", "pattern"
 _CITING = "confounded", "inseparable"
 """The evidence facts that name another concept."""
@@ -135,6 +137,11 @@ class Concept:
     def layer(self) -> str:
         return self.tap.layer
 
+    @property
+    def degree_of(self) -> str | None:
+        """The factor of which this is a further cut, as `much_sea` is of `sea`."""
+        return self.details.get("degree_of")
+
     def atoms(self) -> Iterator[Atom]:
         """The concept's evidence, as facts."""
         evidence = self.evidence
@@ -201,10 +208,22 @@ class ConceptBank:
 
     def rename(self, names: Mapping[str, str]) -> ConceptBank:
         """A bank in which each key of `names` goes by its value, in evidence too."""
+        names = self.with_degrees(names)
         renamed = {old: replace(self[old], name=new) for old, new in names.items()}
+        for c in (c for c in self if c.degree_of in names):
+            details = {**c.details, "degree_of": names[str(c.degree_of)]}
+            renamed[c.name] = replace(renamed.get(c.name, c), details=details)
         return ConceptBank(
             tuple(replace(renamed.get(c.name, c), evidence=c.evidence.renamed(names)) for c in self)
         )
+
+    def with_degrees(self, names: Mapping[str, str]) -> dict[str, str]:
+        """New names by old, and those that follow for degrees that are named after a factor."""
+        return {
+            c.name: c.name.removesuffix(factor) + names[factor]
+            for c in self
+            if (factor := c.degree_of) and factor in names and c.name.endswith(factor)
+        } | dict(names)
 
     def scores(self, activations: Mapping[Tap, Floats]) -> Floats:
         """(samples, concepts): the detectors' raw scores, from (samples, channels) for each tap."""

@@ -47,6 +47,9 @@ class Provenance:
     """Of fidelity, where the tested rows are not one independent sample for the final rules."""
 
 
+Clash = tuple[tuple[str, bool], ...]
+
+
 class CurvePoint(NamedTuple):
     """The held-out fidelity that a theory of this size reached."""
 
@@ -72,6 +75,8 @@ class Theory(DecisionList):
     """Heads of definitions that are also read from the sample."""
     arrangements: tuple[str, ...] = ()
     """Lines of ASP that define some of its concepts from a picture's objects."""
+    clashes: tuple[Clash, ...] = ()
+    """Values that two of its concepts never have together, which no explanation proposes."""
 
     def __str__(self) -> str:
         return theory_text(self.summary())
@@ -193,6 +198,7 @@ class Theory(DecisionList):
             "labels": self.labels,
             **({"observed": self.observed} if self.observed else {}),
             **({"arrangements": self.arrangements} if self.arrangements else {}),
+            **({"clashes": self.clashes} if self.clashes else {}),
             "fidelity": self.fidelity,
             "search": self.search and asdict(self.search),
             "curve": self.curve,

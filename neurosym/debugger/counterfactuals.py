@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from neurosym.concepts.detection import observe
-from neurosym.core.arrays import Floats, Ints
+from neurosym.core.arrays import Bools, Floats, Ints
 from neurosym.core.bank import Concept, ConceptBank
 from neurosym.core.progress import step
 from neurosym.data.arguments import Model, ObservedData
@@ -66,11 +66,21 @@ class Interventions:
 
     def limits(self, rows: Ints) -> Floats:
         """(rows, concepts): the furthest weight, negative where the concept holds."""
-        return self._towards(self._extremes, rows)
+        return np.where(self.scored.is_degree, 0, self._towards(self._extremes, rows))
 
-    def flips(self, rows: Ints) -> Floats:
-        """(rows, concepts): the weight that reaches the other typical level."""
-        return self._towards(self._levels, rows)
+    def flips(self, rows: Ints, chosen: Bools) -> Floats:
+        """(rows, concepts): the weights that take the `chosen` to their other typical level.
+
+        Of a factor and its degrees, only the furthest move is made, since it passes the others.
+        """
+        weights, bank = self._towards(self._levels, rows) * chosen, self.scored.bank
+        lengths = np.abs(weights) * np.ptp(self._levels, axis=0)
+        factors = np.array([concept.degree_of or concept.name for concept in bank])
+        for factor in set(factors[self.scored.is_degree]):
+            own = factors == factor
+            weights[:, own] *= lengths[:, own] == lengths[:, own].max(1, keepdims=True)
+        flips: Floats = weights
+        return flips
 
     def _towards(self, ends: Floats, rows: Ints) -> Floats:
         found, (absent, present) = self.scored.presence.take(rows), self._levels

@@ -54,7 +54,7 @@ def try_proposals(
     for batch, respond in interventions.responses(proposed) if len(proposed) else ():
         chosen = np.array([[name in changes[row] for name in names] for row in batch])
         outputs = respond(
-            torch.tensor(interventions.flips(batch) * chosen, dtype=torch.float32)
+            torch.tensor(interventions.flips(batch, chosen), dtype=torch.float32)
         ).argmax(1)
         for row, output in zip(batch.tolist(), outputs.tolist(), strict=True):
             tried[row] = Proposal(changes[row], bool(output == scored.targets[row]))

@@ -12,7 +12,6 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from neurosym.concepts.degrees import SOURCE as DEGREE
 from neurosym.concepts.evidence.location import gradient_tap, locate
 from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import Concept, Tap
@@ -116,7 +115,7 @@ def measure_effects(scored: Scored, outputs: Ints, seed: int) -> Effects:
     is_word = [[isinstance(concept.definition, WordTest)] for concept in scored.bank]
     smallest = np.where(is_word, SMALLEST_WORD_EFFECT, SMALLEST_EFFECT)
     reach = np.where(np.minimum(confirmed, size - Z95 * errors) >= smallest, confirmed * spread, 0)
-    reach[[concept.source == DEGREE for concept in scored.bank]] = 0  # Its factor is asked about.
+    reach[scored.is_degree] = 0
     return Effects(outputs, values, errors, shares, reach)
 
 

@@ -90,6 +90,12 @@ class Scored:
         return self.presence.holds
 
     @cached_property
+    def is_degree(self) -> Bools:
+        """(concepts,): further cuts of another concept, which stands for them in every finding."""
+        names = set(self.bank.names)
+        return np.array([concept.degree_of in names for concept in self.bank], bool)
+
+    @cached_property
     def values(self) -> Floats:
         """(samples, concepts): the best measure of each concept."""
         return self.presence.values

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -144,9 +145,10 @@ def find_slices(scored: Scored, hidden: object, unmatched: Sequence[str]) -> tup
 def conditions_of(scored: Scored, hidden: object) -> tuple[list[Condition], Bools]:
     """The concepts and the columns' values, and (samples, conditions): where each holds."""
     found = list(_column_conditions(scored, hidden))
-    conditions = [Condition(c, None, None, f"holds(S,{term(c)})") for c in scored.bank.names]
+    names = compress(scored.bank.names, ~scored.is_degree)
+    conditions = [Condition(c, None, None, f"holds(S,{term(c)})") for c in names]
     conditions += [condition for condition, _ in found]
-    return conditions, np.column_stack([scored.holds, *(member for _, member in found)])
+    return conditions, np.column_stack([scored.holds[:, ~scored.is_degree], *(m for _, m in found)])
 
 
 def _p_values(table: Bools, wrong: Bools, clusters: Ints) -> Floats:

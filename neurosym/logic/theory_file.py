@@ -53,6 +53,7 @@ def load_theory(path: PathLike) -> Theory:
         arrangements=arrangements,
         labels=about.get("labels"),
         observed=tuple(about.get("observed", ())),
+        clashes=tuple(tuple(map(tuple, clash)) for clash in about.get("clashes", ())),
     )
     if about.get("digest") != theory.digest:
         return theory

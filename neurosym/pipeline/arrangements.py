@@ -14,13 +14,12 @@ from neurosym.concepts.detection import Observed, facts_of
 from neurosym.concepts.evidence.assessment import assess
 from neurosym.concepts.evidence.readability import FEWEST_EXAMPLES
 from neurosym.concepts.gaps import missing_from
-from neurosym.concepts.methods import factors
 from neurosym.concepts.methods.annotated import annotated_concepts
 from neurosym.concepts.methods.dictionary import takes_pictures
 from neurosym.concepts.regions import concept_regions
 from neurosym.core import progress, stats
 from neurosym.core.arrays import Bools, evenly
-from neurosym.core.bank import ConceptBank
+from neurosym.core.bank import FACTOR, ConceptBank
 from neurosym.core.errors import InputError
 from neurosym.core.facts import Facts
 from neurosym.core.objects import Arrangement, Objects
@@ -81,7 +80,7 @@ def with_arrangements(
     is_asked = given is not None or _is(source, "maps")
     if not (is_asked or (source is None and _has_cheap_maps(seen, bank))):
         return bank, None, None
-    found = bank.select(c.name for c in bank if c.source == factors.SOURCE and is_asked)
+    found = bank.select(c.name for c in bank if c.source == FACTOR and is_asked)
     own = bank.select(name for name in bank.names if name not in found) or bank
     flat = mimic(facts := facts_of(seen, own), held_out)
     kept = flat if len(own) == len(bank) else None

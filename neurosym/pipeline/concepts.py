@@ -163,7 +163,10 @@ def observe_concepts(
         factors = missing_from(bank, factors, fitting.captured)
     bank = with_named(bank, as_discovered(numbered(factors, bank.names)), seen, terms)
     if not len(bank):
-        raise InputError("No concept holds of some of the samples and not of others.")
+        raise InputError(
+            f"No concept holds of some of these {len(samples)} samples and not of others. "
+            "Give more samples, or examples of concepts."
+        )
     return seen, bank
 
 

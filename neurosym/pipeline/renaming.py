@@ -53,6 +53,7 @@ def renamed_theory(theory: Theory, names: Mapping[str, str]) -> Theory:
         definitions=tuple(derived),
         arrangements=renamed_rules(theory.arrangements, names),
         observed=tuple(names.get(name, name) for name in theory.observed),
+        clashes=tuple(tuple((names.get(c, c), v) for c, v in one) for one in theory.clashes),
     )
 
 

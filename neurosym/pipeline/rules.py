@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from neurosym.concepts.degrees import degrees
+from neurosym.concepts.degrees import clashes, degrees
 from neurosym.concepts.detection import Observed, facts_of
-from neurosym.concepts.methods.factors import SOURCE as FACTOR
 from neurosym.core import progress
 from neurosym.core.arrays import Bools
-from neurosym.core.bank import ConceptBank
+from neurosym.core.bank import FACTOR, ConceptBank
 from neurosym.core.facts import OTHER, Facts
 from neurosym.core.theory import Theory
 from neurosym.display.figures import Summary
@@ -61,4 +60,5 @@ def mimic(
             keep_together=None if groups is None else dict(zip(samples.names, groups, strict=True)),
             seed=settings["seed"],
         )
-    return theory.defined_from(facts.objects)
+    cited = bank.select(name for name in theory.concepts if name in bank)
+    return replace(theory, clashes=tuple(clashes(cited))).defined_from(facts.objects)

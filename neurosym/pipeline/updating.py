@@ -12,7 +12,6 @@ import numpy as np
 import torch
 
 from neurosym.concepts import overruling
-from neurosym.concepts.degrees import with_degrees
 from neurosym.concepts.detection import Observed, facts_of, observe
 from neurosym.concepts.methods.defined import regrounded
 from neurosym.concepts.sources import load_concepts
@@ -78,7 +77,8 @@ def update_run(
     names = {renaming.concept_named(bank.names, old): new for old, new in (rename or {}).items()}
     if blank := [old for old, new in names.items() if not new.strip()]:
         raise InputError(f"The new name of {listing(blank)} is empty.")
-    names, dropped = with_degrees(bank, names), list(with_degrees(bank, dict.fromkeys(dropped)))
+    names = bank.with_degrees(names)
+    dropped += [concept.name for concept in bank if concept.degree_of in dropped]
     fate = {name: None if name in dropped else names.get(name, name) for name in bank.names}
     bank = renaming.without(bank, dropped).rename(names)
     # New answers may use either name.

@@ -60,7 +60,7 @@ def weighing(tmp_path_factory):
     model = nn.Sequential(layers).requires_grad_(False)
     model.head.weight[:] = torch.eye(2)
     amounts = 3 * torch.rand(1500, 2, generator=torch.Generator().manual_seed(0))
-    data = amounts, amounts.argmax(1)
+    data = amounts, (amounts + 0.3 * amounts.roll(1, 0)).argmax(1)
     run = tmp_path_factory.mktemp("weighing") / "run"
     return model, data, run, ns.audit(model, data, out=run, show_progress=False)
 
@@ -78,6 +78,29 @@ def test_rules_say_how_much_there_is_of_a_factor(weighing):
     assert not {reliance.concept for reliance in result.diagnosis.reliances} & set(degrees)
 
 
+def test_no_explanation_or_finding_takes_a_factor_for_several_things(weighing):
+    *_, run, result = weighing
+    stored, facts = ns.load_run(run), result.facts
+    assert stored.theory.clashes == result.theory.clashes != ()
+    for at, predicted in enumerate(result.theory.predict(facts)[:40]):
+        change = stored.explain(facts.samples[at], why_not=1 - int(predicted)).literals
+        row = facts.row(at) | change
+        assert not any(all(row[c] == v for c, v in clash) for clash in result.theory.clashes)
+    errors = [error for error in result.diagnosis.errors if error.counterfactual]
+    cited = {name for error in errors for name in error.counterfactual.weights}
+    assert cited | {one.concept for one in result.diagnosis.slices} == {"factor_1", "factor_2"}
+
+
+def test_degrees_agree_with_a_user_who_overrules_their_factor(weighing):
+    model, data, _, result = weighing
+    much = next(concept for concept in result.bank if concept.name.startswith("much_"))
+    marked = np.flatnonzero(result.facts.column(much.name))[:5].tolist()
+    bank = ns.overrule(model, result.bank, data, {much.degree_of: dict.fromkeys(marked, False)})
+    facts = ns.extract_facts(model, bank, data)
+    assert facts.column(much.name).any()
+    assert facts.column(much.degree_of)[facts.column(much.name)].all()
+
+
 def test_degrees_follow_their_factor_when_it_is_renamed_or_dropped(weighing):
     model, data, run, before = weighing
     changes = {"rename": {"factor_1": "sea"}, "drop": ["factor_2"]}
@@ -85,3 +108,4 @@ def test_degrees_follow_their_factor_when_it_is_renamed_or_dropped(weighing):
     kept = [name for name in before.bank.names if name.endswith("factor_1")]
     assert len(kept) > 1 and not any(name.endswith("factor_2") for name in after.bank.names)
     assert {name.replace("factor_1", "sea") for name in kept} <= set(after.bank.names)
+    assert {concept.degree_of for concept in after.bank} == {None, "sea"}

@@ -105,6 +105,10 @@ def test_factors_are_the_planted_things_and_say_where_they_are(world):
         assert np.asarray(photo).mean((0, 1)) == pytest.approx([255, 0, 0], abs=3)
 
 
+def test_tcav_gives_a_factor_no_p_value_from_the_positions_that_made_it(world):
+    assert ns.tcav(world.model, world.bank, world.x, [1]).p_value.isna().all()
+
+
 def test_an_audit_reads_each_picture_once_and_learns_from_none_that_is_held_out(world, monkeypatch):
     monkeypatch.setattr(dictionary, "_MOST_PICTURES", 60)
     model, read = build(), []

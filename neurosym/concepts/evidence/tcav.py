@@ -17,7 +17,7 @@ from neurosym.concepts.evidence.readability import FEWEST_EXAMPLES
 from neurosym.concepts.evidence.sensitivity import class_gradients, class_rows
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats, unit
-from neurosym.core.bank import ConceptBank, Tap
+from neurosym.core.bank import FACTOR, ConceptBank, Tap
 from neurosym.core.errors import InputError, listing
 from neurosym.data.arguments import ConceptExamples, Data, Model
 from neurosym.data.examples import Examples, load_examples
@@ -201,13 +201,15 @@ def _from_bank(
     """A concept that kept no examples has an effect along its pattern, and no p-value."""
     pool = None if negatives is None else capture_sets(network, [negatives], bank.taps)[0]
     located = _located(network, bank, samples, gradients)
+    # A factor's examples were picked by the very activations that would be tested.
+    shown = {c.name: c.examples for c in bank if c.source != FACTOR}
     for concept in bank:
         tap = concept.tap
         by_target = located.get(concept.name) or gradients[tap]
         direction = unit(concept.weights if concept.direction is None else concept.direction)
-        peers = (c.examples for c in bank if c is not concept and c.tap == tap)
+        peers = (shown.get(c.name) for c in bank if c is not concept and c.tap == tap)
         others = [pool.activations[tap]] if pool else [rows for rows in peers if rows is not None]
-        own = concept.examples
+        own = shown.get(concept.name)
         if own is None or not others:
             own = (direction if concept.pattern is None else concept.pattern)[None]
             others = [np.zeros_like(own)]

@@ -16,11 +16,10 @@ from neurosym.concepts.evidence.readability import readability
 from neurosym.concepts.methods.amounts import Amounts, find_amounts
 from neurosym.concepts.patches import whereabouts
 from neurosym.core.arrays import Floats, Ints, evenly, unit
-from neurosym.core.bank import Concept, ConceptBank, Tap
+from neurosym.core.bank import FACTOR, Concept, ConceptBank, Tap
 from neurosym.linear.detectors import otsu
 from neurosym.linear.ridge import Ridge, RidgePath
 
-SOURCE = "dictionary"
 FACTORS = 32
 _MOST_VECTORS = 4000
 _FEWEST_HOLDING = 3
@@ -163,6 +162,6 @@ def _concept(tap: Tap, weights: Floats, scores: Floats, threshold: float) -> Con
         within / (present - absent),
         direction=unit(weights),
         levels=(absent, present),
-        source=SOURCE,
+        source=FACTOR,
         threshold_from="data",
     )

@@ -52,9 +52,10 @@ class Circuit:
     """Nodes are numbered: first the sample's concepts that matter, then the gates."""
 
     def __init__(self, theory: Theory, said: Propositions, observed: Collection[str]) -> None:
+        clashes = ((dict(clash), "one amount of each factor") for clash in theory.clashes)
         nogoods = [
             Nogood(tuple(Term(*pair) for pair in pairs.items()), (), source)
-            for pairs, source in _column_nogoods(theory.tests)
+            for pairs, source in (*_column_nogoods(theory.tests), *clashes)
             if all(concept in observed for concept in pairs)
         ]
         nogoods += said.nogoods
