@@ -73,6 +73,20 @@ def detect(bank: ConceptBank, captured: Captured) -> Presence:
     return Presence(scores, holds, _read_over(holds, bank, captured.samples))
 
 
+def narrowed_values(values: Floats, presence: Presence, captured: Captured) -> Floats:
+    """Columns like `presence.values`, in no more than their rank. Products of rows stay the same.
+
+    Scores are linear in the activations, so thousands of concepts span only the layers' channels.
+    """
+    channels = sum(table.shape[1] for table in captured.activations.values())
+    rank = channels + int(presence.exact.all(0).sum())
+    if values.shape[1] <= 1.5 * rank or len(values) <= rank:
+        return values
+    blends = np.random.default_rng(0).standard_normal((len(values), rank + 8))
+    turned: Floats = values @ np.linalg.qr(values.T @ blends)[0]
+    return turned
+
+
 def _read_over(detected: Array, bank: ConceptBank, samples: Samples) -> Bools:
     """Put 0 or 1 into `detected` wherever a concept can be read, and say where that is."""
     marks = read_concepts(bank, samples)

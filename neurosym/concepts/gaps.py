@@ -4,10 +4,9 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.special import chdtri
 
-from neurosym.concepts.detection import detect
+from neurosym.concepts.detection import detect, narrowed_values
 from neurosym.core.arrays import Floats
 from neurosym.core.bank import ConceptBank
-from neurosym.linear.ridge import narrowed
 from neurosym.network.capture import Captured
 
 SMALLEST_GAIN = 0.03
@@ -22,10 +21,7 @@ def missing_from(bank: ConceptBank, found: ConceptBank, captured: Captured) -> C
     if not (bank and found):
         return found
     presence, candidates = detect(bank, captured), found.scores(captured.activations)
-    rank = (
-        sum(captured.activations[tap].shape[1] for tap in bank.taps) + presence.exact.all(0).sum()
-    )
-    given = narrowed(_standard(presence.values), int(rank))
+    given = narrowed_values(_standard(presence.values), presence, captured)
     return found.select(found.names[at] for at in fill_gaps(given, candidates, captured.logits))
 
 

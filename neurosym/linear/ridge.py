@@ -59,15 +59,6 @@ class Ridge:
         return coefficients, (self._x @ coefficients - leverage * centred) / (1 - leverage)
 
 
-def narrowed(table: Floats, rank: int) -> Floats:
-    """A table of at most that rank, turned onto as few columns. Products of rows stay the same."""
-    if table.shape[1] <= 1.5 * rank or len(table) <= rank:
-        return table
-    blends = np.random.default_rng(0).standard_normal((len(table), rank + 8)).astype(table.dtype)
-    turned: Floats = table @ np.linalg.qr(table.T @ blends)[0]
-    return turned
-
-
 class Chosen(NamedTuple):
     """The fit at the penalty that predicts best."""
 

@@ -179,9 +179,7 @@ class Exhibits:
             texts = mark_words(self.network, concept, [self.samples[row] for row in rows])
             pieces = ([(len(text), score) for text, score in marks] for marks in texts)
             return [np.array(some, np.float32).ravel() for some in pieces]
-        maps, size = (
-            concept_maps(self.network, concept, self.samples.take(rows)),
-            (pictures.GRID,) * 2,
-        )
+        maps = concept_maps(self.network, concept, self.samples.take(rows))
+        size = pictures.GRID, pictures.GRID
         small = (Image.fromarray(heat).resize(size, Image.Resampling.BOX) for heat in maps)
         return [np.array(grid).ravel() for grid in small]

@@ -104,3 +104,15 @@ def test_complete_concepts_find_what_the_network_reads(planted):
     assert torch.equal(state, torch.get_rng_state())
     found = ns.completeness(planted.model, bank, planted.draw(400, 2)[0])
     assert found.score.value > 0.9 > 0.6 > found.random
+
+
+def test_more_concepts_than_channels_are_decoded_as_in_full(monkeypatch):
+    model, x = linear(3.0, -2.0, 1.0)
+    directions = np.random.default_rng(0).standard_normal((40, 3)) * [1, 1, 0]
+    made = (ns.Concept(f"c{at}", Tap("0:input"), one, 0.0) for at, one in enumerate(directions))
+    bank = ns.ConceptBank(tuple(made))
+    narrow = ns.completeness(model, bank, x)
+    monkeypatch.setattr(completeness, "narrowed_values", lambda values, *_: values)
+    full = ns.completeness(model, bank, x)
+    assert 0.5 < full.score.value < 0.9
+    assert narrow.score.value == pytest.approx(full.score.value, abs=0.01)

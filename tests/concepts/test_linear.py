@@ -5,6 +5,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from neurosym.linear.detectors import balanced, fit_ridge
 from neurosym.linear.elastic_net import fit_elastic_net
 from neurosym.linear.logistic import PENALTY, fit_logistic
+from neurosym.linear.recalibration import recalibrate
 
 
 def problems(rows, channels, noise):
@@ -51,3 +52,13 @@ def test_the_elastic_net_is_scikit_learns():
     peer = LogisticRegression(C=1 / (300 * 0.04), l1_ratio=0.5, solver="saga", random_state=0)
     assert weights == pytest.approx(peer.fit(x, codes).coef_.T, abs=0.01)
     assert (weights[3:] == 0).mean() > 0.5
+
+
+@pytest.mark.parametrize("classes", [2, 40])
+def test_recalibration_undoes_a_scale_and_biases(classes):
+    rng = np.random.default_rng(0)
+    truth = 2 * rng.standard_normal((20_000, classes))
+    targets, biases = (truth + rng.gumbel(size=truth.shape)).argmax(1), rng.standard_normal(classes)
+    fit = recalibrate(5 * truth + biases, targets, np.full(len(truth), 1 / len(truth)))
+    assert fit.scale == pytest.approx(0.2, rel=0.05)
+    assert np.std(fit.biases + biases / 5) < 0.08

@@ -135,3 +135,10 @@ def test_pretrained_models(name, layers, neurons):
     scores, _ = score_prompts(network, prompts)
     assert scores[0] > scores[1] + 2
     assert trace.restored["state"][-1].max() == pytest.approx(trace.clean, rel=1e-3)
+
+
+def test_the_stated_batch_size_bounds_a_batch_of_texts(tiny):
+    network, texts = as_transformer(tiny("gpt2")), ["the cat"] * 10
+    assert [len(rows) for rows, *_ in network.batches(texts)] == [10]
+    with ns.running(batch_size=4):
+        assert [len(rows) for rows, *_ in network.batches(texts)] == [4, 4, 2]

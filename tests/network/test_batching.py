@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import typer
 from PIL import Image
 from torchvision import transforms
 from torchvision.datasets import ImageFolder
 
 import neurosym as ns
+from neurosym.cli.main import build
 from neurosym.data import workers
 from neurosym.data.fingerprints import fingerprints
 from neurosym.data.workers import read_ahead
@@ -160,3 +162,15 @@ def test_half_precision_is_near_and_cached_apart(small, photos):
 def test_commands_check_the_options(cli, option, message):
     result = cli("layers", "--model", "none.py:build", "--data", ".", option)
     assert result.code == 2 and message in result.err
+
+
+def test_every_command_that_runs_a_model_on_data_has_a_batch_size():
+    def lacking(command, name):
+        for word, below in getattr(command, "commands", {}).items():
+            yield from lacking(below, word)
+        options = {option.name for option in command.params}
+        if options & {"model", "backbone", "data"} and "batch_size" not in options:
+            yield name
+
+    # These run one sample, or none.
+    assert set(lacking(typer.main.get_command(build()), "")) == {"explain", "export"}

@@ -11,7 +11,7 @@ from math import comb
 import numpy as np
 import pandas as pd
 
-from neurosym.concepts.detection import Observed, detect, observe
+from neurosym.concepts.detection import Observed, detect, narrowed_values, observe
 from neurosym.core import stats
 from neurosym.core.arrays import Bools, Floats
 from neurosym.core.bank import ConceptBank
@@ -19,7 +19,7 @@ from neurosym.core.errors import InputError
 from neurosym.core.progress import step
 from neurosym.data.arguments import Model, ObservedData
 from neurosym.display.concepts import completeness_text
-from neurosym.linear.ridge import RidgePath, narrowed
+from neurosym.linear.ridge import RidgePath
 from neurosym.network.tasks import check_classifier
 
 EXACT_SHAPLEY = 8
@@ -47,7 +47,7 @@ class Completeness:
 class _Decoder:
     """From some concepts' scores to the logits, by ridge regression beside a fixed hidden layer."""
 
-    def __init__(self, seen: Observed, seed: int) -> None:
+    def __init__(self, seen: Observed, bank: ConceptBank, seed: int) -> None:
         logits = seen.captured.logits
         rows = np.sort(np.random.default_rng(seed).permutation(len(logits))[:_MOST_SAMPLES])
         outputs, predicted = np.unique(logits[rows].argmax(1), return_inverse=True)
@@ -58,19 +58,15 @@ class _Decoder:
         targets = logits[rows][:, outputs]
         self.targets, self.seed = targets - targets.mean(1, keepdims=True), seed
         self.captured = seen.captured.take(rows)
-        self._channels = sum(table.shape[1] for table in self.captured.activations.values())
+        self.presence = detect(bank, self.captured)
 
-    def agrees(self, scores: Floats, read: int = 0) -> Bools:
-        """For each `captured` sample, whether the fit that leaves it out gives its prediction.
-
-        All but so many of the scores as were `read` are linear in the activations.
-        """
+    def agrees(self, scores: Floats) -> Bools:
+        """For each `captured` sample, whether the fit that leaves it out gives its prediction."""
         x = (scores - scores.mean(0)) / (scores.std(0) + 1e-12)
         mixing = np.random.default_rng(self.seed).standard_normal((x.shape[1] + 1, _HIDDEN))
         hidden = np.maximum(x @ mixing[1:] / x.shape[1] ** 0.5 + mixing[0] / 2, 0)
-        x = np.hstack(
-            [narrowed(x, self._channels + read), (hidden - hidden.mean(0)) * 4 / _HIDDEN**0.5]
-        )
+        x = narrowed_values(x, self.presence, self.captured)
+        x = np.hstack([x, (hidden - hidden.mean(0)) * 4 / _HIDDEN**0.5])
         x, size = x.astype(np.float32), float(x.var(0).sum()) or 1.0
         guess = RidgePath(x).choose(self.targets, (ridge / size for ridge in _RIDGES)).left_out
         same: Bools = self.classes[guess.argmax(1)] == self.predicted
@@ -92,9 +88,8 @@ def completeness(
     """
     seen = observe(model, bank, data)
     check_classifier(seen.network)
-    decoder = _Decoder(seen, seed)
-    found, activations = detect(bank, decoder.captured), decoder.captured.activations
-    agrees = decoder.agrees(found.values, int(found.exact.all(0).sum()))
+    decoder = _Decoder(seen, bank, seed)
+    agrees, activations = decoder.agrees(decoder.presence.values), decoder.captured.activations
     agreement = stats.proportion(agrees.sum(), len(agrees))
     rng = np.random.default_rng(seed)
 
@@ -122,16 +117,14 @@ def concept_shap(
     """
     seen = observe(model, bank, data)
     check_classifier(seen.network)
-    decoder, count = _Decoder(seen, seed), len(bank)
+    decoder, count = _Decoder(seen, bank, seed), len(bank)
     if decoder.majority == 1:
         raise InputError("The network gives all of this data one class: there is nothing to share.")
-    scores = detect(bank, decoder.captured).values
+    scores = decoder.presence.values
 
     @cache
     def worth(subset: frozenset[int]) -> float:
-        if not subset:
-            return 0.0
-        return decoder.scaled(decoder.agrees(scores[:, sorted(subset)], len(subset)).mean())
+        return decoder.scaled(decoder.agrees(scores[:, sorted(subset)]).mean()) if subset else 0.0
 
     def gain(before: Sequence[int], at: int) -> float:
         return worth(frozenset([*before, at])) - worth(frozenset(before))

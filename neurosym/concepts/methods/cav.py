@@ -62,9 +62,7 @@ def learn_concepts(
     test, noise = UseTest(network, table, None, seed), contrast_noise(table, seed)
     weights, scores = contrasts(table, loaded.labels, loaded.labelled), bank.scores({tap: table})
     each = zip(bank, scores.T, (bank.log_odds_of(scores) >= 0).T, weights, strict=True)
-    return ConceptBank(
-        tuple(test(c, s, holds, Contrast(w, table, noise)) for c, s, holds, w in each)
-    )
+    return ConceptBank(tuple(test(c, s, held, Contrast(w, table, noise)) for c, s, held, w in each))
 
 
 def learn_untested(
