@@ -9,7 +9,7 @@ cannot gain by it, so neither a true feature nor a wrong label passes.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from statistics import NormalDist
@@ -43,6 +43,8 @@ class HeldOutLogits:
     outputs: Ints
     logits: Floats
     """(samples, outputs)."""
+    movable: bool = True
+    """Whether a class's bias may move too."""
 
     @classmethod
     def recalibrated(cls, scored: Scored, seed: int) -> HeldOutLogits:
@@ -60,7 +62,8 @@ class HeldOutLogits:
     def plain(cls, scored: Scored, seed: int) -> HeldOutLogits:
         """The logits as they are, of the labelled classes and of those that are predicted."""
         outputs = np.union1d(scored.targets, scored.predicted)
-        return cls(scored, scored.folds(seed), outputs, scored.logits[:, outputs].astype(float))
+        logits = scored.logits[:, outputs].astype(float)
+        return cls(scored, scored.folds(seed), outputs, logits, movable=False)
 
     @cached_property
     def _leading(self) -> tuple[Ints, Ints]:
@@ -78,7 +81,7 @@ class HeldOutLogits:
         """With a concept's `values` cancelled."""
         logits = self.logits.copy()
         logits[:, np.searchsorted(self.outputs, pair.target)] += self._cancelling(pair, values)
-        return HeldOutLogits(self.scored, self.fold, self.outputs, logits)
+        return replace(self, logits=logits)
 
     def right_without(self, pair: Pair, values: Floats, groups: Floats | None = None) -> Bools:
         """`right` once they are cancelled. Given the concept's `groups`, those are made level."""
@@ -111,6 +114,9 @@ class HeldOutLogits:
                 else:
                     solver = slope_solver(fitting[:, 1:], groups[rows, None], targets)
                     slopes = solver @ fitting[:, 0]
+                if not self.movable:
+                    added[held] = slopes[0] * (class_weights(targets) @ values[rows] - values[held])
+                    continue
                 changes = np.outer(slopes, weights @ values[rows] - values)
                 worth = class_weights(targets) * (1.0 * own - (others[rows] == targets))
                 tried = [_threshold(fitting[:, 0] + change[rows], worth) for change in changes]

@@ -105,8 +105,9 @@ def describe_reliances(
     estimates = *estimate_groups(part, first).T, *estimate_groups(part, rest, refine=False).T
     guesses = dict(zip(concepts, estimates, strict=True))
     complete = len(np.unique(part.targets)) == part.logits.shape[1]
-    trial = (HeldOutLogits.recalibrated if complete and asked else HeldOutLogits.plain)(part, seed)
-
+    plain = HeldOutLogits.plain(part, seed)
+    refitted = HeldOutLogits.recalibrated(part, seed) if complete and part.head and asked else plain
+    kept = kept_by(part, rulings)
     tried = _tried(part, rulings, guesses, memorised, seed)
 
     reliances, confounds = [], []
@@ -117,6 +118,9 @@ def describe_reliances(
         )
         present = on.holds[:, pair.concept] if chances is None else chances > 0.5
         parted, preview = is_parted(present, on.targets), None
+        # A repair moves the biases only if it can refit the head, and no class keeps the concept.
+        is_shared = any(one.concept == pair.concept for one in kept - {pair})
+        trial = plain if is_shared else refitted
         if parted and pair in asked and pair.target in trial.outputs and len(trial.outputs) > 1:
             right = tried.get(pair)
             if right is None:
