@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -143,13 +144,17 @@ def _subject(scored: Scored, pair: Pair) -> int | str:
 
 
 def _ranked(scored: Scored, effects: Effects) -> list[Pair]:
-    """By falling suspicion. A second `sea` for one class waits behind other things."""
+    """By falling suspicion. A second `sea` for one class waits behind other things.
+
+    So does a concept that is named like its class, such as `zebra` for zebras.
+    """
     suspicion = {pair: _suspicion(scored, effects, pair) for pair in effects.reliances()}
     repeats: Counter[tuple[str, int]] = Counter()
     for pair in sorted(suspicion, key=lambda pair: -suspicion[pair]):
         if "name" in (details := scored.bank.concepts[pair.concept].details):
             term = details["candidates"][0], pair.target
-            suspicion[pair] *= _REPEATED ** repeats[term]
+            words = re.findall(r"[^\W_]+", scored.classes[pair.target].casefold())
+            suspicion[pair] *= _REPEATED ** (repeats[term] + (set(term[0].split()) <= set(words)))
             repeats[term] += 1
     return sorted(suspicion, key=lambda pair: -suspicion[pair])
 

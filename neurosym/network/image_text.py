@@ -137,7 +137,9 @@ def load_image_text(
             name, dtype=dtype or _fastest(place), trust_remote_code=False
         )
     except (OSError, ValueError, ImportError) as error:
-        raise InputError(f"Hugging Face cannot load {name!r}: {error}") from error
+        raise InputError(
+            f"Hugging Face cannot load {name!r}; it has to be downloaded once.\n{error}"
+        ) from error
     finally:
         hub.logging.set_verbosity(verbosity)
     move(module.eval(), place)

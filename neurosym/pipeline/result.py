@@ -105,8 +105,9 @@ class Audit:
         cited = (concept for concept in self.bank if concept.name in self.theory.concepts)
         for name, target in restated_classes(cited, self.facts).items():
             notes.append(
-                f"{name} holds just where the network predicts {target}. It may be that prediction "
-                "under another name, so the fidelity of a rule that cites it explains nothing."
+                f"{name} holds almost exactly where the network predicts {target}. It may be that "
+                "prediction under another name, so the fidelity of a rule that cites it explains "
+                "nothing."
             )
         notes += self.seen.matching.notes if self.seen.matching else ()
         if matches := self._loose_matches():

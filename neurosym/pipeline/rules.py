@@ -1,6 +1,7 @@
 """An audit's rules: short, with one for every class, and in the user's own concepts if possible."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -45,20 +46,24 @@ def mimic(
     discovered = {concept.name for concept in bank if concept.details.get("discovered")}
     samples = seen.captured.samples
     groups = samples.clusters(settings["keep_together"])
+    # Predictions that the data has no label for are of no interest, and need no rule.
+    has_other = OTHER in set(np.asarray(facts.predicted)[~held_out].tolist())
+    induced = partial(
+        induce,
+        facts.take(~held_out),
+        kb=knowledge,
+        prefer=[name for name in facts.concepts if name not in discovered],
+        every_class=True,
+        default=OTHER if has_other else None,
+        max_size=settings["max_size"],
+        held_out=facts.take(held_out),
+        keep_together=None if groups is None else dict(zip(samples.names, groups, strict=True)),
+        seed=settings["seed"],
+    )
     with progress.step("Inducing rules"):
-        theory = induce(
-            facts.take(~held_out),
-            kb=knowledge,
-            prefer=[name for name in facts.concepts if name not in discovered],
-            every_class=True,
-            # Predictions that the data has no label for are of no interest, and need no rule.
-            default=OTHER
-            if OTHER in set(np.asarray(facts.predicted)[~held_out].tolist())
-            else None,
-            max_size=settings["max_size"],
-            held_out=facts.take(held_out),
-            keep_together=None if groups is None else dict(zip(samples.names, groups, strict=True)),
-            seed=settings["seed"],
-        )
+        theory, cuts = induced(), {concept.name for concept in bank if concept.degree_of}
+        # Degrees suit scores. In a list they give `sea :- not no_trace_of_sea.`
+        if any(term.concept in cuts for rule in theory.rules for term in rule.terms):
+            theory = induced(forbid=cuts)
     cited = bank.select(name for name in theory.concepts if name in bank)
     return replace(theory, clashes=tuple(clashes(cited))).defined_from(facts.objects)

@@ -203,7 +203,7 @@ def test_an_audit_says_whose_names_they_are_or_what_they_need(world, monkeypatch
     result = ns.audit(world.model, (world.x, world.y), show_progress=False)
     assert "apple" in result.theory.concepts
     assert "model-labelled" in str(result)
-    assert "apple holds just where the network predicts 1" in " ".join(result.notes())
+    assert "apple holds almost exactly where the network predicts 1" in " ".join(result.notes())
     monkeypatch.setattr(names, "as_image_text", missing)
     assert "needs transformers" in str(
         ns.audit(world.model, (world.x, world.y), show_progress=False)

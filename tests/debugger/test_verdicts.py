@@ -233,3 +233,31 @@ def test_a_correction_that_cannot_be_compiled_says_why(make_world):
     said = ["wolf must not depend on snow"]
     diagnosis = ns.debug(model, bank, world.data(200, bias=1), corrections=said)
     assert diagnosis.unverified is None and "Learn the concept at" in " ".join(diagnosis.notes)
+
+
+def test_a_preview_promises_no_gain_from_a_bias_that_the_repair_would_not_move(make_world):
+    """The model has a class that the data lacks, and is slow to say fox."""
+    world = make_world(("husky", "wolf", "fox", "hare"), (("snow", "wolf"), ("grass", "husky")))
+    world.cues += (("stamp", "fox"),)
+    model, (x, labels) = world.model(bias=0.9), world.data(2000, bias=0.9)
+    model.head.bias.data[2] -= 2
+    data = x[labels != "hare"], labels[labels != "hare"]
+    bank = ns.learn_concepts(model, world.examples())
+    for question in ns.debug(model, bank, data).questions:
+        answered = ns.debug(model, bank, data, corrections=[question.answers["shortcut"]])
+        repaired = (answered.repair or answered.unverified).apply(model)
+        right = np.array(world.classes)[ns.capture(repaired, data[0]).logits.argmax(1)] == data[1]
+        assert question.preview.accuracy.after.value == pytest.approx(right.mean(), abs=0.03)
+
+
+@pytest.mark.parametrize(("term", "moves"), [("wolf", True), ("ice", False)])
+def test_a_concept_that_is_named_like_its_class_is_asked_about_later(make_world, term, moves):
+    world = make_world(cues=(("snow", "wolf"), ("stamp", "wolf")))
+    model, data = world.model(bias=0.9), world.data(bias=0.9)
+    bank = ns.learn_concepts(model, world.examples())
+    first = ns.debug(model, bank, data).questions[0].concept
+    naming = {"name": {}, "candidates": [term]}
+    named = ns.ConceptBank(
+        tuple(replace(c, details=naming) if c.name == first else c for c in bank)
+    )
+    assert (ns.debug(model, named, data).questions[0].concept != first) == moves

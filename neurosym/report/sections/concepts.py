@@ -45,6 +45,7 @@ def _opened(subject: Subject, concept: Concept) -> View:
         "strips": strips,
         "exact": exact,
         "kind": concept.details.get("kind"),
+        "factor": concept.degree_of if str(concept.degree_of) in subject.bank else None,
         "naming": concept.details.get("name"),
         "by_class": [(label, int(n), int(size)) for label, n, size, _ in counts.itertuples()],
     }

@@ -80,7 +80,7 @@ def confusions(subject: Subject) -> list[View]:
         theirs = subject.right & (subject.label == predicted)
         strips = [
             strip(
-                f"{label} taken for {predicted}",
+                f"{label} taken for {predicted}" + (f", by {concept}" if concept else ""),
                 list(dict.fromkeys([*rows[:6], *spread(taken)])),
                 concept,
                 3,
