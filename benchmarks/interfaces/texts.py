@@ -82,7 +82,9 @@ class Texts:
 
     @stored("edits.safetensors")
     def edits(self, path):
-        edited = ns.edit_fact(*self.deep, "{} is in", "The Louvre", "Rome", corpus=self.sentences)
+        # Random blocks above an edit would drown it, so it is made at the top, on the last word.
+        fact, layer = ("near {}", "The Louvre", "Rome"), 3 * self.scale - 1
+        edited = ns.edit_fact(*self.deep, *fact, layer=layer, corpus=self.sentences)
         ns.save_edits(edited, path)
 
     @cached_property

@@ -170,9 +170,9 @@ class Node:
         keys = self.owner
         for binding in self.keys:
             keys = keys * len(self.database.constants) + binding.codes
-            if len(np.unique(keys)) == len(keys):
+            if np.diff(ordered := np.sort(keys)).all():
                 break
-        return np.sort(keys).tobytes()
+        return ordered.tobytes()
 
     @cached_property
     def is_local(self) -> bool:
@@ -186,7 +186,8 @@ class Node:
         if len(peers) > 8 * len(self.parent.parent):
             return False
         mine = peers.owner[self.owner] * radix + self.keys[0].codes
-        return bool(np.isin(mine, peers.owner * radix + peers.keys[0].codes).all())
+        theirs = np.sort(peers.owner * radix + peers.keys[0].codes)
+        return bool((theirs.take(np.searchsorted(theirs, mine), mode="clip") == mine).all())
 
     @cached_property
     def conditions(self) -> list[Refinement]:
