@@ -250,14 +250,14 @@ def test_a_preview_promises_no_gain_from_a_bias_that_the_repair_would_not_move(m
         assert question.preview.accuracy.after.value == pytest.approx(right.mean(), abs=0.03)
 
 
-@pytest.mark.parametrize(("term", "moves"), [("wolf", True), ("ice", False)])
-def test_a_concept_that_is_named_like_its_class_is_asked_about_later(make_world, term, moves):
+@pytest.mark.parametrize("alike", [True, False])
+def test_a_concept_that_is_named_like_its_class_is_asked_about_later(make_world, alike):
     world = make_world(cues=(("snow", "wolf"), ("stamp", "wolf")))
     model, data = world.model(bias=0.9), world.data(bias=0.9)
     bank = ns.learn_concepts(model, world.examples())
-    first = ns.debug(model, bank, data).questions[0].concept
-    naming = {"name": {}, "candidates": [term]}
+    asked = ns.debug(model, bank, data).questions[0]
+    first, naming = asked.concept, {"name": {}, "candidates": [asked.target if alike else "ice"]}
     named = ns.ConceptBank(
         tuple(replace(c, details=naming) if c.name == first else c for c in bank)
     )
-    assert (ns.debug(model, named, data).questions[0].concept != first) == moves
+    assert (ns.debug(model, named, data).questions[0].concept != first) == alike
