@@ -28,7 +28,10 @@ from neurosym.network.model import Network, pixels
 SHOWN_PATCHES = 12
 """How many of its patches a concept keeps."""
 _OUTLINE_SIDE = 16
-_CENTRAL = 0.35
+CENTRAL = 0.35
+"""A concept with more of itself in the central quarter is no background."""
+_TRIED, _AVOIDANCE = 60, 0.5
+"""Pictures that are searched for a background's boxes, and the weight of the subject in them."""
 _SMALLEST_SIDE = 0.4
 """Of a patch on a grid, as a share of the picture's. A smaller one is hard to make out."""
 _EXTREMES: WeakKeyDictionary[Network, list[Tensor]] = WeakKeyDictionary()
@@ -66,24 +69,34 @@ class Patch:
         return fitted
 
 
-def whereabouts(amounts: Floats, names: Sequence[str]) -> dict[str, Any]:
+def whereabouts(
+    amounts: Floats, names: Sequence[str], subject: Floats | None = None
+) -> dict[str, Any]:
     """A concept's details, from (pictures, cells of a square grid) with the clearest picture first.
 
     `centre` is its share in the central quarter of the area. `patches` are the boxes that have
     most of it, where a cell counts by what it has beyond a share of the picture's peak. That share
-    is low for a central thing, which is hard to know from a part, and high for a background, whose
-    box must keep the subject out.
+    is low for a central thing, which is hard to know from a part. A background's boxes keep away
+    from the `subject`, the amount of all central things, or they would be taken for that.
     """
     side = isqrt(amounts.shape[1])
     spans = [(a, b) for a, b in combinations(range(side + 1), 2) if b - a >= _SMALLEST_SIDE * side]
     inside = np.array([[a <= at < b for at in range(side)] for a, b in spans], np.float32)
-    centre, patches = float(centre_share(amounts.sum(0))), []
-    floor = 1 / 8 if centre > _CENTRAL else 1 / 3
-    for name, cells in zip(names, amounts[:SHOWN_PATCHES], strict=False):
-        totals = inside @ (cells - cells.max() * floor).reshape(side, side) @ inside.T
-        (top, bottom), (left, right) = (spans[at] for at in divmod(totals.argmax(), len(spans)))
+    centre = float(centre_share(amounts.sum(0)))
+    avoids = subject is not None and centre <= CENTRAL
+    cells = amounts[: _TRIED if avoids else SHOWN_PATCHES]
+    worth = cells - cells.max(1, keepdims=True) / (8 if centre > CENTRAL else 3)
+    if subject is not None and avoids:
+        worth = worth - _AVOIDANCE * subject[:_TRIED]
+    totals = (inside @ worth.reshape(-1, side, side) @ inside.T).reshape(
+        len(cells), len(spans) ** 2
+    )
+    order = np.argsort(-totals.max(1), kind="stable") if avoids else np.arange(len(cells))
+    patches = []
+    for at in order[:SHOWN_PATCHES].tolist():
+        (top, bottom), (left, right) = (spans[i] for i in divmod(totals[at].argmax(), len(spans)))
         box = tuple(edge / side for edge in (left, top, right, bottom))
-        patches.append({"sample": name, **Patch(box, np.ones((1, 1), bool)).to_json()})
+        patches.append({"sample": names[at], **Patch(box, np.ones((1, 1), bool)).to_json()})
     return {"centre": round(centre, 3), "patches": patches}
 
 

@@ -7,6 +7,7 @@ from torch import nn
 
 import neurosym as ns
 from neurosym.concepts.methods.factors import Cells, factorise
+from neurosym.concepts.patches import whereabouts
 from neurosym.core.bank import Tap
 from neurosym.core.stats import auc
 
@@ -45,6 +46,17 @@ def test_the_looks_of_one_place_are_joined_and_its_bird_is_not():
         assert (holds[:, at] == truth).all() and auc(scores[:, at], truth).value == 1
         assert (bank.concepts[at].details["centre"] > 0.5) == central
         assert (bank.concepts[at].examples[:, 16:24].max(1) > 0.3).all() == central
+
+
+def test_the_patches_of_a_background_keep_clear_of_the_subject():
+    """The ground is strongest under the feet, and only every other picture has a clear corner."""
+    ground, subject = np.zeros((2, 40, 7, 7))
+    ground[:, 4:] = np.linspace(2, 1, 40)[:, None, None]
+    subject[::2, 1:6, 1:6], subject[1::2, 1:6, 4:] = 9, 9
+    names = list(map(str, range(40)))
+    patches = whereabouts(ground.reshape(40, 49), names, subject.reshape(40, 49))["patches"]
+    assert [patch["sample"] for patch in patches] == names[1:24:2]
+    assert all(patch["box"] == [0, 0.5714, 0.5714, 1] for patch in patches)
 
 
 def test_things_that_come_and_go_alone_make_no_whole():

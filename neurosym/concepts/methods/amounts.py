@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from neurosym.concepts.patches import centre_share
+from neurosym.concepts.patches import CENTRAL, centre_share
 from neurosym.core.arrays import Bools, Floats
 from neurosym.linear.dictionary import encode, fit_dictionary, independent_codes
 from neurosym.linear.ridge import RidgePath
@@ -39,6 +39,17 @@ class Amounts:
         means: Floats = self.codes.mean(1)
         return means
 
+    @cached_property
+    def centres(self) -> Floats:
+        """(factors,): the share of each that is in the central quarter of the pictures."""
+        return centre_share(self.codes.sum(0).T)
+
+    @cached_property
+    def subject(self) -> Floats:
+        """(samples, positions): the amount of all the central factors."""
+        subject: Floats = self.codes[:, :, self.centres > CENTRAL].sum(2)
+        return subject
+
     def readings(self, samples: slice = slice(None)) -> Floats:
         """(coordinates, factors): the linear estimate of each code, from some of the samples.
 
@@ -67,9 +78,8 @@ class Amounts:
         from scipy.cluster.hierarchy import fcluster, linkage  # Slow to import.
 
         looks = self.coordinates.reshape(-1, count) @ self.readings()
-        centres = centre_share(self.codes.sum(0).T)
         alike = np.sqrt(_agreement(looks) * _agreement(self.means))
-        alike *= np.abs(centres[:, None] - centres) < _SAME_PLACE
+        alike *= np.abs(self.centres[:, None] - self.centres) < _SAME_PLACE
         tree = linkage((1 - alike[np.triu_indices(count, 1)]).clip(0), "average")
         labels = fcluster(tree, 1 - _ALIKE, "distance")
         parts: Bools = labels[:, None] == np.unique(labels)

@@ -81,7 +81,7 @@ def factorise(
             order = np.argsort(-amounts[:, at], kind="stable")
             order = order[holds[order]]
             codes = found.codes[order] @ members[:, at]
-            details = whereabouts(codes, [cells.names[row] for row in order])
+            details = whereabouts(codes, [cells.names[row] for row in order], found.subject[order])
             examples = _examples(codes, values, order) if pooled else None
             concept = replace(concept, details=details, examples=examples)
         concepts.append(concept)
