@@ -33,6 +33,7 @@ from torch import nn
 import neurosym as ns
 from neurosym.network import capture
 from neurosym.network.model import pixels
+from neurosym.report import exhibits
 
 SIDE, ROOM = 32, 64
 
@@ -78,18 +79,18 @@ def many_concepts(model: nn.Sequential, count: int) -> tuple[torch.Tensor, pd.Da
 
 
 @contextmanager
-def counting_passes(spent: Counter):
-    original = capture.capture_sets
+def counting(spent: Counter, module, name: str):
+    original = getattr(module, name)
 
     def timed(*arguments):
         start = time.process_time()
         found = original(*arguments)
-        spent["passes"] += time.process_time() - start
+        spent[name] += time.process_time() - start
         return found
 
-    capture.capture_sets = timed
+    setattr(module, name, timed)
     yield
-    capture.capture_sets = original
+    setattr(module, name, original)
 
 
 def main(scratch: Path, options: argparse.Namespace) -> None:
@@ -111,13 +112,14 @@ def main(scratch: Path, options: argparse.Namespace) -> None:
     spent, profiler = Counter(), cProfile.Profile()
     run = profiler.runcall if options.profile else lambda call, *a, **k: call(*a, **k)
     start = time.process_time()
-    with counting_passes(spent):
+    with counting(spent, capture, "capture_sets"), counting(spent, exhibits, "concept_maps"):
         result = run(ns.audit, model, data, concepts, scratch / "run", show_progress=False)
-    rest = time.process_time() - start - spent["passes"]
+    passes, maps = spent["capture_sets"], spent["concept_maps"]
+    rest = time.process_time() - start - passes
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
-        f"{len(data):,} samples, {len(result.bank):,} concepts: {spent['passes']:.1f} s in passes, "
-        f"{rest:.1f} s beside them, {memory:,.0f} MB at most"
+        f"{len(data):,} samples, {len(result.bank):,} concepts: {passes:.1f} s in passes, "
+        f"{rest:.1f} s beside them ({maps:.1f} s for heat maps), {memory:,.0f} MB at most"
     )
     if options.profile:
         pstats.Stats(profiler).sort_stats("cumulative").print_stats("neurosym", 70)

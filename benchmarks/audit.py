@@ -147,7 +147,8 @@ def rates(scratch: Path, photos: int) -> None:
     many = ns.load_data(write_crops(scratch / "many", 20 * photos, SMALL_SIDE + 4))
     small = trace(small_model(), many)
     bank = ns.learn_concepts(small, DATA / "dtd")
-    first, few, rest = (many.take(rows) for rows in np.split(np.arange(len(many)), [400, 800]))
+    order = np.random.default_rng(0).permutation(len(many))
+    first, few, rest = map(many.take, np.split(order, [400, 800]))
     start = time.perf_counter()
     with ns.on_ray("local"):
         ns.capture(small, first)

@@ -146,7 +146,9 @@ FUNCTIONS = {
         ),
         "trace_fact": lambda deep: ns.trace_fact(deep, FACT),
         "edit_fact": lambda lm, sentences: ns.edit_fact(*lm, *FACT, corpus=sentences),
-        "check_edit": lambda deep, edited: ns.check_edit(deep[0], edited, deep[1], "places"),
+        "check_edit": lambda deep, edited, prompts: ns.check_edit(
+            deep[0], edited, deep[1], ["places", prompts]
+        ),
         "edits_of": lambda edited: ns.edits_of(edited),
         "save_edits": lambda edited: ns.save_edits(edited, "edits.safetensors"),
     },

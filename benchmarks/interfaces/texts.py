@@ -87,6 +87,10 @@ class Texts:
         edited = ns.edit_fact(*self.deep, *fact, layer=layer, corpus=self.sentences)
         ns.save_edits(edited, path)
 
+    @stored("prompts.lp", sized=False)
+    def prompts(self, path):
+        path.write_text('prompt("city","near {}").')
+
     @cached_property
     def edited(self):
         return ns.apply_edits(self.deep[0], self.edits)
