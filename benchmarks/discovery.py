@@ -2,17 +2,19 @@
 
     python benchmarks/discovery.py PART... [--seeds 0 5] [--no-names]
 
-The parts are waterbirds, waterbirds-biased, bar, coco, fashion, imagenet, ace and time. Seeds share
-the passes through the cache. Naming takes about 100 CPU seconds a seed. The answers to questions
-are simulated from annotations that the audit never sees.
+The parts are waterbirds, waterbirds-biased, bar, coco, fashion, imagenet, ace, time and naming.
+Seeds share the passes through the cache. Naming takes about 100 CPU seconds a seed. The answers to
+questions are simulated from annotations that the audit never sees.
 """
 
 import argparse
 import json
 import os
+import tempfile
 import time
 from dataclasses import replace
 from functools import cache, partial
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -219,6 +221,18 @@ def timing(seed):
     return f"pass {seconds[0]:.1f} s; discovery adds {seconds[1] / seconds[0] - 1:.0%}"
 
 
+def naming(seed):
+    """By the clock, with the model on disk, on Linux: first with an empty cache, and then again."""
+    model, photos = ns.load_model(BACKBONE), sorted((DATA / "coco/images").iterdir())
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, XDG_CACHE_HOME=folder):
+        bank, seconds = ns.learn_dictionary(model, photos, seed=seed), []
+        for _ in range(2):
+            start = time.perf_counter()
+            ns.name_discovered(model, bank, photos)
+            seconds.append(time.perf_counter() - start)
+    return f"{len(bank)} factors in {seconds[0]:.0f} s, and then in {seconds[1]:.0f} s"
+
+
 PARTS = {
     "waterbirds": partial(waterbirds, 1),
     "waterbirds-biased": partial(waterbirds, 0),
@@ -228,6 +242,7 @@ PARTS = {
     "imagenet": imagenet,
     "ace": ace,
     "time": timing,
+    "naming": naming,
 }
 
 if __name__ == "__main__":
