@@ -19,7 +19,7 @@ from neurosym.data.arguments import TextModel
 from neurosym.language.engine.prompts import Cloze
 from neurosym.language.engine.transformer import TOKENS_AT_ONCE, Site, as_transformer
 from neurosym.language.prompt import Prompt
-from neurosym.network.memory import at_once
+from neurosym.network.memory import at_once, within_memory
 
 NOISE = 3.0
 """In standard deviations of the token embeddings."""
@@ -66,6 +66,7 @@ class Trace:
         )
 
 
+@within_memory
 @torch.no_grad()
 def trace_fact(
     model: TextModel,
@@ -102,7 +103,7 @@ def trace_fact(
             layers = range(max(0, layer - span // 2), min(depth, layer + (span + 1) // 2))
             # Nothing reads the other tokens after the last block.
             matters = (slots if layers[0] == depth - 1 else changed).nonzero()[:, 0]
-            for tokens in matters.split(at_once(TOKENS_AT_ONCE // (samples * len(subject)))):
+            for tokens in matters.split(max(1, at_once(TOKENS_AT_ONCE // len(subject)) // samples)):
                 at = tokens.repeat_interleave(samples)
                 rows = torch.arange(len(at), device=at.device) % samples
                 where = torch.nn.functional.one_hot(at, len(subject)).bool()

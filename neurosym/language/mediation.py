@@ -27,6 +27,7 @@ from neurosym.data.arguments import TextModel
 from neurosym.language.agreement import Agreement, Agreements, load_agreement
 from neurosym.language.engine.transformer import Site, Transformer, as_transformer
 from neurosym.language.swaps import Unit, swap_groups
+from neurosym.network.memory import within_memory
 
 LAYER_KINDS = ("state", "mlp", "attention")
 SMALLEST_SHARE = 0.005
@@ -61,6 +62,7 @@ class Mediation:
         return tuple(("mediates", name, self.behaviour) for name in names)
 
 
+@within_memory
 def mediate(
     model: TextModel,
     examples: Agreements | None = None,

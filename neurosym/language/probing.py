@@ -17,6 +17,7 @@ from neurosym.data.arguments import TextModel, Texts
 from neurosym.data.text import Sentence, load_sentences
 from neurosym.language.engine.transformer import Site, Transformer, as_transformer
 from neurosym.network.capture import allocate
+from neurosym.network.memory import within_memory
 from neurosym.units.formulas import split
 
 LEVELS = ("word", "sentence")
@@ -143,6 +144,7 @@ def _tasks(
     return found
 
 
+@within_memory
 def _read(
     network: Transformer,
     sentences: Sequence[Sentence],

@@ -15,6 +15,7 @@ from neurosym.data.text import Sentence
 from neurosym.language.engine.transformer import Site, Transformer, as_transformer
 from neurosym.network.capture import allocate
 from neurosym.network.layers import pool
+from neurosym.network.memory import within_memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class TextUnits:
     def names(self) -> list[str]:
         return [self.site.unit(index) for index in self.indices]
 
+    @within_memory
     def on_words(self, sentences: Sequence[Sentence], title: str) -> Floats:
         """(words of all sentences in turn, units): the highest among a word's tokens."""
         starts = np.cumsum([0, *(len(sentence.spans) for sentence in sentences)])
@@ -55,6 +57,7 @@ class TextUnits:
                 advance(1)
         return table
 
+    @within_memory
     def on_texts(self, texts: Sequence[str], pooling: str, title: str) -> Floats:
         """(texts, units), pooled over the tokens that stand for text. With none, a row is 0."""
         distinct, back = np.unique(np.array(texts, object), return_inverse=True)

@@ -7,6 +7,7 @@ from neurosym.data.text import Sentence
 from neurosym.language.engine.prompts import Cloze, score_prompts
 from neurosym.language.engine.transformer import KINDS, Site, as_transformer
 from neurosym.language.prompt import Prompt
+from neurosym.language.units import TextUnits
 
 DOWN = {
     "bert": "bert.encoder.layer.1.output.dense",
@@ -142,3 +143,15 @@ def test_the_stated_batch_size_bounds_a_batch_of_texts(tiny):
     assert [len(rows) for rows, *_ in network.batches(texts)] == [10]
     with ns.running(batch_size=4):
         assert [len(rows) for rows, *_ in network.batches(texts)] == [4, 4, 2]
+
+
+def test_reading_texts_starts_again_in_smaller_batches_when_memory_runs_out(tiny):
+    def refuse(_, given):
+        if len(given[0]) > 2:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    network = as_transformer(tiny("gpt2"))
+    units, texts = TextUnits.of(network, 1, "neurons", None), ["the cat " * n for n in range(1, 8)]
+    expected = units.on_texts(texts, "max", "Reading")
+    with network.module.get_input_embeddings().register_forward_pre_hook(refuse):
+        assert units.on_texts(texts, "max", "Reading") == pytest.approx(expected, abs=1e-5)

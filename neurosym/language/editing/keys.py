@@ -13,6 +13,7 @@ from neurosym.core.progress import step
 from neurosym.language.engine.transformer import Site, Transformer
 from neurosym.network.cache import Cache, key
 from neurosym.network.linear_kernels import product
+from neurosym.network.memory import within_memory
 from neurosym.network.tokens import token_limit
 
 MOST_TOKENS = 50_000
@@ -60,6 +61,7 @@ def _sample(network: Transformer, texts: Sequence[str]) -> tuple[list[str], list
     return shuffled[: len(rows)], rows
 
 
+@within_memory
 def _outer_products(network: Transformer, layer: int, texts: Sequence[str]) -> Tensor:
     size = network.blocks[layer].neurons
     total = torch.zeros(size, size, device=network.placement()[0])
