@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from neurosym.core.arrays import Bools, Floats, Ints
+from neurosym.core.arrays import Bools, Floats, Ints, evenly
 
 _NEIGHBOURS = 6
 _CLOSE = 0.1
@@ -74,7 +74,7 @@ def _nearest(
     points = np.asarray(activations, np.float32)
     if points.shape[1] > _DIMENSIONS:
         points = points @ rng.standard_normal((points.shape[1], _DIMENSIONS), np.float32)
-    points = points - points.mean(0)
+    points = points - np.median(evenly(points, _LEAF), axis=0).astype(np.float32)
     table = torch.from_numpy(points).to(device)
     best = np.full((len(points), _NEIGHBOURS), np.inf)
     nearest = np.zeros(best.shape, np.int64)
@@ -88,7 +88,7 @@ def _nearest(
 
 def _within_leaf(points: Tensor) -> tuple[Floats, Ints]:
     """A product finds the neighbours. Differences measure them, since they round far less."""
-    points = points - points.mean(0)
+    points = points - points[::8].median(0).values  # A mean would follow one extreme sample.
     apart = torch.addmm(points.square().sum(1), points, points.T, alpha=-2)
     found = apart.fill_diagonal_(torch.inf).topk(_NEIGHBOURS, largest=False, sorted=False).indices
     lengths, order = (points[found] - points[:, None]).square().sum(2).sort()

@@ -86,6 +86,14 @@ def test_distinct_samples_and_kinds_of_sample_are_no_copies(width):
     )
 
 
+def test_one_extreme_sample_hides_no_copies():
+    x = np.random.default_rng(0).normal(size=(500, 16))
+    x[0] *= 1e6
+    assert (
+        len(np.unique(related(np.vstack([x, x[100:300]]), np.arange(700) % 2, None, 0, CPU))) == 500
+    )
+
+
 def test_many_tight_classes_are_no_copies():
     rng, labels = np.random.default_rng(0), np.arange(1000) % 25
     x = 12 * np.eye(40)[labels] + rng.normal(size=(1000, 40))
