@@ -6,10 +6,11 @@ import pytest
 from joblib import cpu_count
 
 SCRIPT = """
-import numpy as np, neurosym as ns
+import pathlib, sys, numpy as np, neurosym as ns
 from neurosym.logic.induction import compiling, conjunctions, counts, selection
 
 assert not compiling._is_compiled()
+sys.path.append(pathlib.Path("src"))
 compiling.compile_ahead()
 table = np.random.default_rng(1).random((2000, 60)) < 0.5
 facts = ns.Facts.of(table, list(map(str, range(60))), predicted=table[:, :9].sum(1) > 4)

@@ -3,9 +3,11 @@
 That takes several seconds once after installing, and numba then keeps the machine code on disk.
 """
 
+import atexit
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +26,12 @@ def compile_ahead() -> None:
     """Start that, if it is needed. Should it fail, kernels are compiled on first use."""
     if _compilers or _is_compiled() or getattr(sys, "frozen", False) or _cores() == 1:
         return
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, filter(None, sys.path)))}
     command, nowhere = [sys.executable, "-P", "-c", _EVERY_KERNEL], subprocess.DEVNULL
-    _compilers.append(subprocess.Popen(command, stdout=nowhere, stderr=nowhere, env=environment))
+    with suppress(OSError):
+        compiler = subprocess.Popen(command, stdout=nowhere, stderr=nowhere, env=environment)
+        _compilers.append(compiler)
+        atexit.register(compiler.terminate)
 
 
 def await_kernels() -> None:
