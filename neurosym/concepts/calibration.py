@@ -49,8 +49,9 @@ def settled(model: Model, bank: ConceptBank, data: ObservedData) -> ConceptBank:
     """The bank with those thresholds calibrated that never were. The others stay frozen."""
     if bank.calibrated:
         return bank
-    moved = zip(bank, calibrate(model, bank, data), strict=True)
-    return ConceptBank(tuple(new if c.threshold_from == "examples" else c for c, new in moved))
+    loose = ConceptBank(tuple(c for c in bank if c.threshold_from == "examples"))
+    moved = {concept.name: concept for concept in calibrate(model, loose, data)}
+    return ConceptBank(tuple(moved.get(concept.name, concept) for concept in bank))
 
 
 def calibrated(bank: ConceptBank, scores: Floats, predicted: Ints) -> ConceptBank:

@@ -50,7 +50,12 @@ class Amounts:
         subject: Floats = self.codes[:, :, self.centres > CENTRAL].sum(2)
         return subject
 
-    def readings(self, samples: slice = slice(None)) -> Floats:
+    @cached_property
+    def readings(self) -> Floats:
+        """As `readings_from` all the samples."""
+        return self.readings_from(slice(None))
+
+    def readings_from(self, samples: slice) -> Floats:
         """(coordinates, factors): the linear estimate of each code, from some of the samples.
 
         A penalty makes a reading follow what resembles its factor too, which steadies it. Each
@@ -77,7 +82,7 @@ class Amounts:
             return np.eye(count, dtype=bool)
         from scipy.cluster.hierarchy import fcluster, linkage  # Slow to import.
 
-        looks = self.coordinates.reshape(-1, count) @ self.readings()
+        looks = self.coordinates.reshape(-1, count) @ self.readings
         alike = np.sqrt(_agreement(looks) * _agreement(self.means))
         alike *= np.abs(self.centres[:, None] - self.centres) < _SAME_PLACE
         tree = linkage((1 - alike[np.triu_indices(count, 1)]).clip(0), "average")

@@ -132,8 +132,8 @@ def _detectors(table: Floats, found: Amounts, from_positions: bool) -> tuple[Flo
     if from_positions and found.basis is not None:
         coordinates, held_out = table @ found.basis, np.empty_like(found.means)
         for half, other in (np.s_[::2], np.s_[1::2]), (np.s_[1::2], np.s_[::2]):
-            held_out[half] = coordinates[half] @ found.readings(other)
-        return found.basis @ found.readings(), held_out
+            held_out[half] = coordinates[half] @ found.readings_from(other)
+        return found.basis @ found.readings, held_out
     path = RidgePath(table)
     penalty, held_out = path.choose(found.means)
     return path.solve(found.means, penalty)[0].astype(np.float32), held_out
