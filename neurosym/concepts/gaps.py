@@ -5,7 +5,7 @@ from scipy.linalg import orth
 from scipy.special import chdtri
 
 from neurosym.concepts.detection import detect, narrowed_values
-from neurosym.core.arrays import Floats
+from neurosym.core.arrays import Floats, unit_columns
 from neurosym.core.bank import ConceptBank
 from neurosym.network.capture import Captured
 
@@ -21,7 +21,7 @@ def missing_from(bank: ConceptBank, found: ConceptBank, captured: Captured) -> C
     if not (bank and found):
         return found
     presence, candidates = detect(bank, captured), found.scores(captured.activations)
-    given = narrowed_values(_standard(presence.values), presence, captured)
+    given = narrowed_values(unit_columns(presence.values), presence, captured)
     return found.select(found.names[at] for at in fill_gaps(given, candidates, captured.logits))
 
 
@@ -36,8 +36,8 @@ def fill_gaps(given: Floats, candidates: Floats, logits: Floats) -> list[int]:
     margins = logits[:, np.argsort(-counts, kind="stable")[:count]]
     if margins.shape[1] > 1:
         margins = margins - margins.mean(1, keepdims=True)
-    basis = orth(_standard(given), 1e-6)
-    targets, rest = (x - basis @ (basis.T @ x) for x in map(_standard, (margins, candidates)))
+    basis = orth(unit_columns(given), 1e-6)
+    targets, rest = (x - basis @ (basis.T @ x) for x in map(unit_columns, (margins, candidates)))
     # What the best of these pairs would gain if none of them were related, at the 5% level.
     pairs, freedom = rest.shape[1] * targets.shape[1], max(len(rest) - basis.shape[1], 1)
     chance = chdtri(1, 0.05 / max(pairs, 1)) / freedom
@@ -53,10 +53,3 @@ def fill_gaps(given: Floats, candidates: Floats, logits: Floats) -> list[int]:
         axis = rest[:, chosen[-1]] / np.sqrt(own[chosen[-1]])
         targets, rest = (x - np.outer(axis, axis @ x) for x in (targets, rest))
     return sorted(chosen)
-
-
-def _standard(columns: Floats) -> Floats:
-    """Each column with a mean of 0 and a length of 1."""
-    centred = columns - columns.mean(0, np.float64)
-    scaled: Floats = centred / np.linalg.norm(centred, axis=0).clip(1e-12)
-    return scaled

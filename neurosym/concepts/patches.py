@@ -83,15 +83,12 @@ def whereabouts(
     spans = [(a, b) for a, b in combinations(range(side + 1), 2) if b - a >= _SMALLEST_SIDE * side]
     inside = np.array([[a <= at < b for at in range(side)] for a, b in spans], np.float32)
     centre = float(centre_share(amounts.sum(0)))
-    avoids = subject is not None and centre <= CENTRAL
-    cells = amounts[: _TRIED if avoids else SHOWN_PATCHES]
-    worth = cells - cells.max(1, keepdims=True) / (8 if centre > CENTRAL else 3)
-    if subject is not None and avoids:
-        worth = worth - _AVOIDANCE * subject[:_TRIED]
-    totals = (inside @ worth.reshape(-1, side, side) @ inside.T).reshape(
-        len(cells), len(spans) ** 2
-    )
-    order = np.argsort(-totals.max(1), kind="stable") if avoids else np.arange(len(cells))
+    tried = amounts[:_TRIED]
+    worth = tried - tried.max(1, keepdims=True) / (8 if centre > CENTRAL else 3)
+    avoided = None if subject is None or centre > CENTRAL else _AVOIDANCE * subject[:_TRIED]
+    grids = (worth if avoided is None else worth - avoided).reshape(-1, side, side)
+    totals = inside @ grids @ inside.T
+    order = np.arange(len(tried)) if avoided is None else (-totals.max((1, 2))).argsort(stable=True)
     patches = []
     for at in order[:SHOWN_PATCHES].tolist():
         (top, bottom), (left, right) = (spans[i] for i in divmod(totals[at].argmax(), len(spans)))

@@ -25,6 +25,13 @@ def unit(vector: Floats) -> Floats:
     return vector / max(float(np.linalg.norm(vector)), 1e-30)
 
 
+def unit_columns(columns: Floats) -> Floats:
+    """Each column of (..., rows, columns) with a mean of 0 and a length of 1."""
+    centred = columns - columns.mean(-2, np.float64, keepdims=True)
+    scaled: Floats = centred / np.linalg.norm(centred, axis=-2, keepdims=True).clip(1e-12)
+    return scaled
+
+
 def spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """Lay ranges end to end. Gives each element's range, and the element."""
     owner = np.repeat(np.arange(len(counts)), counts)

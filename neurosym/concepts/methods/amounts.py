@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from neurosym.concepts.patches import CENTRAL, centre_share
-from neurosym.core.arrays import Bools, Floats
+from neurosym.core.arrays import Bools, Floats, unit_columns
 from neurosym.linear.dictionary import encode, fit_dictionary, independent_codes
 from neurosym.linear.ridge import RidgePath
 
@@ -66,7 +66,7 @@ class Amounts:
         path = RidgePath(positions.reshape(-1, positions.shape[2]))
         codes = self.codes[samples].reshape(-1, means.shape[1])
         tried = np.stack([path.solve(codes, p).coefficients for p in _PENALTIES / codes.shape[1]])
-        fits = (_standard(positions.mean(1) @ tried) * _standard(means)).sum(1)
+        fits = (unit_columns(positions.mean(1) @ tried) * unit_columns(means)).sum(1)
         chosen = (fits >= fits[-1] - _SLACK).argmax(0)
         readings: Floats = tried[chosen, :, np.arange(len(chosen))].T
         return readings
@@ -122,12 +122,6 @@ def find_amounts(values: Floats, emphasis: Floats, count: int, seed: int) -> Amo
 
 def _agreement(columns: Floats) -> Floats:
     """(columns, columns): their correlations, or 0 for those that are negative."""
-    agreement: Floats = (_standard(columns).T @ _standard(columns)).clip(0)
+    scaled = unit_columns(columns)
+    agreement: Floats = (scaled.T @ scaled).clip(0)
     return agreement
-
-
-def _standard(columns: Floats) -> Floats:
-    """Each column of (..., rows, columns) with a mean of 0 and a length of 1."""
-    centred = columns - columns.mean(-2, keepdims=True)
-    scaled: Floats = centred / (np.linalg.norm(centred, axis=-2, keepdims=True) + 1e-12)
-    return scaled
