@@ -88,7 +88,7 @@ class ComparisonSplit:
             rows = drawn(shown.part, _patterns(shown.labels))
             inputs = shown.captured.samples.take(rows)
             if inputs.labels is None:
-                inputs = replace(inputs, labels=shown.captured.logits[rows].argmax(1))
+                inputs = replace(inputs, labels=shown.captured.predicted[rows])
             examples = Examples(shown.names, (inputs,), shown.labels[rows], shown.labelled)
         rows = drawn(self.part, data.logits.argmax(1))
         masks = _some_masks(masks, data.kept[rows])

@@ -176,6 +176,6 @@ def _fidelity(
     theory, names = load_theory(rules), {output: name for name, output in outputs.items()}
     if not all(concept in bank for concept in theory.concepts):
         return proportion(0, 0)
-    predicted = [names.get(output, OTHER) for output in seen.captured.logits.argmax(1).tolist()]
+    predicted = [names.get(output, OTHER) for output in seen.captured.predicted.tolist()]
     agree = theory.predict(facts_of(seen, bank)).astype(str) == np.array(predicted)
     return proportion(agree.sum(), len(agree))

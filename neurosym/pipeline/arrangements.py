@@ -105,7 +105,7 @@ def with_arrangements(
 def _has_cheap_maps(seen: Observed, bank: ConceptBank) -> bool:
     network = seen.network
     weights = sum(parameter.numel() for parameter in network.module.parameters())
-    many = len(np.unique(seen.captured.logits.argmax(1))) > _MOST_CLASSES
+    many = len(np.unique(seen.captured.predicted)) > _MOST_CLASSES
     if many or not takes_pictures(network) or weights * len(seen.captured) > CHEAP_PASS:
         return False
     try:

@@ -39,7 +39,7 @@ def new_facts(
         cells = samples.columns[[find_column(samples.columns, name) for name in columns]]
         samples = Samples.of(Table(cells.set_axis(columns, axis=1)), samples.names, columns=cells)
     seen = observe(network, bank, replace(samples, labels=None))
-    outputs = seen.captured.logits.argmax(1)
+    outputs = seen.captured.predicted
     known = {output: name for name, output in summary["classes"].items()}
     facts = facts_of(seen, bank)
     own_names, said = name_outputs(outputs, seen.network.classes), theory.predict(facts)

@@ -48,16 +48,15 @@ class _Decoder:
     """From some concepts' scores to the logits, by ridge regression beside a fixed hidden layer."""
 
     def __init__(self, seen: Observed, bank: ConceptBank, seed: int) -> None:
-        logits = seen.captured.logits
-        rows = np.sort(np.random.default_rng(seed).permutation(len(logits))[:_MOST_SAMPLES])
-        outputs, predicted = np.unique(logits[rows].argmax(1), return_inverse=True)
+        rows = np.sort(np.random.default_rng(seed).permutation(len(seen.captured))[:_MOST_SAMPLES])
+        self.captured = seen.captured.take(rows)
+        outputs, predicted = np.unique(self.captured.predicted, return_inverse=True)
         names = seen.matching.name(outputs) if seen.matching else outputs
         self.classes = np.unique(names, return_inverse=True)[1]
         self.predicted = self.classes[predicted]
         self.majority = float(np.bincount(self.predicted).max() / len(rows))
-        targets = logits[rows][:, outputs]
+        targets = self.captured.logits[:, outputs]
         self.targets, self.seed = targets - targets.mean(1, keepdims=True), seed
-        self.captured = seen.captured.take(rows)
         self.presence = detect(bank, self.captured)
 
     def agrees(self, scores: Floats) -> Bools:

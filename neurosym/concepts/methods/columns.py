@@ -52,7 +52,7 @@ def column_concepts(
     """Exact concepts for these columns of the data, and for any tests that `knowledge` quotes."""
     if not columns or (table := seen.captured.samples.columns) is None:
         return ConceptBank(())
-    frame, predicted = table[list(columns)], seen.captured.logits.argmax(1)
+    frame, predicted = table[list(columns)], seen.captured.predicted
     features = table_features(frame, range(len(columns)), knowledge)
     tests = {
         name: features.tests.get(name) or ColumnTest(name, name, "true")

@@ -65,7 +65,7 @@ def observe_and_factorise(
     taps = list(dict.fromkeys([tap, *given.taps, *([Tap(head.layer.name)] if head else [])]))
     captured, cells = _read(network, samples, fitting, taps)
     table = captured.activations[tap][fitting[captured.kept]]
-    predicted = np.unique(captured.logits.argmax(1))
+    predicted = np.unique(captured.predicted)
     weights = head.weight[predicted] if head and head.layer.name == tap.layer else None
     with step("Finding concepts"):
         factors = factorise(table, tap, cells, weights, count, seed) if cells else ConceptBank(())
