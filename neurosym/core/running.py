@@ -61,3 +61,10 @@ def fewer_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(young, middle, old)
+
+
+def cores() -> int:
+    """How many this process may use."""
+    from joblib import cpu_count  # It knows a container's share of the cores.
+
+    return int(cpu_count())

@@ -29,7 +29,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from neurosym.core.running import pass_options
+from neurosym.core.running import cores, pass_options
 
 Task = Sequence[Any]
 """The positions or keys of some samples."""
@@ -76,9 +76,7 @@ def read_ahead(
 
 
 def _paying(seconds: float) -> int:
-    from joblib import cpu_count  # It knows a container's share of the cores.
-
-    workers = min(_MOST_WORKERS, int(cpu_count()), int(seconds / _WORK_FOR_WORKER))
+    workers = min(_MOST_WORKERS, cores(), int(seconds / _WORK_FOR_WORKER))
     return workers if workers > 1 else 0
 
 

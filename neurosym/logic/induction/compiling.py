@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from neurosym.core.running import cores
 from neurosym.logic.induction import conjunctions
 
 _EVERY_KERNEL = """
@@ -24,7 +25,7 @@ _compilers: list[subprocess.Popen[bytes]] = []
 
 def compile_ahead() -> None:
     """Start that, if it is needed. Should it fail, kernels are compiled on first use."""
-    if _compilers or _is_compiled() or getattr(sys, "frozen", False) or _cores() == 1:
+    if _compilers or _is_compiled() or getattr(sys, "frozen", False) or cores() == 1:
         return
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, filter(None, sys.path)))}
     command, nowhere = [sys.executable, "-P", "-c", _EVERY_KERNEL], subprocess.DEVNULL
@@ -45,9 +46,3 @@ def _is_compiled() -> bool:
     written = Path(conjunctions.__file__).stat().st_mtime
     kept = Path(search.stats.cache_path).glob("conjunctions.grow-*.nbi")
     return bool(search.signatures) or any(file.stat().st_mtime >= written for file in kept)
-
-
-def _cores() -> int:
-    from joblib import cpu_count  # It knows a container's share of the cores.
-
-    return int(cpu_count())
