@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 
-from neurosym.core.arrays import Floats
+from neurosym.core.arrays import Floats, Ints
 from neurosym.core.bank import Concept, ConceptBank, Evidence, Tap
 from neurosym.core.theory import Clash
 from neurosym.linear.detectors import otsu
@@ -19,10 +19,10 @@ _FEWEST = 10
 _MOST_SAMPLES = 4000
 
 
-def degrees(factors: ConceptBank, activations: Mapping[Tap, Floats]) -> ConceptBank:
-    """For each factor, the cuts that best part the samples without it, and those with it."""
-    step = -(-len(activations[factors.taps[0]]) // _MOST_SAMPLES)
-    scores = factors.scores({tap: activations[tap][::step] for tap in factors.taps})
+def degrees(factors: ConceptBank, activations: Mapping[Tap, Floats], rows: Ints) -> ConceptBank:
+    """For each factor, the cuts that best part the `rows` without it, and those with it."""
+    drawn = rows[:: -(-len(rows) // _MOST_SAMPLES)]
+    scores = factors.scores({tap: activations[tap][drawn] for tap in factors.taps})
     each = zip(factors, scores.T, strict=True)
     return ConceptBank(tuple(degree for factor, own in each for degree in _degrees(factor, own)))
 

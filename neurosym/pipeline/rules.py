@@ -28,7 +28,7 @@ def in_degrees(
     """Rules that may say how much there is of a factor, and the bank with the cuts they cite."""
     if not (factors := bank.select(c.name for c in bank if c.source == FACTOR)):
         return bank, None
-    cuts = degrees(factors, seen.take(~held_out).captured.activations)
+    cuts = degrees(factors, seen.captured.activations, np.flatnonzero(~held_out))
     richer = bank + cuts.select(name for name in cuts.names if name not in bank)
     theory = mimic(facts_of(seen, richer), held_out, richer, seen, knowledge, settings)
     return richer.select(n for n in richer.names if n in bank or n in theory.concepts), theory
