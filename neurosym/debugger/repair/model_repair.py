@@ -63,7 +63,7 @@ class Repair:
         plain = type(linear) is nn.Linear and own and "#" not in site.name
         if plain and site == network.head_layer and len(layers) == 1:
             head = to_numpy(linear.get_parameter("weight")), to_numpy(linear.get_parameter("bias"))
-        return cls(additions, concepts, layers, head, weights_digest(network.module), verification)
+        return cls(additions, concepts, layers, head, _digest(network.module), verification)
 
     def __repr__(self) -> str:
         return f"<Repair of {listing(self.concepts) or 'the head'} at {self.layer}>"
@@ -79,7 +79,7 @@ class Repair:
 
     def fits(self, model: Model) -> bool:
         """Whether these are the weights that the repair was made for."""
-        return weights_digest(model) == self.digest
+        return _digest(model) == self.digest
 
     def apply(self, model: Model) -> Any:
         """A repaired copy of a module, a `Network` or a `(module, transform)` pair."""
@@ -173,7 +173,7 @@ class Repair:
         )
 
 
-def weights_digest(model: Model) -> str:
+def _digest(model: Model) -> str:
     """Identifies the weights, together with any repairs that wrap them."""
     module = module_of(model)
     earlier = (part.directions for part in module.modules() if isinstance(part, Repaired))
